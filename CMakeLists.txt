@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.22)
+project(trackd VERSION 0.1.0 LANGUAGES C ASM)
+
+option(TRACKD_STATIC_LIBRARIES "Link the libraries statically, for nodes that lack them" ON)
+option(TRACKD_TESTS "Build the tests and the stand-in driver" OFF)
+option(TRACKD_WERROR "Treat warnings as errors" OFF)
+set(TRACKD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree has the installed layout: trackctl finds the others from its own path.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE TRACKD_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-format-truncation
+                    -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections)
+if(TRACKD_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TRACKD_SANITIZE)
+  add_compile_options(-fsanitize=${TRACKD_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TRACKD_SANITIZE})
+endif()
+
+include(cmake/libraries.cmake)
+add_subdirectory(proto)
+add_subdirectory(shim)
+add_subdirectory(daemon)
+add_subdirectory(client)
+if(TRACKD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,36 @@
+/* Framing, the same on the socket and in spool files: a 4-byte big-endian length, then a Frame. */
+#ifndef TRACK_PROTO_FRAME_H
+#define TRACK_PROTO_FRAME_H
+
+#include "proto/buffer.h"
+#include "wire.pb-c.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    FRAME_HEADER_SIZE = 4,
+    FRAME_MAX_SIZE = 32 << 20,
+    PROCESS_ID_SIZE = 16,
+};
+
+/* Sets an optional scalar field of a protobuf-c message. */
+#define SET_FIELD(message, field, value) ((message)->has_##field = 1, (message)->field = (value))
+
+typedef enum { FRAME_COMPLETE, FRAME_PARTIAL, FRAME_TOO_LARGE } frame_status_t;
+
+/* Looks at the frame that starts at `bytes`. Unless it is too large or its header is cut short,
+ * `*size` gets its size, header included. */
+frame_status_t frame_measure(const uint8_t *bytes, size_t available, size_t *size);
+
+/* Decodes a complete frame. NULL if it is malformed; else the caller frees it with frame_free. */
+Track__Frame *frame_unpack(const uint8_t *bytes, size_t size);
+void frame_free(Track__Frame *frame);
+
+void frame_append(buffer_t *out, const Track__Frame *frame);
+
+/* `process` is NULL for a connection that only asks. */
+void frame_append_hello(buffer_t *out, const Track__Process *process);
+
+/* Frames a Batch that is already packed. */
+void frame_append_packed_batch(buffer_t *out, const buffer_t *batch);
+
+#endif

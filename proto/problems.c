@@ -1,0 +1,45 @@
+#include "proto/problems.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name;
+    const char *meaning;
+} PROBLEMS[PROBLEM_KINDS] = {
+    [PROBLEM_LAUNCHES_DROPPED] = {"launches_dropped", "launches that could not be recorded"},
+    [PROBLEM_EVENTS_DROPPED] = {"events_dropped",
+                                "compile and load events that neither a daemon nor the spool took"},
+    [PROBLEM_COVERAGE_GAP] = {"coverage_gap",
+                              "driver entry points that trackd does not know, so launches through "
+                              "them are not counted"},
+    [PROBLEM_GRAPH_INCOMPLETE] = {"graph_incomplete",
+                                  "graphs whose kernels are not all known, so those kernels are "
+                                  "not counted"},
+    [PROBLEM_PROBE_ERROR] = {"probe_error",
+                             "errors in the Triton probe, so compiles or constexprs may be missing"},
+    [PROBLEM_BAD_SETTING] = {"bad_setting", "variables that were ignored or cut short"},
+    [PROBLEM_BAD_LABEL] = {"bad_label", "labels that were ignored or cut short"},
+    [PROBLEM_LABEL_SPANS_DROPPED] = {"label_spans_dropped", "label changes left out of the timeline (counts keep their labels)"},
+    [PROBLEM_TIMING_UNAVAILABLE] = {"timing_unavailable", "contexts whose launches are not timed"},
+    [PROBLEM_SAMPLE_DISCARDED] = {"sample_discarded",
+                                  "timing samples discarded because the launch was held up or "
+                                  "another thread used its stream"},
+    [PROBLEM_UNFINISHED_AT_EXIT] = {"unfinished_at_exit",
+                                    "sampled launches that had not finished when their process or "
+                                    "context ended, and are counted but not timed"},
+};
+
+const char *problem_name(problem_kind_t kind)
+{
+    return PROBLEMS[kind].name;
+}
+
+const char *problem_meaning(const char *name)
+{
+    for (int kind = 0; kind < PROBLEM_KINDS; kind++) {
+        if (strcmp(PROBLEMS[kind].name, name) == 0) {
+            return PROBLEMS[kind].meaning;
+        }
+    }
+    return name;
+}
