@@ -1,0 +1,135 @@
+/* Follows handles from their birth to their death, so that a reused one is never taken for the old. */
+#include "shim/cuda/backend.h"
+#include "shim/cuda/collector.h"
+#include "shim/cuda/entry_points.h"
+#include "shim/cuda/names.h"
+
+enum { DEVICES_MAX = 256 };
+
+static _Atomic(CUcontext) primary_contexts[DEVICES_MAX];
+
+const function_t *cuda_function_of(CUfunction handle)
+{
+    const function_t *function = functions_find(handle);
+    if (function) {
+        return function;
+    }
+    const char *name = NULL;
+    if (DRIVER(cuFuncGetName, &name, handle) != CUDA_SUCCESS &&
+        DRIVER(cuKernelGetName, &name, handle) != CUDA_SUCCESS) {
+        name = NULL;
+    }
+    return functions_bind(handle, (handle_owner_t){0}, name, NULL);
+}
+
+const void *cuda_current_context(void)
+{
+    CUcontext context = NULL;
+    DRIVER(cuCtxGetCurrent, &context);
+    return context;
+}
+
+/* Before CUDA 12.3, the only chance to learn a name is when the host asks for it. */
+HANDLER(get_function)
+{
+    CUresult result = FORWARD(get_function);
+    if (result == CUDA_SUCCESS && !driver.cuFuncGetName && !functions_find(*function)) {
+        functions_bind(*function, (handle_owner_t){.module = module}, name, NULL);
+    }
+    return result;
+}
+
+HANDLER(kernel_get_function)
+{
+    CUresult result = FORWARD(kernel_get_function);
+    const function_t *named =
+        result == CUDA_SUCCESS && !driver.cuFuncGetName ? functions_find(kernel) : NULL;
+    if (named) {
+        functions_bind(*function, (handle_owner_t){.module = kernel}, named->name, NULL);
+    }
+    return result;
+}
+
+HANDLER(unload)
+{
+    /* First, because another thread can be given the same handles before the call returns. */
+    functions_forget_module(module);
+    return FORWARD(unload);
+}
+
+static void after_destroy_call(context_t *state, CUcontext context, bool destroyed)
+{
+    collector_resume(state, destroyed);
+    if (destroyed && context) {
+        functions_forget_context(context);
+    }
+}
+
+static context_t *before_destroy_call(CUcontext context)
+{
+    context_t *state = context ? contexts_find(context) : NULL;
+    collector_pause(state);
+    return state;
+}
+
+HANDLER(context_destroy)
+{
+    context_t *state = before_destroy_call(context);
+    CUresult result = FORWARD(context_destroy);
+    after_destroy_call(state, context, result == CUDA_SUCCESS);
+    return result;
+}
+
+HANDLER(green_context_destroy)
+{
+    CUcontext context = NULL;
+    if (green_context) {
+        DRIVER(cuCtxFromGreenCtx, &context, green_context);
+    }
+    context_t *state = before_destroy_call(context);
+    CUresult result = FORWARD(green_context_destroy);
+    after_destroy_call(state, context, result == CUDA_SUCCESS);
+    return result;
+}
+
+static CUcontext primary_context_of(CUdevice device)
+{
+    return device >= 0 && device < DEVICES_MAX ? primary_contexts[device] : NULL;
+}
+
+HANDLER(primary_retain)
+{
+    CUresult result = FORWARD(primary_retain);
+    if (result == CUDA_SUCCESS && device >= 0 && device < DEVICES_MAX) {
+        primary_contexts[device] = *context;
+    }
+    return result;
+}
+
+HANDLER(primary_release)
+{
+    CUcontext context = primary_context_of(device);
+    context_t *state = before_destroy_call(context);
+    CUresult result = FORWARD(primary_release);
+    unsigned flags;
+    int active = 0;
+    DRIVER(cuDevicePrimaryCtxGetState, device, &flags, &active);
+    after_destroy_call(state, context, result == CUDA_SUCCESS && !active);
+    return result;
+}
+
+HANDLER(primary_reset)
+{
+    CUcontext context = primary_context_of(device);
+    context_t *state = before_destroy_call(context);
+    CUresult result = FORWARD(primary_reset);
+    after_destroy_call(state, context, result == CUDA_SUCCESS);
+    return result;
+}
+
+void cuda_reset_in_child(void)
+{
+    contexts_reset_in_child();
+    gates_reset_in_child();
+    collector_reset_in_child();
+}

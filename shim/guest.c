@@ -1,0 +1,36 @@
+#include "shim/guest.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "proto/system.h"
+#include "shim/settings.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void shim_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void shim_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+void debug_log(const char *format, ...)
+{
+    if (!settings.debug) {
+        return;
+    }
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    char line[sizeof message + sizeof "libtrack[-2147483648]: \n"];
+    int length = snprintf(line, sizeof line, "libtrack[%d]: %s\n", (int)getpid(), message);
+    write_all(STDERR_FILENO, line, (size_t)length);
+}

@@ -1,0 +1,30 @@
+/* What every part of the shim needs in order to live in someone else's process. */
+#ifndef TRACK_SHIM_GUEST_H
+#define TRACK_SHIM_GUEST_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Running out of memory must not end the host: an add that fails leaves `hh.tbl` NULL. */
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+#include <utlist.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* Reached without a call into the loader, which could allocate. */
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+#define LOAD_RELAXED(object) atomic_load_explicit((object), memory_order_relaxed)
+#define STORE_RELAXED(object, value) atomic_store_explicit((object), (value), memory_order_relaxed)
+
+/* The one lock over the shim's shared tables. It is never held across a driver call or any I/O, and
+ * a function whose header says "locked" expects its caller to hold it. */
+void shim_lock(void);
+void shim_unlock(void);
+
+/* A line on stderr, if TRACK_DEBUG is set. */
+void debug_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

@@ -1,0 +1,183 @@
+#include "shim/settings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proto/system.h"
+#include "shim/journal.h"
+
+settings_t settings;
+
+static const char *const RANK_VARIABLES[] = {
+    "TRACK_RANK", "RANK",         "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK",
+    "PMIX_RANK",  "PMI_RANK", "SLURM_PROCID",
+};
+
+/* docs/usage.md lists both of these. */
+static const char *const STORED_PREFIXES[] = {
+    "TRITON_", "TORCHINDUCTOR_", "IGC_", "MLIR_", "LLVM_", "PTXAS_", "CUDA_VISIBLE_DEVICES=",
+    "CUDA_LAUNCH_BLOCKING=", "CUDA_MODULE_LOADING=",
+};
+static const char *const SECRET_WORDS[] = {
+    "TOKEN", "SECRET", "PASSW", "KEY", "AUTH", "CREDENTIAL", "://",
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Not getenv: bash defines its own, which does not work before its main. */
+static const char *variable(const char *name)
+{
+    size_t length = strlen(name);
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=') {
+            return (*entry)[length + 1] ? *entry + length + 1 : NULL;
+        }
+    }
+    return NULL;
+}
+
+static char *copy_of(const char *name)
+{
+    const char *value = variable(name);
+    return value ? strdup(value) : NULL;
+}
+
+/* Not setenv, for the same reason. The old array is not ours to free. */
+static void export_session(void)
+{
+    static char assignment[sizeof "TRACK_SESSION=" + NEW_SESSION_ID_SIZE];
+    snprintf(assignment, sizeof assignment, "TRACK_SESSION=%s", settings.session);
+    size_t count = 0;
+    while (environ && environ[count]) {
+        count++;
+    }
+    static char **extended;
+    extended = calloc(count + 2, sizeof *extended);
+    if (!extended) {
+        return;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!starts_with(environ[i], "TRACK_SESSION=")) {
+            extended[kept++] = environ[i];
+        }
+    }
+    extended[kept] = assignment;
+    environ = extended;
+}
+
+static void read_session(void)
+{
+    const char *session = variable("TRACK_SESSION");
+    if (!session) {
+        new_session_id(settings.session);
+        settings.made_session = true;
+        export_session();
+    } else if (snprintf(settings.session, sizeof settings.session, "%s", session) >
+               SESSION_ID_MAX) {
+        problem_count(PROBLEM_BAD_SETTING, 1, "TRACK_SESSION is longer than 128 bytes");
+    }
+}
+
+static void read_label(void)
+{
+    settings.label = copy_of("TRACK_LABEL");
+    if (settings.label && strlen(settings.label) > LABEL_MAX) {
+        settings.label[LABEL_MAX] = 0;
+        problem_count(PROBLEM_BAD_SETTING, 1, "TRACK_LABEL is longer than 1024 bytes");
+    }
+}
+
+static void reject(const char *name, const char *expected)
+{
+    char detail[PROBLEM_DETAIL_SIZE];
+    snprintf(detail, sizeof detail, "%s=%.40s is not %s", name, variable(name), expected);
+    problem_count(PROBLEM_BAD_SETTING, 1, detail);
+}
+
+static void read_rank(void)
+{
+    for (size_t i = 0; i < COUNT_OF(RANK_VARIABLES) && !settings.has_rank; i++) {
+        const char *text = variable(RANK_VARIABLES[i]);
+        uint64_t rank = 0;
+        settings.has_rank = text && parse_unsigned(text, INT32_MAX, &rank);
+        settings.rank = (uint32_t)rank;
+        if (text && !settings.has_rank) {
+            reject(RANK_VARIABLES[i], "a rank");
+        }
+    }
+}
+
+const char *timing_mode_name(timing_mode_t mode)
+{
+    static const char *const NAMES[] = {"off", "sampled", "all"};
+    return NAMES[mode];
+}
+
+static void read_timing(void)
+{
+    const char *blocking = variable("CUDA_LAUNCH_BLOCKING");
+    settings.launches_block = blocking && strcmp(blocking, "1") == 0;
+    const char *text = variable("TRACK_TIMING");
+    settings.timing = TIMING_SAMPLED;
+    if (!text || strcmp(text, "auto") == 0) {
+        return;
+    }
+    for (timing_mode_t mode = TIMING_OFF; mode <= TIMING_ALL; mode++) {
+        if (strcmp(text, timing_mode_name(mode)) == 0) {
+            settings.timing = mode;
+            return;
+        }
+    }
+    reject("TRACK_TIMING", "auto, off, sampled or all");
+}
+
+static bool may_be_stored(const char *assignment)
+{
+    bool listed = false;
+    for (size_t i = 0; i < COUNT_OF(STORED_PREFIXES) && !listed; i++) {
+        listed = starts_with(assignment, STORED_PREFIXES[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(SECRET_WORDS) && listed; i++) {
+        listed = !strcasestr(assignment, SECRET_WORDS[i]);
+    }
+    return listed;
+}
+
+static void read_location(void)
+{
+    location_hints_t *hints = &settings.location;
+    hints->track_socket = copy_of("TRACK_SOCKET");
+    hints->track_dir = copy_of("TRACK_DIR");
+    hints->state_home = copy_of("XDG_STATE_HOME");
+    hints->home = copy_of("HOME");
+    if ((hints->track_socket && hints->track_socket[0] != '/') ||
+        (hints->track_dir && hints->track_dir[0] != '/')) {
+        hints->working_directory = getcwd(NULL, 0);
+    }
+}
+
+void settings_read(void)
+{
+    settings.started = clock_anchor_now();
+    settings.debug = variable("TRACK_DEBUG") != NULL;
+    settings.kernels = copy_of("TRACK_KERNELS");
+    read_session();
+    read_label();
+    read_rank();
+    read_timing();
+    read_location();
+    if (pair_list_parse(&settings.tags, variable("TRACK_TAGS")) > 0) {
+        reject("TRACK_TAGS", "a list of KEY=VALUE");
+    }
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (may_be_stored(*entry)) {
+            pair_list_set_assignment(&settings.compiler_variables, *entry);
+        }
+    }
+}

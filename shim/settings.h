@@ -1,0 +1,36 @@
+/* The environment as the process found it. It is read once, before main: the host may change it
+ * later from any thread, and getenv is not safe against that. */
+#ifndef TRACK_SHIM_SETTINGS_H
+#define TRACK_SHIM_SETTINGS_H
+
+#include "proto/lists.h"
+#include "proto/location.h"
+#include "proto/process_identity.h"
+
+typedef enum { TIMING_OFF, TIMING_SAMPLED, TIMING_ALL } timing_mode_t;
+
+typedef struct {
+    char session[SESSION_ID_MAX + 1];
+    bool made_session;
+    char *label;   /* NULL if none was given */
+    char *kernels; /* globs, or NULL for all */
+    pair_list_t tags;
+    pair_list_t compiler_variables;
+    bool has_rank;
+    uint32_t rank;
+    timing_mode_t timing;
+    bool launches_block; /* CUDA_LAUNCH_BLOCKING */
+    bool debug;
+    location_hints_t location;
+    Track__ClockAnchor started;
+} settings_t;
+
+extern settings_t settings;
+
+/* Fills `settings`, and exports a new session id if there is none. A bad value is replaced by the
+ * default and counted as a problem. */
+void settings_read(void);
+
+const char *timing_mode_name(timing_mode_t mode);
+
+#endif

@@ -1,0 +1,54 @@
+/* Labels from C and C++. Nothing is linked: without the preloaded shim, the calls do nothing.
+ *
+ *     track_label_push("gemm");
+ *     launch_kernels();
+ *     track_label_pop();
+ *
+ * Labels nest below the session's label. The current label is the whole process's, not one
+ * thread's. Before glibc 2.34, link with -ldl. */
+#ifndef TRACK_H
+#define TRACK_H
+
+#include <dlfcn.h>
+#include <string.h>
+
+/* Looks `name` up once. `*cache` points at itself when there is no such function. */
+static inline void *track_find_(void **cache, const char *name)
+{
+    void *function = __atomic_load_n(cache, __ATOMIC_RELAXED);
+    if (!function) {
+        void *program = dlopen(0, RTLD_LAZY);
+        function = program ? dlsym(program, name) : 0;
+        if (!function) {
+            (void)dlerror();
+            function = (void *)cache;
+        }
+        __atomic_store_n(cache, function, __ATOMIC_RELAXED);
+    }
+    return function == (void *)cache ? 0 : function;
+}
+
+/* `name` is copied. */
+static inline void track_label_push(const char *name)
+{
+    static void *cache;
+    void *address = track_find_(&cache, "track_shim_label_push");
+    if (address) {
+        void (*push)(const char *);
+        memcpy(&push, &address, sizeof push);
+        push(name);
+    }
+}
+
+static inline void track_label_pop(void)
+{
+    static void *cache;
+    void *address = track_find_(&cache, "track_shim_label_pop");
+    if (address) {
+        void (*pop)(void);
+        memcpy(&pop, &address, sizeof pop);
+        pop();
+    }
+}
+
+#endif

@@ -1,0 +1,1 @@
+"""The Triton probe. The shim holds these files, and bootstrap.py makes modules of them."""

@@ -1,0 +1,112 @@
+"""Describes constexprs and options as bounded JSON with a type tag.
+
+It runs no code of the value's own, such as a repr, which may raise, read a tensor or hold an
+address. What it does not know is described by its type alone.
+"""
+
+from __future__ import annotations
+
+import enum
+import json
+import math
+import types
+from typing import Any
+
+from _track_probe.wire import Message
+
+TEXT_MAX = 256
+ITEMS_MAX = 64  # in the whole value
+DEPTH_MAX = 8
+CUT = "..."
+
+
+def triton_class_names(value: object) -> set[str]:
+    return {c.__name__ for c in type(value).__mro__ if str(c.__module__).startswith("triton.")}
+
+
+def attributes_of(value: object) -> dict[str, Any]:
+    try:
+        return dict(object.__getattribute__(value, "__dict__"))
+    except AttributeError:
+        return {}
+
+
+def short_text(text: str) -> str:
+    text = str.__getitem__(text, slice(TEXT_MAX + 1))
+    text = text.encode(errors="backslashreplace").decode()
+    return text if len(text) <= TEXT_MAX else text[:TEXT_MAX] + CUT
+
+
+def of_integer(number: int) -> int | str:
+    """JSON readers are only sure to hold 64 bits, with a sign."""
+    bits = int.bit_length(number)
+    if bits < 64:
+        return int.__int__(number)
+    return int.__repr__(number) if bits <= 512 else f"<int of {bits} bits>"
+
+
+class Description:
+    def __init__(self) -> None:
+        self.items_left = ITEMS_MAX
+
+    def of_items(self, items: Any, depth: int) -> list[Any]:
+        described: list[Any] = []
+        for item in items:
+            if self.items_left == 0 or depth == DEPTH_MAX:
+                return [*described, CUT]
+            self.items_left -= 1
+            described.append(self.of(item, depth + 1)[1])
+        return described
+
+    def of_triton_object(self, value: object, depth: int) -> tuple[str, Any] | None:
+        names = triton_class_names(value)
+        fields = attributes_of(value) if names else {}
+        if "constexpr" in names and depth < DEPTH_MAX:
+            return self.of(fields.get("value"), depth + 1)
+        if "tuple" in names:
+            return "tuple", self.of_items(fields.get("values", ()), depth)
+        if "dtype" in names and isinstance(fields.get("name"), str):
+            return "dtype", short_text(fields["name"])
+        if isinstance(fields.get("fn"), types.FunctionType):
+            return "function", short_text(fields["fn"].__qualname__)
+        if "__dataclass_fields__" in vars(type(value)) and names:  # Gluon's layouts
+            described = self.of_items(fields.values(), depth)
+            return type(value).__name__, dict(zip(fields, described))
+        return None
+
+    def of(self, value: Any, depth: int = 0) -> tuple[str, Any]:
+        """A type tag, and something that json.dumps takes."""
+        kind = type(value)
+        if value is None or kind is bool:
+            return ("none" if value is None else "bool"), value
+        if issubclass(kind, enum.Enum):
+            return "enum", short_text(f"{kind.__name__}.{attributes_of(value).get('_name_')}")
+        if issubclass(kind, int):
+            return "int", of_integer(value)
+        if issubclass(kind, float):
+            return "float", float.__float__(value) if math.isfinite(value) else float.__repr__(value)
+        if issubclass(kind, str):
+            return "str", short_text(value)
+        if issubclass(kind, tuple):
+            return "tuple", self.of_items(tuple.__iter__(value), depth)
+        if issubclass(kind, list):
+            return "list", self.of_items(list.__iter__(value), depth)
+        if kind is dict:
+            return "dict", self.of_items(value.items(), depth)
+        if kind in (types.FunctionType, types.BuiltinFunctionType, type):
+            return "function", short_text(value.__qualname__)
+        if (kind.__module__, kind.__name__) == ("torch", "dtype"):
+            return "dtype", str(value)
+        if kind.__module__ == "numpy" and "number" in {c.__name__ for c in kind.__mro__}:
+            return self.of(value.item(), depth + 1) if depth < DEPTH_MAX else ("object", CUT)
+        return self.of_triton_object(value, depth) or ("object", f"<{short_text(kind.__name__)}>")
+
+
+def describe(name: str, value: object) -> Message:
+    """A Value message."""
+    tag, described = Description().of(value)
+    return {
+        "name": name,
+        "type": tag,
+        "json": json.dumps(described, separators=(",", ":"), ensure_ascii=False),
+    }

@@ -1,0 +1,81 @@
+"""Runs inside `import triton`, and attaches the probe once Triton's compiler has loaded.
+
+The shim provides the two globals that are declared below.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+SHIM_FUNCTIONS: dict[str, Callable[..., Any]]
+SOURCES: dict[str, str]  # by module name, each after those that it imports
+
+PACKAGE = "_track_probe"
+COMPILER = "triton.compiler.compiler"
+
+
+def new_module(name: str) -> ModuleType:
+    module = sys.modules[f"{PACKAGE}.{name}"] = ModuleType(f"{PACKAGE}.{name}")
+    setattr(sys.modules[PACKAGE], name, module)
+    return module
+
+
+def report(error: Exception) -> None:
+    SHIM_FUNCTIONS["report_error"](f"it could not attach: {error!a}")  # noqa: F821
+
+
+def attach(compiler: ModuleType) -> None:
+    try:
+        package = sys.modules[PACKAGE] = ModuleType(PACKAGE)
+        vars(new_module("shim")).update(SHIM_FUNCTIONS)  # noqa: F821
+        for name, source in SOURCES.items():  # noqa: F821
+            exec(compile(source, f"<trackd {name}>", "exec"), vars(new_module(name)))
+        package.compiles.attach(compiler)
+        package.loads.attach(compiler)
+    except Exception as error:
+        report(error)
+
+
+class AttachingLoader:
+    """Loads the compiler's module, and attaches before anything can import a name from it."""
+
+    def __init__(self, loader: Any) -> None:
+        self.loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__loader__ = self.loader
+        if module.__spec__:
+            module.__spec__.loader = self.loader
+        self.loader.exec_module(module)
+        attach(module)
+
+
+class CompilerFinder:
+    """Waits on sys.meta_path for that one module, and then leaves."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name != COMPILER:
+            return None
+        # A new list, because another thread's import may be walking the old one.
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+        for finder in sys.meta_path:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec:
+                spec.loader = AttachingLoader(spec.loader)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+if COMPILER in sys.modules:
+    report(RuntimeError("Triton's compiler was imported before its library"))
+else:
+    sys.meta_path = [CompilerFinder(), *sys.meta_path]
