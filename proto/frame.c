@@ -62,6 +62,17 @@ void frame_append_hello(buffer_t *out, const Track__Process *process)
     frame_append(out, &frame);
 }
 
+void frame_append_refusal(buffer_t *out, const failure_t *reason)
+{
+    Track__Refusal refusal = TRACK__REFUSAL__INIT;
+    refusal.message = (char *)reason->text;
+    SET_FIELD(&refusal, wrong_usage, reason->wrong_usage);
+    Track__Frame frame = TRACK__FRAME__INIT;
+    frame.body_case = TRACK__FRAME__BODY_REFUSAL;
+    frame.refusal = &refusal;
+    frame_append(out, &frame);
+}
+
 void frame_append_packed_batch(buffer_t *out, const buffer_t *batch)
 {
     size_t start = begin_frame(out);

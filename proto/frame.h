@@ -3,6 +3,7 @@
 #define TRACK_PROTO_FRAME_H
 
 #include "proto/buffer.h"
+#include "proto/failure.h"
 #include "wire.pb-c.h"
 
 enum {
@@ -29,6 +30,8 @@ void frame_append(buffer_t *out, const Track__Frame *frame);
 
 /* `process` is NULL for a connection that only asks. */
 void frame_append_hello(buffer_t *out, const Track__Process *process);
+
+void frame_append_refusal(buffer_t *out, const failure_t *reason);
 
 /* Frames a Batch that is already packed. */
 void frame_append_packed_batch(buffer_t *out, const buffer_t *batch);

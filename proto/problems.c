@@ -15,11 +15,13 @@ static const struct {
     [PROBLEM_GRAPH_INCOMPLETE] = {"graph_incomplete",
                                   "graphs whose kernels are not all known, so those kernels are "
                                   "not counted"},
-    [PROBLEM_PROBE_ERROR] = {"probe_error",
-                             "errors in the Triton probe, so compiles or constexprs may be missing"},
+    [PROBLEM_PROBE_ERROR] =
+        {"probe_error", "errors in the Triton probe, so compiles or constexprs may be missing"},
     [PROBLEM_BAD_SETTING] = {"bad_setting", "variables that were ignored or cut short"},
     [PROBLEM_BAD_LABEL] = {"bad_label", "labels that were ignored or cut short"},
-    [PROBLEM_LABEL_SPANS_DROPPED] = {"label_spans_dropped", "label changes left out of the timeline (counts keep their labels)"},
+    [PROBLEM_LABEL_SPANS_DROPPED] =
+        {"label_spans_dropped",
+         "label changes left out of the timeline (counts keep their labels)"},
     [PROBLEM_TIMING_UNAVAILABLE] = {"timing_unavailable", "contexts whose launches are not timed"},
     [PROBLEM_SAMPLE_DISCARDED] = {"sample_discarded",
                                   "timing samples discarded because the launch was held up or "

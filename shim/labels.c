@@ -25,7 +25,8 @@ static uint32_t intern(uint32_t parent, const char *name)
 {
     char key[sizeof "4294967295/" + LABEL_MAX];
     int prefix = snprintf(key, sizeof key, "%u/", parent);
-    size_t length = (size_t)prefix + (size_t)snprintf(key + prefix, LABEL_MAX + 1, "%.*s", LABEL_MAX, name);
+    size_t length =
+        (size_t)prefix + (size_t)snprintf(key + prefix, LABEL_MAX + 1, "%.*s", LABEL_MAX, name);
     label_t *label;
     HASH_FIND(hh, labels, key, length, label);
     if (label) {

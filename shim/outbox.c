@@ -65,7 +65,8 @@ bool outbox_connect(void)
     }
     /* Only an acknowledgement ends the back-off: a daemon may accept, and then refuse. */
     box.retry_at_ns = now + box.retry_after_ns;
-    box.retry_after_ns = box.retry_after_ns < LAST_RETRY_NS / 2 ? 2 * box.retry_after_ns : LAST_RETRY_NS;
+    box.retry_after_ns =
+        box.retry_after_ns < LAST_RETRY_NS / 2 ? 2 * box.retry_after_ns : LAST_RETRY_NS;
     if (!locate() || !channel_open(&box.channel, box.location.socket)) {
         return false;
     }

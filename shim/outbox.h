@@ -6,9 +6,9 @@
 #include "proto/frame.h"
 
 typedef enum {
-    DELIVER_SOON,     /* do what can be done without waiting */
-    DELIVER_OUTSIDE,  /* leave nothing that only this process has */
-    DELIVER_DURABLY,  /* leave nothing that is not on a disk */
+    DELIVER_SOON,    /* do what can be done without waiting */
+    DELIVER_OUTSIDE, /* leave nothing that only this process has */
+    DELIVER_DURABLY, /* leave nothing that is not on a disk */
 } delivery_t;
 
 /* `process` is borrowed for good. */

@@ -45,9 +45,9 @@ static inline known_launch_t *recorder_slot(const recorder_t *recorder, const la
     for (uint32_t index = (uint32_t)(mixed >> 48);; index++) {
         known_launch_t *slot = &recorder->slots[index & recorder->slot_mask];
         const launch_key_t *held = &slot->key;
-        if (!held->handle ||
-            (held->handle == key->handle && held->context == key->context &&
-             held->label == key->label && memcmp(&held->shape, &key->shape, sizeof key->shape) == 0)) {
+        if (!held->handle || (held->handle == key->handle && held->context == key->context &&
+                              held->label == key->label &&
+                              memcmp(&held->shape, &key->shape, sizeof key->shape) == 0)) {
             return slot;
         }
     }

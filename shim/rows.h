@@ -42,7 +42,7 @@ struct row {
     row_key_t key;
     uint32_t number;
     bool collective;
-    uint32_t nodes_added; /* for a replay */
+    uint32_t nodes_added;       /* for a replay */
     _Atomic uint32_t samples;   /* taken or under way */
     _Atomic uint64_t recent_ns; /* the last sample */
     tally_t *tallies;

@@ -136,7 +136,8 @@ void sampler_carry(tally_t *tally, float weight)
 
 void sampler_charge(row_t *row, uint64_t cost_ns)
 {
-    spend(first_sample_is_affordable(row, monotonic_ns()) ? &first_budget : &steady_budget, cost_ns);
+    spend(first_sample_is_affordable(row, monotonic_ns()) ? &first_budget : &steady_budget,
+          cost_ns);
     row->samples++;
 }
 

@@ -12,7 +12,8 @@ static const uint64_t PERIOD_WITHOUT_DAEMON_NS = 900 * NS_PER_MS;
 
 static bool send_round(bool awaited);
 
-static background_t sender = {.name = "track-send", .period_ns = 40 * NS_PER_MS, .round = send_round};
+static background_t sender = {
+    .name = "track-send", .period_ns = 40 * NS_PER_MS, .round = send_round};
 static _Atomic bool had_event;
 static _Atomic bool ending_is_new;
 static _Atomic int ending_how;

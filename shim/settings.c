@@ -11,14 +11,21 @@
 settings_t settings;
 
 static const char *const RANK_VARIABLES[] = {
-    "TRACK_RANK", "RANK",         "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK",
+    "TRACK_RANK", "RANK",     "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK",
     "PMIX_RANK",  "PMI_RANK", "SLURM_PROCID",
 };
 
 /* docs/usage.md lists both of these. */
 static const char *const STORED_PREFIXES[] = {
-    "TRITON_", "TORCHINDUCTOR_", "IGC_", "MLIR_", "LLVM_", "PTXAS_", "CUDA_VISIBLE_DEVICES=",
-    "CUDA_LAUNCH_BLOCKING=", "CUDA_MODULE_LOADING=",
+    "TRITON_",
+    "TORCHINDUCTOR_",
+    "IGC_",
+    "MLIR_",
+    "LLVM_",
+    "PTXAS_",
+    "CUDA_VISIBLE_DEVICES=",
+    "CUDA_LAUNCH_BLOCKING=",
+    "CUDA_MODULE_LOADING=",
 };
 static const char *const SECRET_WORDS[] = {
     "TOKEN", "SECRET", "PASSW", "KEY", "AUTH", "CREDENTIAL", "://",

@@ -19,9 +19,8 @@ CUfunction calibration_load_kernel(void)
 {
     CUmodule module = NULL;
     CUfunction function = NULL;
-    bool loaded =
-        DRIVER(cuModuleLoadData, &module, EMPTY_KERNEL) == CUDA_SUCCESS &&
-        DRIVER(cuModuleGetFunction, &function, module, EMPTY_KERNEL_NAME) == CUDA_SUCCESS;
+    bool loaded = DRIVER(cuModuleLoadData, &module, EMPTY_KERNEL) == CUDA_SUCCESS &&
+                  DRIVER(cuModuleGetFunction, &function, module, EMPTY_KERNEL_NAME) == CUDA_SUCCESS;
     return loaded ? function : NULL;
 }
 

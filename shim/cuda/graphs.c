@@ -133,7 +133,8 @@ static void inherit_identities(contents_t *updated, const contents_t *old)
     }
 }
 
-static CUresult take_contents(CUresult result, const CUgraphExec *handle, CUgraph graph, bool update)
+static CUresult take_contents(CUresult result, const CUgraphExec *handle, CUgraph graph,
+                              bool update)
 {
     if (result != CUDA_SUCCESS) {
         return result;

@@ -1,6 +1,6 @@
-/* The three routes into the driver: linked symbols, dlsym and cuGetProcAddress. Each hooked function
- * has an exported wrapper and two to hand out, because each route may lead to a different target,
- * such as another interposer. */
+/* The three routes into the driver: linked symbols, dlsym and cuGetProcAddress. Each hooked
+ * function has an exported wrapper and two to hand out, because each route may lead to a different
+ * target, such as another interposer. */
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -64,11 +64,11 @@ static void *find_linked_target(hook_t hook)
     }
 
 #define DEFINE_WRAPPERS(name, suffix, since, handler)                                              \
-    DEFINE_WRAPPER(linked_##name##suffix, HOOK_##name##suffix, LINKED,                       \
-                   IS_PER_THREAD(suffix), handler)                                                 \
-    DEFINE_WRAPPER(first_##name##suffix, HOOK_##name##suffix, FIRST_HANDED_OUT, IS_PER_THREAD(suffix),  \
+    DEFINE_WRAPPER(linked_##name##suffix, HOOK_##name##suffix, LINKED, IS_PER_THREAD(suffix),      \
                    handler)                                                                        \
-    DEFINE_WRAPPER(second_##name##suffix, HOOK_##name##suffix, SECOND_HANDED_OUT,                   \
+    DEFINE_WRAPPER(first_##name##suffix, HOOK_##name##suffix, FIRST_HANDED_OUT,                    \
+                   IS_PER_THREAD(suffix), handler)                                                 \
+    DEFINE_WRAPPER(second_##name##suffix, HOOK_##name##suffix, SECOND_HANDED_OUT,                  \
                    IS_PER_THREAD(suffix), handler)                                                 \
     EXPORTED CUresult name##suffix(PARAMETERS_##handler)                                           \
         __attribute__((alias("linked_" #name #suffix)));
@@ -79,7 +79,8 @@ ENTRY_POINTS(DEFINE_WRAPPERS)
      #name,                                                                                        \
      since,                                                                                        \
      IS_PER_THREAD(suffix),                                                                        \
-     {(void *)linked_##name##suffix, (void *)first_##name##suffix, (void *)second_##name##suffix}},
+     {(void *)linked_##name##suffix, (void *)first_##name##suffix,                                 \
+      (void *)second_##name##suffix}},
 static const hook_facts_t FACTS[HOOKS] = {ENTRY_POINTS(STATE_FACTS)};
 
 static hook_t hook_of_symbol(const char *symbol)
@@ -160,7 +161,8 @@ static hook_t hook_by_version(const char *name, int version, bool per_thread_str
 
 static bool is_known_as(hook_t hook, const void *function)
 {
-    return function == targets[hook][FIRST_HANDED_OUT] || function == targets[hook][SECOND_HANDED_OUT] ||
+    return function == targets[hook][FIRST_HANDED_OUT] ||
+           function == targets[hook][SECOND_HANDED_OUT] ||
            function == driver_symbol(FACTS[hook].symbol);
 }
 

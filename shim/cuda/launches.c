@@ -16,7 +16,7 @@ typedef struct {
     CUstream stream;
     bool is_graph;
     bool captured;
-    bool met;           /* `tally` is settled */
+    bool met; /* `tally` is settled */
     tally_t *tally;
     context_t *context; /* NULL when out of memory */
     uint32_t phase;
@@ -88,8 +88,7 @@ static void meet_after(launch_t *launch)
     if (launch->context && recorder_prepare()) {
         const function_t *function =
             launch->is_graph ? NULL : cuda_function_of((CUfunction)launch->key.handle);
-        if (function ||
-            (launch->is_graph && graphs_note_launch((CUgraphExec)launch->key.handle))) {
+        if (function || (launch->is_graph && graphs_note_launch((CUgraphExec)launch->key.handle))) {
             remember(launch, function);
         }
     }

@@ -1,4 +1,5 @@
-/* Follows handles from their birth to their death, so that a reused one is never taken for the old. */
+/* Follows handles from their birth to their death, so that a reused one is never taken for the old.
+ */
 #include "shim/cuda/backend.h"
 #include "shim/cuda/collector.h"
 #include "shim/cuda/entry_points.h"

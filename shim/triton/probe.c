@@ -183,9 +183,9 @@ void probe_attach(void)
     }
     attached = true;
     PyObject *globals = new_globals();
-    PyObject *code = globals ? python.Py_CompileString(probe_bootstrap_py, "<trackd bootstrap>",
-                                                       PY_FILE_INPUT)
-                             : NULL;
+    PyObject *code =
+        globals ? python.Py_CompileString(probe_bootstrap_py, "<trackd bootstrap>", PY_FILE_INPUT)
+                : NULL;
     PyObject *result = code ? python.PyEval_EvalCode(code, globals, globals) : NULL;
     if (!result) {
         python.PyErr_Clear();

@@ -1,0 +1,13 @@
+add_library(track_daemon STATIC
+  arena.c connection.c endpoint.c jobs.c log.c server.c worker.c
+  ingest/enrol.c ingest/ingest.c ingest/rows.c ingest/timeline.c ingest/validate.c
+  query/answer.c query/compiles.c query/definitions.c query/json.c query/launches.c
+  query/nearest.c query/query.c query/selection.c query/session.c query/sessions.c
+  query/status.c query/totals.c query/walk.c
+  store/keys.c store/store.c)
+target_link_libraries(track_daemon PUBLIC track_proto ${LIBRARY_event} ${LIBRARY_lmdb}
+                      ${LIBRARY_zstd} ${LIBRARY_jansson} ${LIBRARY_iberty} Threads::Threads m)
+
+add_executable(trackd main.c)
+target_link_libraries(trackd PRIVATE track_daemon)
+install(TARGETS trackd RUNTIME DESTINATION bin)

@@ -1,0 +1,21 @@
+/* How the daemon has fared since it started. */
+#ifndef TRACK_DAEMON_HEALTH_H
+#define TRACK_DAEMON_HEALTH_H
+
+#include "proto/failure.h"
+
+#include <stdint.h>
+
+typedef struct {
+    const char *directory;
+    const char *socket_path;
+    uint64_t started_unix_ns;
+    uint64_t connections;
+    uint64_t refused_connections;
+    uint64_t commits;
+    uint64_t failed_commits;
+    bool degraded; /* the last commit failed */
+    failure_t last_failure;
+} health_t;
+
+#endif

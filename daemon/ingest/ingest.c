@@ -1,0 +1,169 @@
+#include "daemon/ingest/ingest.h"
+
+#include <string.h>
+
+#include "daemon/ingest/intake.h"
+#include "proto/lists.h"
+
+enum { KINDS_PER_PROCESS_MAX = 256 }; /* of problems, and of versions */
+
+bool batch_ranges_add(Track__StoredProgress *progress, uint64_t number, arena_t *arena)
+{
+    uint64_t *ranges = progress->batch_ranges;
+    size_t end = progress->n_batch_ranges;
+    size_t at = end; /* of the first range that starts after `number` */
+    while (at > 0 && ranges[at - 2] > number) {
+        at -= 2;
+    }
+    if (at > 0 && number <= ranges[at - 1]) {
+        return false;
+    }
+    bool follows = at > 0 && ranges[at - 1] + 1 == number;
+    bool precedes = at < end && ranges[at] == number + 1;
+    if (follows && precedes) {
+        memmove(ranges + at - 1, ranges + at + 1, (end - at - 1) * sizeof *ranges);
+        progress->n_batch_ranges -= 2;
+    } else if (follows || precedes) {
+        ranges[follows ? at - 1 : at] = number;
+    } else {
+        ranges = progress->batch_ranges = arena_extend(arena, ranges, end / 2, 2 * sizeof *ranges);
+        memmove(ranges + at + 2, ranges + at, (end - at) * sizeof *ranges);
+        ranges[at] = ranges[at + 1] = number;
+        progress->n_batch_ranges += 2;
+    }
+    return true;
+}
+
+#define PUT_EACH(intake, batch, field, kind, numbered_by)                                          \
+    for (size_t i = 0; i < (batch)->n_##field; i++) {                                              \
+        store_put((intake)->transaction, intake_key(intake, kind, (batch)->field[i]->numbered_by), \
+                  &(batch)->field[i]->base);                                                       \
+    }
+
+static void put_definitions(intake_t *intake, const Track__Batch *batch)
+{
+    PUT_EACH(intake, batch, devices, FACT_DEVICE, number)
+    PUT_EACH(intake, batch, calibrations, FACT_CALIBRATION, device)
+    PUT_EACH(intake, batch, functions, FACT_FUNCTION, number)
+    PUT_EACH(intake, batch, labels, FACT_LABEL, number)
+    PUT_EACH(intake, batch, call_sites, FACT_CALL_SITE, number)
+    PUT_EACH(intake, batch, graphs, FACT_GRAPH, number)
+    PUT_EACH(intake, batch, loads, FACT_LOAD, number)
+    if (batch->label_changes) {
+        store_put(intake->transaction, intake_key(intake, FACT_LABEL_CHANGES, batch->number),
+                  &batch->label_changes->base);
+    }
+}
+
+/* Of two accounts of one variant, the fuller is kept: a process that only loaded it knows less. */
+static void put_variant(intake_t *intake, const Track__Variant *variant)
+{
+    fact_key_t key = variant_key(intake->session_number, variant->id);
+    ProtobufCBinaryData known;
+    if (!store_get(intake->transaction, key, &known) ||
+        known.len < track__variant__get_packed_size(variant)) {
+        store_put(intake->transaction, key, &variant->base);
+    }
+}
+
+static void put_compile(intake_t *intake, const Track__Compile *compile)
+{
+    fact_key_t key = intake_key(intake, FACT_COMPILE, compile->number);
+    ProtobufCBinaryData known;
+    bool is_new = !store_get(intake->transaction, key, &known);
+    SET_FIELD(intake->progress, compiles, intake->progress->compiles + is_new);
+    if (is_new || compile->outcome != TRACK__COMPILE__OUTCOME__STARTED) {
+        store_put(intake->transaction, key, &compile->base);
+    }
+}
+
+static void merge_problem(intake_t *intake, const Track__Problem *problem)
+{
+    Track__StoredProgress *progress = intake->progress;
+    for (size_t i = 0; i < progress->n_problems; i++) {
+        Track__Problem *known = progress->problems[i];
+        if (strcmp(known->kind, problem->kind) == 0) {
+            known->count = problem->count > known->count ? problem->count : known->count;
+            known->detail =
+                known->detail ? known->detail : arena_text(&intake->arena, problem->detail);
+            return;
+        }
+    }
+    if (progress->n_problems < KINDS_PER_PROCESS_MAX) {
+        ARENA_APPEND(&intake->arena, progress, problems,
+                     arena_message(&intake->arena, &problem->base));
+    }
+}
+
+static void merge_version(intake_t *intake, const Track__Pair *version)
+{
+    Track__StoredProgress *progress = intake->progress;
+    if (progress->n_versions < KINDS_PER_PROCESS_MAX &&
+        !pairs_find(progress->versions, progress->n_versions, version->key)) {
+        ARENA_APPEND(&intake->arena, progress, versions,
+                     arena_message(&intake->arena, &version->base));
+    }
+}
+
+static void merge_clock_and_ending(intake_t *intake, const Track__Batch *batch)
+{
+    Track__StoredProgress *progress = intake->progress;
+    const Track__ClockAnchor *clock = batch->clock;
+    if (clock &&
+        (!progress->last_clock || clock->monotonic_ns > progress->last_clock->monotonic_ns)) {
+        progress->last_clock = arena_message(&intake->arena, &clock->base);
+        if (clock->unix_ns > intake->session->updated_unix_ns) {
+            intake->session->updated_unix_ns = clock->unix_ns;
+        }
+    }
+    if (batch->ending && batch->number > progress->ending_batch) {
+        progress->ending = arena_message(&intake->arena, &batch->ending->base);
+        SET_FIELD(progress, ending_batch, batch->number);
+    }
+}
+
+static void take_batch(intake_t *intake, const Track__Batch *batch)
+{
+    if (!batch_ranges_add(intake->progress, batch->number, &intake->arena)) {
+        return;
+    }
+    put_definitions(intake, batch);
+    for (size_t i = 0; i < batch->n_variants; i++) {
+        put_variant(intake, batch->variants[i]);
+    }
+    for (size_t i = 0; i < batch->n_compiles; i++) {
+        put_compile(intake, batch->compiles[i]);
+    }
+    for (size_t i = 0; i < batch->n_problems; i++) {
+        merge_problem(intake, batch->problems[i]);
+    }
+    for (size_t i = 0; i < batch->n_versions; i++) {
+        merge_version(intake, batch->versions[i]);
+    }
+    merge_clock_and_ending(intake, batch);
+    intake_add_rows(intake, batch);
+    intake_add_timeline(intake, batch);
+}
+
+void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Process *process,
+                   const buffer_t *frames)
+{
+    intake_t intake = {.transaction = transaction};
+    arena_init(&intake.arena);
+    if (intake_enrol(&intake, owner, process)) {
+        size_t size = 0;
+        for (size_t at = 0; at < frames->length; at += size) {
+            frame_measure(frames->data + at, frames->length - at, &size);
+            Track__Frame *frame = frame_unpack(frames->data + at, size);
+            require_memory(frame);
+            take_batch(&intake, frame->batch);
+            frame_free(frame);
+        }
+        intake_write_rows(&intake);
+        intake_write_timeline(&intake);
+        store_put(transaction, progress_key(intake.session_number, process->id),
+                  &intake.progress->base);
+        store_put(transaction, session_key(intake.session_number), &intake.session->base);
+    }
+    arena_free(&intake.arena);
+}

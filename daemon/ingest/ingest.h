@@ -1,0 +1,13 @@
+/* Takes batches into the store. Each is taken once, however often and in whatever order it comes.
+ */
+#ifndef TRACK_DAEMON_INGEST_INGEST_H
+#define TRACK_DAEMON_INGEST_INGEST_H
+
+#include "daemon/store/keys.h"
+#include "proto/frame.h"
+
+/* `frames` holds whole batch frames of `process`, which validate.h has let through. */
+void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Process *process,
+                   const buffer_t *frames);
+
+#endif

@@ -1,0 +1,43 @@
+/* One process's part in one write transaction. The parts of ingest share it. */
+#ifndef TRACK_DAEMON_INGEST_INTAKE_H
+#define TRACK_DAEMON_INGEST_INTAKE_H
+
+#include "daemon/store/keys.h"
+#include "proto/frame.h"
+
+typedef struct open_row open_row_t;
+
+typedef struct {
+    transaction_t *transaction;
+    arena_t arena;
+    uint64_t session_number;
+    Track__StoredSession *session;
+    Track__StoredProgress *progress;
+    open_row_t *open_rows;   /* read from the store, changed, and not yet written back */
+    buffer_t timeline;       /* a packed StoredTimeline that is not yet written */
+    uint64_t timeline_batch; /* the first batch that added to it */
+} intake_t;
+
+static inline fact_key_t intake_key(const intake_t *intake, fact_kind_t kind, uint64_t number)
+{
+    return (fact_key_t){intake->session_number, kind, intake->progress->number, number};
+}
+
+/* Finds or creates the session and the process. False if the session was deleted after this process
+ * started. */
+bool intake_enrol(intake_t *intake, uid_t owner, const Track__Process *process);
+
+/* Merges a batch's row definitions, counts and samples in memory. */
+void intake_add_rows(intake_t *intake, const Track__Batch *batch);
+void intake_write_rows(intake_t *intake);
+
+void intake_add_timeline(intake_t *intake, const Track__Batch *batch);
+void intake_write_timeline(intake_t *intake);
+
+/* Adds `number` to the sorted ranges of batches taken. False if it is there already. */
+bool batch_ranges_add(Track__StoredProgress *progress, uint64_t number, arena_t *arena);
+
+/* The label of a session that was given none: the name of its script or module. */
+char *default_label(char *const *command, size_t words, arena_t *arena);
+
+#endif

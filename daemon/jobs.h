@@ -1,0 +1,28 @@
+/* The two kinds of work that the loop hands to its threads. Each job holds its connections alive,
+ * replies to them when it finishes, calls `finished` on the loop, and frees itself. */
+#ifndef TRACK_DAEMON_JOBS_H
+#define TRACK_DAEMON_JOBS_H
+
+#include "daemon/connection.h"
+#include "daemon/health.h"
+#include "daemon/store/store.h"
+#include "daemon/worker.h"
+
+typedef struct {
+    store_t *store;
+    worker_t *writer;
+    worker_t *reader;
+    connection_t *connections;
+    health_t health;
+    unsigned jobs_under_way;
+    void (*finished)(void *context, bool was_commit);
+    void *context;
+} workshop_t;
+
+/* Writes the batches of every connection in one transaction, and then acknowledges them. */
+void jobs_commit(workshop_t *workshop);
+
+/* Answers the connection's request. */
+void jobs_answer(workshop_t *workshop, connection_t *connection);
+
+#endif

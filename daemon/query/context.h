@@ -1,0 +1,26 @@
+/* What the code of each command works with. */
+#ifndef TRACK_DAEMON_QUERY_CONTEXT_H
+#define TRACK_DAEMON_QUERY_CONTEXT_H
+
+#include "daemon/query/answer.h"
+#include "daemon/query/query.h"
+#include "daemon/store/keys.h"
+
+typedef struct {
+    const question_t *question;
+    const Track__Selection *selection; /* never NULL */
+    store_t *store;
+    transaction_t *transaction;
+    arena_t arena; /* lasts until the answer is packed */
+    answer_t answer;
+    failure_t failure;
+} query_t;
+
+/* Each fills the answer, or sets the failure and returns false. */
+bool answer_launches(query_t *query);
+bool answer_compiles(query_t *query);
+bool answer_sessions(query_t *query);
+bool answer_delete(query_t *query);
+bool answer_status(query_t *query);
+
+#endif

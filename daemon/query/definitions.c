@@ -1,0 +1,208 @@
+#include "daemon/query/definitions.h"
+
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+#include <uthash.h>
+
+#include "daemon/query/json.h"
+#include "proto/lists.h"
+
+enum { LABEL_DEPTH_MAX = 256, MANGLED_MAX_SIZE = 32 << 10, DEMANGLED_MAX_SIZE = 256 << 10 };
+
+struct cached {
+    UT_hash_handle hh;
+    uint64_t kind_and_number;
+    const void *value;
+};
+
+void definitions_open(definitions_t *definitions, const query_t *query, const process_t *process)
+{
+    *definitions = (definitions_t){.transaction = query->transaction, .process = process};
+    arena_init(&definitions->arena);
+}
+
+void definitions_close(definitions_t *definitions)
+{
+    HASH_CLEAR(hh, definitions->cache);
+    arena_free(&definitions->arena);
+}
+
+static const void *read_fact(definitions_t *definitions, fact_kind_t kind, uint32_t number)
+{
+    fact_key_t key = {definitions->process->session, kind, definitions->process->number, number};
+    return store_read(definitions->transaction, key, &definitions->arena);
+}
+
+static const void *resolve(definitions_t *definitions, fact_kind_t kind, uint32_t number,
+                           const void *(*make)(definitions_t *, uint32_t))
+{
+    uint64_t name = (uint64_t)kind << 32 | number;
+    cached_t *cached;
+    HASH_FIND(hh, definitions->cache, &name, sizeof name, cached);
+    if (!cached) {
+        cached = ARENA_ARRAY(&definitions->arena, cached_t, 1);
+        cached->kind_and_number = name;
+        cached->value = make(definitions, number);
+        HASH_ADD(hh, definitions->cache, kind_and_number, sizeof name, cached);
+    }
+    return cached->value;
+}
+
+static const void *make_label(definitions_t *definitions, uint32_t number)
+{
+    const char *names[LABEL_DEPTH_MAX];
+    size_t depth = 0;
+    const Track__Label *label;
+    while (number && depth < LABEL_DEPTH_MAX &&
+           (label = read_fact(definitions, FACT_LABEL, number))) {
+        names[depth++] = label->name;
+        number = label->parent;
+    }
+    buffer_t path = {0};
+    buffer_append_text(&path, definitions->process->label);
+    while (depth > 0) {
+        buffer_printf(&path, "/%s", names[--depth]);
+    }
+    return arena_adopt(&definitions->arena, &path);
+}
+
+const char *definitions_label(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_LABEL, number, make_label);
+}
+
+kernel_t definitions_variant(definitions_t *definitions, const char *id,
+                             const Track__Variant *attempted)
+{
+    arena_t *arena = &definitions->arena;
+    const Track__Variant *variant =
+        id ? store_read(definitions->transaction, variant_key(definitions->process->session, id),
+                        arena)
+           : attempted;
+    if (!variant) {
+        return (kernel_t){.variant = id};
+    }
+    return (kernel_t){
+        .name = variant->kernel,
+        .symbol = variant->kernel,
+        .variant = id,
+        .constexprs = json_of_values(variant->constexprs, variant->n_constexprs, arena),
+        .constexpr_types = json_of_value_types(variant->constexprs, variant->n_constexprs, arena),
+        .specialized = json_of_values(variant->specialized, variant->n_specialized, arena),
+        .signature = json_of_pairs(variant->signature, variant->n_signature, arena),
+        .options =
+            variant->n_options ? json_of_values(variant->options, variant->n_options, arena) : NULL,
+    };
+}
+
+static void append_demangled(const char *piece, size_t size, void *argument)
+{
+    buffer_t *name = argument;
+    buffer_append(name, piece, name->length <= DEMANGLED_MAX_SIZE ? size : 0);
+}
+
+static const char *demangle(const char *symbol, arena_t *arena)
+{
+    buffer_t name = {0};
+    /* With its limit on recursion it gives up on any name of over 1,024 bytes. */
+    if (strncmp(symbol, "_Z", 2) == 0 && strlen(symbol) <= MANGLED_MAX_SIZE &&
+        cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_NO_RECURSE_LIMIT, append_demangled,
+                                   &name) &&
+        name.length <= DEMANGLED_MAX_SIZE) {
+        return arena_adopt(arena, &name);
+    }
+    buffer_free(&name);
+    return symbol;
+}
+
+static const void *make_function(definitions_t *definitions, uint32_t number)
+{
+    kernel_t *kernel = ARENA_ARRAY(&definitions->arena, kernel_t, 1);
+    const Track__Function *function = read_fact(definitions, FACT_FUNCTION, number);
+    if (function) {
+        *kernel = definitions_variant(definitions, function->variant, NULL);
+    }
+    if (function && function->name) {
+        kernel->symbol = function->name;
+        kernel->name = demangle(function->name, &definitions->arena);
+    }
+    return kernel;
+}
+
+const kernel_t *definitions_function(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_FUNCTION, number, make_function);
+}
+
+static const void *make_graph(definitions_t *definitions, uint32_t number)
+{
+    kernel_t *kernel = ARENA_ARRAY(&definitions->arena, kernel_t, 1);
+    const Track__Graph *graph = read_fact(definitions, FACT_GRAPH, number);
+    if (graph) {
+        kernel->name = arena_printf(&definitions->arena, "graph:%012" PRIx64, graph->digest >> 16);
+    }
+    return kernel;
+}
+
+const kernel_t *definitions_graph(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_GRAPH, number, make_graph);
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return (*(const uint64_t *)left > *(const uint64_t *)right) -
+           (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+static double median(uint64_t *values, size_t count)
+{
+    qsort(values, count, sizeof *values, ascending);
+    size_t below = (count - 1) / 2;
+    size_t above = count / 2;
+    return ((double)values[below] + (double)values[above]) / 2;
+}
+
+static const void *make_device(definitions_t *definitions, uint32_t number)
+{
+    device_t *device = ARENA_ARRAY(&definitions->arena, device_t, 1);
+    const Track__Device *facts = read_fact(definitions, FACT_DEVICE, number);
+    if (facts) {
+        device->name = facts->name;
+        device->ordinal = KNOWN_IF(facts->has_ordinal, facts->ordinal);
+    }
+    const Track__Calibration *times = read_fact(definitions, FACT_CALIBRATION, number);
+    device->calibrated = times && times->n_empty_pair_ns > 0 && times->n_empty_kernel_ns > 0;
+    if (device->calibrated) {
+        /* The first is too low by a kernel's launch latency, the second too high by its run. */
+        device->constant_ns = (median(times->empty_pair_ns, times->n_empty_pair_ns) +
+                               median(times->empty_kernel_ns, times->n_empty_kernel_ns)) /
+                              2;
+    }
+    return device;
+}
+
+const device_t *definitions_device(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_DEVICE, number, make_device);
+}
+
+void kernel_add_variant_cells(const kernel_t *kernel, answer_t *answer)
+{
+    answer_text(answer, "variant", kernel->variant);
+    answer_json(answer, "constexprs", kernel->constexprs);
+    answer_json(answer, "constexpr_types", kernel->constexpr_types);
+    answer_json(answer, "specialized", kernel->specialized);
+    answer_json(answer, "signature", kernel->signature);
+    answer_json(answer, "options", kernel->options);
+}
+
+bool kernel_is_selected(const kernel_t *kernel, const Track__Selection *selection)
+{
+    const char *globs = selection->kernels;
+    /* The whole text first, because a C++ name holds commas, stars and brackets of its own. */
+    return !globs ||
+           (kernel->name &&
+            (strcmp(globs, kernel->name) == 0 || globs_match(globs, kernel->name))) ||
+           (kernel->symbol && globs_match(globs, kernel->symbol));
+}

@@ -1,0 +1,59 @@
+/* Resolves the numbers that one process's rows and compiles refer to. Each is read from the store
+ * when it is first asked for, and lives until definitions_close. */
+#ifndef TRACK_DAEMON_QUERY_DEFINITIONS_H
+#define TRACK_DAEMON_QUERY_DEFINITIONS_H
+
+#include "daemon/query/session.h"
+
+/* A function or a variant, ready to be shown. A member that is NULL is unknown. */
+typedef struct {
+    const char *name;   /* demangled */
+    const char *symbol; /* as the driver has it */
+    const char *variant;
+    /* JSON objects: */
+    const char *constexprs;
+    const char *constexpr_types;
+    const char *specialized;
+    const char *signature;
+    const char *options;
+} kernel_t;
+
+typedef struct {
+    const char *name;
+    number_t ordinal;
+    bool calibrated;
+    double constant_ns; /* what a gated sample has on top of the true time */
+} device_t;
+
+typedef struct cached cached_t;
+
+typedef struct {
+    transaction_t *transaction;
+    const process_t *process;
+    arena_t arena;
+    cached_t *cache;
+} definitions_t;
+
+void definitions_open(definitions_t *definitions, const query_t *query, const process_t *process);
+void definitions_close(definitions_t *definitions);
+
+/* None of these is NULL. What is not in the store is unknown; a label falls back on the process's.
+ */
+const char *definitions_label(definitions_t *definitions, uint32_t number);
+const kernel_t *definitions_function(definitions_t *definitions, uint32_t number);
+const device_t *definitions_device(definitions_t *definitions, uint32_t number);
+
+/* A graph, under a name that is the same in every run that has the same graph. */
+const kernel_t *definitions_graph(definitions_t *definitions, uint32_t number);
+
+/* The variant of that id; or, if `id` is NULL, `attempted`. Not cached. */
+kernel_t definitions_variant(definitions_t *definitions, const char *id,
+                             const Track__Variant *attempted);
+
+/* Adds the cells that describe a variant, less its kernel's name. */
+void kernel_add_variant_cells(const kernel_t *kernel, answer_t *answer);
+
+/* Whether --kernel lets it through, by either of its names. */
+bool kernel_is_selected(const kernel_t *kernel, const Track__Selection *selection);
+
+#endif

@@ -1,0 +1,73 @@
+#include "daemon/query/json.h"
+
+#include <jansson.h>
+#include <string.h>
+
+#include "proto/text.h"
+
+void json_begin_member(buffer_t *object, const char *name)
+{
+    buffer_append_text(object, object->length ? "," : "{");
+    text_append_json(object, name);
+    buffer_append_text(object, ":");
+}
+
+const char *json_end_object(buffer_t *object, arena_t *arena)
+{
+    buffer_append_text(object, object->length ? "}" : "{}");
+    return arena_adopt(arena, object);
+}
+
+/* The text itself is kept, because printing a float again would change its digits. */
+static bool is_one_line_of_json(const char *text)
+{
+    json_t *parsed = json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    json_decref(parsed);
+    return parsed && !strpbrk(text, "\r\n");
+}
+
+const char *json_of_values(Track__Value *const *values, size_t count, arena_t *arena)
+{
+    buffer_t object = {0};
+    for (size_t i = 0; i < count; i++) {
+        json_begin_member(&object, values[i]->name);
+        if (is_one_line_of_json(values[i]->json)) {
+            buffer_append_text(&object, values[i]->json);
+        } else {
+            text_append_json(&object, values[i]->json);
+        }
+    }
+    return json_end_object(&object, arena);
+}
+
+const char *json_of_value_types(Track__Value *const *values, size_t count, arena_t *arena)
+{
+    buffer_t object = {0};
+    for (size_t i = 0; i < count; i++) {
+        json_begin_member(&object, values[i]->name);
+        text_append_json(&object, values[i]->type);
+    }
+    return json_end_object(&object, arena);
+}
+
+const char *json_of_pairs(Track__Pair *const *pairs, size_t count, arena_t *arena)
+{
+    buffer_t object = {0};
+    for (size_t i = 0; i < count; i++) {
+        json_begin_member(&object, pairs[i]->key);
+        text_append_json(&object, pairs[i]->value);
+    }
+    return json_end_object(&object, arena);
+}
+
+const char *json_of_strings(char *const *strings, size_t count, arena_t *arena)
+{
+    buffer_t array = {0};
+    buffer_append_text(&array, "[");
+    for (size_t i = 0; i < count; i++) {
+        buffer_append_text(&array, i ? "," : "");
+        text_append_json(&array, strings[i]);
+    }
+    buffer_append_text(&array, "]");
+    return arena_adopt(arena, &array);
+}

@@ -1,0 +1,18 @@
+/* JSON for the cells that hold objects and arrays. The results live in the arena. */
+#ifndef TRACK_DAEMON_QUERY_JSON_H
+#define TRACK_DAEMON_QUERY_JSON_H
+
+#include "daemon/arena.h"
+#include "record.pb-c.h"
+
+/* Starts a member of the object that `object` holds so far; the caller appends its value. */
+void json_begin_member(buffer_t *object, const char *name);
+const char *json_end_object(buffer_t *object, arena_t *arena);
+
+/* A value that is not valid JSON becomes a string. */
+const char *json_of_values(Track__Value *const *values, size_t count, arena_t *arena);
+const char *json_of_value_types(Track__Value *const *values, size_t count, arena_t *arena);
+const char *json_of_pairs(Track__Pair *const *pairs, size_t count, arena_t *arena);
+const char *json_of_strings(char *const *strings, size_t count, arena_t *arena);
+
+#endif

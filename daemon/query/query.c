@@ -1,0 +1,84 @@
+#include "daemon/query/query.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/query/context.h"
+
+typedef struct {
+    const char *name;
+    bool (*answer)(query_t *query);
+    bool writes;
+} command_t;
+
+/* An empty table says that all that came before the request is in the store. */
+static bool answer_sync(query_t *query)
+{
+    (void)query;
+    return true;
+}
+
+/* The loop does the stopping. */
+static bool answer_stop(query_t *query)
+{
+    return query->question->caller == geteuid() ||
+           FAIL(&query->failure, "this daemon is another user's; ask them, or use systemctl");
+}
+
+static const command_t COMMANDS[] = {
+    {"query", answer_launches, false},    {"compiles", answer_compiles, false},
+    {"sessions", answer_sessions, false}, {"delete", answer_delete, true},
+    {"status", answer_status, false},     {"sync", answer_sync, false},
+    {"stop", answer_stop, false},
+};
+
+static const command_t *find_command(const Track__Request *request)
+{
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (strcmp(COMMANDS[i].name, request->command) == 0) {
+            return &COMMANDS[i];
+        }
+    }
+    return NULL;
+}
+
+bool query_writes(const Track__Request *request)
+{
+    const command_t *command = find_command(request);
+    return command && command->writes;
+}
+
+static bool run(query_t *query)
+{
+    const Track__Request *request = query->question->request;
+    const command_t *command = find_command(request);
+    if (!command) {
+        return FAIL(&query->failure,
+                    "trackd " TRACKD_VERSION " does not know the request '%s'; restart it from a "
+                    "newer trackd (trackctl stop)",
+                    request->command);
+    }
+    query->transaction = store_begin(query->store, command->writes);
+    bool answered = command->answer(query);
+    /* An error of the store comes first: it is why the command found nothing. */
+    return store_finish(query->transaction, &query->failure) && answered &&
+           (!request->sort || answer_sort(&query->answer, request->sort, &query->failure));
+}
+
+void query_answer(store_t *store, const question_t *question, buffer_t *reply)
+{
+    static const Track__Selection NO_SELECTION = TRACK__SELECTION__INIT;
+    const Track__Request *request = question->request;
+    query_t query = {.question = question,
+                     .selection = request->selection ? request->selection : &NO_SELECTION,
+                     .store = store};
+    arena_init(&query.arena);
+    query.answer.arena = &query.arena;
+    if (run(&query)) {
+        answer_pack(&query.answer, request->limit, reply);
+    } else {
+        frame_append_refusal(reply, &query.failure);
+    }
+    answer_free(&query.answer);
+    arena_free(&query.arena);
+}

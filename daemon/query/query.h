@@ -1,0 +1,26 @@
+/* Answers requests. It joins, corrects and matches at this point; the store holds only raw facts.
+ */
+#ifndef TRACK_DAEMON_QUERY_QUERY_H
+#define TRACK_DAEMON_QUERY_QUERY_H
+
+#include <sys/types.h>
+
+#include "daemon/health.h"
+#include "daemon/store/store.h"
+#include "proto/frame.h"
+
+/* A request, and what the loop knew when it came. */
+typedef struct {
+    const Track__Request *request;
+    uid_t caller;
+    buffer_t connected_ids; /* of the caller's processes, PROCESS_ID_SIZE bytes each */
+    health_t health;
+} question_t;
+
+/* Whether it must run on the thread that writes. */
+bool query_writes(const Track__Request *request);
+
+/* Appends the frames of a table, or of a refusal. */
+void query_answer(store_t *store, const question_t *question, buffer_t *reply);
+
+#endif

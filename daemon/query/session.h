@@ -1,0 +1,66 @@
+/* A stored session with its processes, and what follows from them. */
+#ifndef TRACK_DAEMON_QUERY_SESSION_H
+#define TRACK_DAEMON_QUERY_SESSION_H
+
+#include "daemon/query/context.h"
+
+typedef struct {
+    uint64_t session;
+    uint32_t number;
+    const Track__Process *facts;
+    const Track__StoredProgress *progress;
+    const char *label;
+    bool alive;
+} process_t;
+
+typedef enum { SESSION_RUNNING, SESSION_ENDED, SESSION_CUT } session_state_t;
+
+/* One way in which a reference picks labels out. */
+typedef struct label_filter {
+    const char *pattern;
+    bool is_glob;
+    struct label_filter *next;
+} label_filter_t;
+
+typedef struct {
+    uint64_t number;
+    const Track__StoredSession *stored;
+
+    /* Set by session_load_processes. */
+    process_t *processes;
+    size_t process_count;
+    session_state_t state;
+
+    /* Set by the selection. */
+    bool selected;
+    bool whole;              /* no filter leaves any of it out */
+    label_filter_t *filters; /* unless it is whole, a label must pass one of these */
+} session_t;
+
+/* The caller's sessions, the latest first, in the query's arena. */
+session_t *sessions_list(query_t *query, size_t *count);
+
+/* Does nothing the second time. */
+void session_load_processes(query_t *query, session_t *session);
+
+/* The rest need the processes loaded. */
+
+const char *session_state_name(const session_t *session);
+number_t session_exit_status(const session_t *session);
+
+/* Summed over the processes, each kind once, in `arena`. */
+Track__StoredProgress session_problems(const session_t *session, arena_t *arena);
+
+/* Launches and events that are known to be lost. */
+uint64_t session_dropped(const session_t *session);
+
+/* Batches that have not come, although later ones have. */
+uint64_t session_missing_batches(const session_t *session);
+
+/* Names the session in the answer, with notes on whatever makes its numbers less than whole. */
+void session_show(query_t *query, const session_t *session);
+
+/* A time on the process's monotonic clock, on the calendar. */
+int64_t process_unix_ns(const process_t *process, uint64_t monotonic_ns);
+
+#endif

@@ -1,0 +1,54 @@
+/* trackctl status: one row about the daemon, and about the caller's sessions in it. */
+#include <unistd.h>
+
+#include "daemon/query/session.h"
+
+typedef struct {
+    size_t sessions;
+    uint64_t running;
+    uint64_t cut;
+    uint64_t dropped;
+    uint64_t missing_batches;
+} holdings_t;
+
+static void add_cells(query_t *query, const holdings_t *holdings)
+{
+    const health_t *health = &query->question->health;
+    answer_t *answer = &query->answer;
+    answer_text(answer, "health", health->degraded ? "degraded" : "ok");
+    answer_text(answer, "error", health->degraded ? health->last_failure.text : NULL);
+    answer_text(answer, "version", TRACKD_VERSION);
+    answer_ordinal(answer, "pid", KNOWN(getpid()));
+    answer_time(answer, "started_at", KNOWN(health->started_unix_ns));
+    answer_text(answer, "socket", health->socket_path);
+    answer_text(answer, "store", health->directory);
+    answer_ordinal(answer, "store_format", KNOWN(STORE_FORMAT));
+    answer_bytes(answer, "store_bytes", KNOWN(store_size_bytes(query->store)));
+    answer_integer(answer, "connections", KNOWN(health->connections));
+    answer_integer(answer, "refused_connections", KNOWN(health->refused_connections));
+    answer_integer(answer, "commits", KNOWN(health->commits));
+    answer_integer(answer, "failed_commits", KNOWN(health->failed_commits));
+    answer_integer(answer, "sessions", KNOWN(holdings->sessions));
+    answer_integer(answer, "running_sessions", KNOWN(holdings->running));
+    answer_integer(answer, "cut_sessions", KNOWN(holdings->cut));
+    answer_integer(answer, "dropped", KNOWN(holdings->dropped));
+    answer_integer(answer, "missing_batches", KNOWN(holdings->missing_batches));
+}
+
+bool answer_status(query_t *query)
+{
+    holdings_t holdings = {0};
+    add_cells(query, &holdings);
+    answer_end_columns(&query->answer);
+    session_t *sessions = sessions_list(query, &holdings.sessions);
+    for (session_t *session = sessions; session < sessions + holdings.sessions; session++) {
+        session_load_processes(query, session);
+        holdings.running += session->state == SESSION_RUNNING;
+        holdings.cut += session->state == SESSION_CUT;
+        holdings.dropped += session_dropped(session);
+        holdings.missing_batches += session_missing_batches(session);
+    }
+    add_cells(query, &holdings);
+    answer_end_row(&query->answer);
+    return true;
+}

@@ -1,0 +1,70 @@
+#include "daemon/query/totals.h"
+
+#include <math.h>
+
+enum { MEDIAN_SAMPLES_MIN = 3, P99_SAMPLES_MIN = 100 };
+static const double DURATION_MAX_NS = 9e18;
+
+void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_t *device)
+{
+    totals->launches += row->launches;
+    if (row->row && row->row->kind == TRACK__ROW__KIND__GRAPH_NODE) {
+        totals->graph_launches += row->launches;
+    }
+    for (size_t i = 0; i < row->n_sketches; i++) {
+        const Track__StoredSketch *sketch = row->sketches[i];
+        double scale = (double)row->launches / stored_sketch_weight(sketch);
+        if (sketch->method == TRACK__TIMING_METHOD__GATED_EVENTS && !device->calibrated) {
+            totals->uncalibrated_samples += sketch->samples;
+        } else if (sketch->method == TRACK__TIMING_METHOD__GATED_EVENTS &&
+                   sketch_merge(&totals->device, sketch, scale, device->constant_ns)) {
+            totals->timed_launches += row->launches;
+            break;
+        } else if (sketch->method == TRACK__TIMING_METHOD__WAITING &&
+                   sketch_merge(&totals->waiting, sketch, scale, 0)) {
+            totals->waiting_launches += row->launches;
+            break;
+        }
+    }
+    require_memory(!sketch_failed(&totals->device) && !sketch_failed(&totals->waiting));
+}
+
+/* A time that the correction has eaten up is below what the method resolves: unknown, not 0. */
+static number_t duration(double ns)
+{
+    return KNOWN_IF(ns >= 1, llround(fmin(ns, DURATION_MAX_NS)));
+}
+
+static number_t quantile(const totals_t *totals, double fraction, bool has_enough)
+{
+    const sketch_t *sketch = &totals->device;
+    bool all_were_timed = sketch->samples > 0 && sketch->samples >= totals->timed_launches;
+    return has_enough || all_were_timed ? duration(sketch_quantile(sketch, fraction))
+                                        : (number_t){0};
+}
+
+void totals_add_cells(const totals_t *totals, answer_t *answer)
+{
+    const sketch_t *device = &totals->device;
+    double mean_ns =
+        totals->timed_launches ? device->weighted_sum_ns / (double)totals->timed_launches : 0;
+    const char *method = totals->waiting_launches ? "waiting" : NULL;
+    answer_integer(answer, "launches", KNOWN(totals->launches));
+    answer_integer(answer, "graph_launches", KNOWN(totals->graph_launches));
+    answer_integer(answer, "timed_launches", KNOWN(totals->timed_launches));
+    answer_integer(answer, "samples", KNOWN(device->samples));
+    answer_duration(answer, "device_total_ns", duration(device->weighted_sum_ns));
+    answer_duration(answer, "device_mean_ns", duration(mean_ns));
+    answer_duration(answer, "device_p50_ns",
+                    quantile(totals, 0.5, device->samples >= MEDIAN_SAMPLES_MIN));
+    answer_duration(answer, "device_p99_ns",
+                    quantile(totals, 0.99, sketch_effective_samples(device) >= P99_SAMPLES_MIN));
+    answer_duration(answer, "waiting_total_ns", duration(totals->waiting.weighted_sum_ns));
+    answer_text(answer, "timing", totals->timed_launches ? "gated events" : method);
+}
+
+void totals_free(totals_t *totals)
+{
+    sketch_free(&totals->device);
+    sketch_free(&totals->waiting);
+}

@@ -1,0 +1,23 @@
+/* The launches and times of rows, merged. docs/timing.md says what each figure means. */
+#ifndef TRACK_DAEMON_QUERY_TOTALS_H
+#define TRACK_DAEMON_QUERY_TOTALS_H
+
+#include "daemon/query/definitions.h"
+#include "proto/sketch.h"
+
+/* All zeros is empty. */
+typedef struct {
+    uint64_t launches;
+    uint64_t graph_launches;
+    uint64_t timed_launches;
+    uint64_t waiting_launches;
+    uint64_t uncalibrated_samples;
+    sketch_t device; /* corrected, each row scaled to its count */
+    sketch_t waiting;
+} totals_t;
+
+void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_t *device);
+void totals_add_cells(const totals_t *totals, answer_t *answer);
+void totals_free(totals_t *totals);
+
+#endif

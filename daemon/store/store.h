@@ -1,0 +1,87 @@
+/* The store: protobuf messages under fixed-size keys, in LMDB. docs/formats.md has the layout. */
+#ifndef TRACK_DAEMON_STORE_STORE_H
+#define TRACK_DAEMON_STORE_STORE_H
+
+#include "daemon/arena.h"
+#include "proto/failure.h"
+#include "stored.pb-c.h"
+
+enum { STORE_FORMAT = 1 };
+
+/* The session number under which the store keeps its own records. Real ones start at 1. */
+enum { WHOLE_STORE = 0 };
+
+/* The values are stored, and never change. */
+typedef enum {
+    FACT_SETTING = 0,
+    FACT_SESSION = 1,
+    FACT_SESSION_NAME = 2,
+    FACT_PROGRESS = 3,
+    FACT_PROCESS = 4,
+    FACT_VARIANT = 5,
+    FACT_DEVICE = 6,
+    FACT_CALIBRATION = 7,
+    FACT_COMPILE = 8,
+    FACT_LOAD = 9,
+    FACT_FUNCTION = 10,
+    FACT_LABEL = 11,
+    FACT_LABEL_CHANGES = 12,
+    FACT_CALL_SITE = 13,
+    FACT_GRAPH = 14,
+    FACT_ROW = 15,
+    FACT_TIMELINE_TAIL = 16,
+    FACT_TIMELINE_CHUNK = 17,
+} fact_kind_t;
+
+typedef struct {
+    uint64_t session;
+    fact_kind_t kind;
+    uint32_t process;
+    uint64_t number;
+} fact_key_t;
+
+typedef struct store store_t;
+
+/* It remembers its first error. Later calls then do nothing and find nothing, so the caller checks
+ * once, at store_finish. It belongs to the thread that began it. */
+typedef struct transaction transaction_t;
+
+/* Opens or creates the store in `directory`. A store of a newer format is refused untouched. */
+store_t *store_open(const char *directory, failure_t *failure);
+void store_close(store_t *store);
+uint64_t store_size_bytes(store_t *store);
+
+transaction_t *store_begin(store_t *store, bool writing);
+
+/* Commits to disk, or aborts if there was an error. Frees the transaction. */
+bool store_finish(transaction_t *transaction, failure_t *failure);
+
+/* Values are borrowed until the next write or the end of the transaction. */
+bool store_get(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData *value);
+void store_put_bytes(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData value);
+void store_delete(transaction_t *transaction, fact_key_t key);
+
+/* The message of the type that `key.kind` holds, in `arena`. NULL if there is none. */
+void *store_read(transaction_t *transaction, fact_key_t key, arena_t *arena);
+void store_put(transaction_t *transaction, fact_key_t key, const ProtobufCMessage *message);
+
+/* Walks keys in order. It holds nothing, so it may be abandoned, and writes may come in between. */
+typedef struct {
+    fact_key_t key;
+    ProtobufCBinaryData value;
+    size_t prefix_size;
+    bool begun;
+} scan_t;
+
+scan_t scan_session(uint64_t session);
+scan_t scan_kind(uint64_t session, fact_kind_t kind);
+scan_t scan_process(uint64_t session, fact_kind_t kind, uint32_t process);
+bool store_next(transaction_t *transaction, scan_t *scan);
+
+/* The next message of the scan, in `arena`. NULL at the end. */
+void *store_read_next(transaction_t *transaction, scan_t *scan, arena_t *arena);
+
+/* A number that no session has ever had. */
+uint64_t store_new_session_number(transaction_t *transaction);
+
+#endif
