@@ -1,0 +1,54 @@
+/* A command of trackctl. Its descriptor drives both the parsing and the help. */
+#ifndef TRACK_CLIENT_COMMAND_H
+#define TRACK_CLIENT_COMMAND_H
+
+#include "client/output/output.h"
+#include "proto/lists.h"
+
+/* The options that a command takes. */
+enum {
+    TAKES_RECORDING = 1 << 0, /* and, after them, a command to run */
+    TAKES_SELECTION = 1 << 1,
+    TAKES_GROUPING = 1 << 2,
+    TAKES_ORDER = 1 << 3,
+    TAKES_FORMAT = 1 << 4,
+};
+
+/* Strings point into argv. */
+typedef struct {
+    buffer_t labels; /* each of these holds char * */
+    buffer_t sessions;
+    buffer_t by;
+    buffer_t kernels; /* text: the globs of every --kernel */
+    pair_list_t tags;
+    Track__Selection selection; /* its scalar fields only */
+    char *sort;
+    bool has_limit;
+    uint64_t limit;
+    format_t format;
+    const char *timing;
+    bool quiet;
+    bool help;
+    char **workload;
+} arguments_t;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *description;
+    const char *examples;
+    unsigned takes;
+    int (*run)(arguments_t *arguments); /* returns the exit status */
+} command_t;
+
+extern const command_t RUN_COMMAND, ENV_COMMAND, STATUS_COMMAND, STOP_COMMAND, SESSIONS_COMMAND,
+    QUERY_COMMAND, COMPILES_COMMAND, DELETE_COMMAND;
+
+/* `argv[0]` is the command's name. The caller frees `arguments`, whatever the result. */
+bool arguments_parse(const command_t *command, int argc, char **argv, arguments_t *arguments,
+                     failure_t *failure);
+void arguments_free(arguments_t *arguments);
+
+void print_command_help(const command_t *command);
+
+#endif

@@ -1,0 +1,25 @@
+/* What the commands that print one of the daemon's tables have in common. */
+#ifndef TRACK_CLIENT_COMMANDS_LISTING_H
+#define TRACK_CLIENT_COMMANDS_LISTING_H
+
+#include "client/command.h"
+
+enum { TABLE_ROWS_BY_DEFAULT = 40 };
+
+typedef struct {
+    const char *request;
+    const view_column_t *view; /* NULL: one row, as a list of fields */
+    uint64_t table_rows;       /* the limit of a table for people; 0 is none */
+    const char *title;         /* above a table that has rows, or NULL */
+    const char *when_empty;
+} listing_t;
+
+extern const view_column_t QUERY_VIEW[];
+extern const view_column_t SESSIONS_VIEW[];
+
+/* Asks, prints, and returns the exit status. */
+int run_listing(const listing_t *listing, arguments_t *arguments);
+
+void report_notes(const table_t *table);
+
+#endif

@@ -1,0 +1,47 @@
+#include "client/commands/listing.h"
+#include "client/output/cells.h"
+
+const view_column_t QUERY_VIEW[] = {
+    {"session", "SESSION", SHRINKS, NULL},
+    {"label", "LABEL", SHRINKS | UNLESS_IN_TITLE, NULL},
+    {"host", "HOST", SHRINKS, NULL},
+    {"rank", "RANK", 0, NULL},
+    {"device", "DEVICE", 0, NULL},
+    {"graph", "GRAPH", 0, NULL},
+    {"kernel", "KERNEL", SHRINKS, render_kernel},
+    {"constexprs", "CONSTEXPRS", SHRINKS | UNLESS_EMPTY, render_constexprs},
+    {"grid", "GRID", 0, render_dimensions},
+    {"block", "BLOCK", 0, render_dimensions},
+    {"callsite", "CALLSITE", SHRINKS, NULL},
+    {"launches", "LAUNCHES", 0, NULL},
+    {"graph_launches", "IN GRAPHS", UNLESS_EMPTY, NULL},
+    {"device_total_ns", "TOTAL", 0, NULL},
+    {"device_p50_ns", "P50", 0, NULL},
+    {"waiting_total_ns", "WAITING", UNLESS_EMPTY, NULL},
+    {"samples", "SAMPLES", SPARE, NULL},
+    {"device_p99_ns", "P99", SPARE | UNLESS_EMPTY, NULL},
+    {"variant", "VARIANT", SPARE | UNLESS_EMPTY, render_short_id},
+    {NULL, NULL, 0, NULL},
+};
+
+static int run_query(arguments_t *arguments)
+{
+    static const listing_t LISTING = {"query", QUERY_VIEW, TABLE_ROWS_BY_DEFAULT, NULL,
+                                      "no launches"};
+    return run_listing(&LISTING, arguments);
+}
+
+const command_t QUERY_COMMAND = {
+    .name = "query",
+    .summary = "show launches and device times",
+    .description =
+        "Shows launches, with the most device time first. Counts are exact. TOTAL and P50\n"
+        "are device times, estimated from SAMPLES timed launches; - is unknown. With no\n"
+        "selection, it shows your latest session.\n",
+    .examples = "  trackctl query\n"
+                "  trackctl query --label nightly~1 --kernel 'matmul*'\n"
+                "  trackctl query --by kernel,rank --sort launches --limit 10\n"
+                "  trackctl query --since 7d --by session,kernel --format csv\n",
+    .takes = TAKES_SELECTION | TAKES_GROUPING | TAKES_ORDER | TAKES_FORMAT,
+    .run = run_query,
+};

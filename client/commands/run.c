@@ -1,0 +1,96 @@
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "client/command.h"
+#include "client/installation.h"
+#include "client/link/daemon.h"
+#include "client/report.h"
+#include "client/run/recording.h"
+#include "client/run/summary.h"
+#include "client/run/workload.h"
+#include "proto/process_identity.h"
+
+/* trackctl is a process of the session too: it alone knows how the command ended. */
+static void describe_runner(process_identity_t *identity, const arguments_t *arguments)
+{
+    process_identity_init(identity, getenv("TRACK_SESSION"), clock_anchor_now());
+    Track__Process *runner = &identity->message;
+    SET_FIELD(runner, role, TRACK__PROCESS__ROLE__RUNNER);
+    runner->label = getenv("TRACK_LABEL");
+    runner->n_tags = arguments->tags.count;
+    runner->tags = arguments->tags.items;
+    runner->command = arguments->workload;
+    while (runner->command[runner->n_command]) {
+        runner->n_command++;
+    }
+}
+
+static void append_batch(buffer_t *frames, uint64_t number, Track__Ending *ending)
+{
+    Track__ClockAnchor clock = clock_anchor_now();
+    Track__Batch batch = TRACK__BATCH__INIT;
+    SET_FIELD(&batch, number, number);
+    batch.clock = &clock;
+    batch.ending = ending;
+    Track__Frame frame = TRACK__FRAME__INIT;
+    frame.body_case = TRACK__FRAME__BODY_BATCH;
+    frame.batch = &batch;
+    frame_append(frames, &frame);
+    need_memory(!frames->failed);
+}
+
+/* Nothing that happens to the daemon changes the workload's course, or its status. */
+static int attend(pid_t workload, const Track__Process *runner, bool quiet)
+{
+    buffer_t frames = {0};
+    append_batch(&frames, 1, NULL);
+    failure_t at_start = {0};
+    if (!daemon_deliver(runner, &frames, false, &at_start)) {
+        report("%s", at_start.text);
+    }
+    int wait_status = workload_wait(workload);
+
+    Track__Ending ending = TRACK__ENDING__INIT;
+    ending.how =
+        WIFSIGNALED(wait_status) ? TRACK__ENDING__HOW__SIGNALLED : TRACK__ENDING__HOW__EXITED;
+    SET_FIELD(&ending, status, workload_shell_status(wait_status));
+    append_batch(&frames, 2, &ending);
+    failure_t at_end;
+    if (!daemon_deliver(runner, &frames, true, &at_end)) {
+        if (strcmp(at_end.text, at_start.text) != 0) {
+            report("%s", at_end.text);
+        }
+    } else if (!quiet) {
+        print_summary(runner->session);
+    }
+    buffer_free(&frames);
+    return wait_status;
+}
+
+static int run_run(arguments_t *arguments)
+{
+    failure_t failure;
+    if (!export_recording_settings(arguments, &failure) || !export_preload_variables(&failure)) {
+        return report_failure(&failure);
+    }
+    process_identity_t runner;
+    describe_runner(&runner, arguments);
+    daemon_prepare();
+    pid_t workload = workload_start(arguments->workload);
+    return workload < 0 ? -workload
+                        : workload_imitate(attend(workload, &runner.message, arguments->quiet));
+}
+
+const command_t RUN_COMMAND = {
+    .name = "run",
+    .summary = "record a command",
+    .description =
+        "Records what COMMAND and its children compile and launch, with no change to them.\n"
+        "It passes on stdin, signals and the exit status, and prints a summary to stderr.\n",
+    .examples = "  trackctl run -- python bench.py\n"
+                "  trackctl run --label nightly/gemm --tag commit=abc123 -- python bench.py\n"
+                "  trackctl run --kernel 'matmul*' --timing all -- python bench.py\n",
+    .takes = TAKES_RECORDING,
+    .run = run_run,
+};

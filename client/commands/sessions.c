@@ -1,0 +1,37 @@
+#include "client/commands/listing.h"
+
+const view_column_t SESSIONS_VIEW[] = {
+    {"session", "SESSION", 0, NULL},
+    {"label", "LABEL", SHRINKS, NULL},
+    {"started_at", "STARTED", 0, NULL},
+    {"state", "STATE", 0, NULL},
+    {"exit_status", "EXIT", 0, NULL},
+    {"launches", "LAUNCHES", 0, NULL},
+    {"compiles", "COMPILES", SPARE, NULL},
+    {"dropped", "DROPPED", UNLESS_EMPTY, NULL},
+    {"ranks", "RANKS", SPARE | UNLESS_EMPTY, NULL},
+    {"duration_ns", "TOOK", SPARE, NULL},
+    {"tags", "TAGS", SHRINKS | SPARE | UNLESS_EMPTY, NULL},
+    {"problems", "PROBLEMS", SHRINKS | SPARE | UNLESS_EMPTY, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static int run_sessions(arguments_t *arguments)
+{
+    static const listing_t LISTING = {"sessions", SESSIONS_VIEW, 0, NULL,
+                                      "no sessions yet; record one with trackctl run -- COMMAND"};
+    return run_listing(&LISTING, arguments);
+}
+
+const command_t SESSIONS_COMMAND = {
+    .name = "sessions",
+    .summary = "list recorded runs",
+    .description =
+        "Lists your sessions, the latest first. A session is one run of a job, with all\n"
+        "its processes. It is cut if a process that launched kernels was killed.\n",
+    .examples = "  trackctl sessions\n"
+                "  trackctl sessions --label nightly --all\n"
+                "  trackctl sessions --tag commit=abc123 --format json\n",
+    .takes = TAKES_SELECTION | TAKES_ORDER | TAKES_FORMAT,
+    .run = run_sessions,
+};

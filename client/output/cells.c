@@ -1,0 +1,177 @@
+#include "client/output/cells.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/output/short_name.h"
+#include "client/output/units.h"
+
+enum { SHORT_ID_LENGTH = 8, STAGES_SHOWN = 3, NEIGHBOURS_COMPARED = 100 };
+
+static json_t *parse(const char *text)
+{
+    return text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
+}
+
+static void append_json_value(buffer_t *out, const json_t *value)
+{
+    const char *text = json_string_value(value);
+    if (text && text[0] && strlen(text) == json_string_length(value)) {
+        buffer_append_text(out, text);
+    } else if (json_is_null(value)) {
+        buffer_append_text(out, "None");
+    } else if (json_is_boolean(value)) {
+        buffer_append_text(out, json_is_true(value) ? "True" : "False");
+    } else {
+        char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
+        buffer_append_text(out, dumped ? dumped : "?");
+        free(dumped);
+    }
+}
+
+/* Appends the members of an object as KEY=VALUE, or the items of an array; and releases it. */
+static void append_members(buffer_t *out, json_t *container)
+{
+    const char *key;
+    size_t index;
+    json_t *value;
+    json_object_foreach(container, key, value) {
+        buffer_printf(out, "%s%s=", out->length ? " " : "", key);
+        append_json_value(out, value);
+    }
+    json_array_foreach(container, index, value) {
+        buffer_append_text(out, out->length ? " " : "");
+        append_json_value(out, value);
+    }
+    json_decref(container);
+}
+
+void render_by_type(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    const Track__Cell *cell = table_cell(table, row, column);
+    Track__Column__Type type = table->head->columns[column]->type;
+    if (type == TRACK__COLUMN__TYPE__JSON) {
+        append_members(out, parse(cell->text));
+    } else if (cell->text) {
+        buffer_append_text(out, cell->text);
+    } else if (type == TRACK__COLUMN__TYPE__INTEGER) {
+        append_count(out, cell->integer);
+    } else if (type == TRACK__COLUMN__TYPE__DURATION) {
+        append_duration(out, cell->integer);
+    } else if (type == TRACK__COLUMN__TYPE__BYTES) {
+        append_bytes(out, cell->integer);
+    } else if (type == TRACK__COLUMN__TYPE__TIME) {
+        append_local_time(out, cell->integer);
+    } else {
+        buffer_printf(out, "%" PRId64, cell->integer);
+    }
+}
+
+static const char *text_of(const table_t *table, size_t row, size_t column)
+{
+    const char *text = table_cell(table, row, column)->text;
+    return text ? text : "";
+}
+
+void render_kernel(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    append_short_name(out, text_of(table, row, column));
+}
+
+void render_short_id(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    buffer_printf(out, "%.*s", SHORT_ID_LENGTH, text_of(table, row, column));
+}
+
+void render_dimensions(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    json_t *sizes = parse(text_of(table, row, column));
+    size_t count = json_array_size(sizes);
+    while (count > 1 && json_integer_value(json_array_get(sizes, count - 1)) == 1) {
+        count--;
+    }
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(out, "%s%lld", i ? "x" : "", json_integer_value(json_array_get(sizes, i)));
+    }
+    json_decref(sizes);
+}
+
+static bool same_text(const table_t *table, size_t a, size_t b, const char *field)
+{
+    const char *left = table_text(table, a, field);
+    const char *right = table_text(table, b, field);
+    return left && right && strcmp(left, right) == 0;
+}
+
+/* Adds to `found` the members of the row's `field` that differ in `other`. */
+static void find_differences(const table_t *table, size_t row, size_t other, const char *field,
+                             json_t *found)
+{
+    if (!table_text(table, other, field) || same_text(table, row, other, field)) {
+        return;
+    }
+    json_t *own = parse(table_text(table, row, field));
+    json_t *theirs = parse(table_text(table, other, field));
+    const char *key;
+    json_t *value;
+    json_object_foreach(own, key, value) {
+        if (!json_equal(value, json_object_get(theirs, key)) && !json_object_get(found, key)) {
+            json_object_set(found, key, value);
+        }
+    }
+    json_decref(own);
+    json_decref(theirs);
+}
+
+void render_constexprs(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    json_t *shown = parse(text_of(table, row, column));
+    size_t first = row > NEIGHBOURS_COMPARED ? row - NEIGHBOURS_COMPARED : 0;
+    for (size_t other = first; other < table_rows(table) && other <= row + NEIGHBOURS_COMPARED;
+         other++) {
+        if (same_text(table, row, other, "kernel")) {
+            find_differences(table, row, other, "options", shown);
+            find_differences(table, row, other, "specialized", shown);
+            if (same_text(table, row, other, "constexprs") &&
+                same_text(table, row, other, "specialized")) {
+                find_differences(table, row, other, "signature", shown);
+            }
+        }
+    }
+    append_members(out, shown);
+}
+
+void render_stages(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    json_t *stages = parse(text_of(table, row, column));
+    for (int shown = 0; shown < STAGES_SHOWN && json_object_size(stages) > 0; shown++) {
+        const char *longest = NULL;
+        json_int_t longest_ns = 0;
+        const char *name;
+        json_t *ns;
+        json_object_foreach(stages, name, ns) {
+            if (!longest || json_integer_value(ns) > longest_ns) {
+                longest = name;
+                longest_ns = json_integer_value(ns);
+            }
+        }
+        buffer_printf(out, "%s%s ", shown ? ", " : "", longest);
+        append_duration(out, longest_ns);
+        json_object_del(stages, longest);
+    }
+    json_decref(stages);
+}
+
+void render_last_line(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    const char *text = text_of(table, row, column);
+    size_t end = strlen(text);
+    while (end > 0 && strchr(" \n^", text[end - 1])) {
+        end--;
+    }
+    const char *line = memrchr(text, '\n', end);
+    line = line ? line + 1 : text;
+    buffer_append(out, line, (size_t)(text + end - line));
+}

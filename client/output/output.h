@@ -1,0 +1,43 @@
+/* Prints a table in one of the formats. */
+#ifndef TRACK_CLIENT_OUTPUT_OUTPUT_H
+#define TRACK_CLIENT_OUTPUT_OUTPUT_H
+
+#include <stdio.h>
+
+#include "client/table.h"
+
+typedef enum { FORMAT_TABLE, FORMAT_JSON, FORMAT_JSONL, FORMAT_CSV } format_t;
+
+bool parse_format(const char *name, format_t *format, failure_t *failure);
+
+/* How a table for people treats a column. */
+enum {
+    SHRINKS = 1 << 0,         /* its text is cut to fit the terminal */
+    SPARE = 1 << 1,           /* it is left out of a narrow terminal, the last such first */
+    UNLESS_EMPTY = 1 << 2,    /* it is left out if it has nothing in any row */
+    UNLESS_IN_TITLE = 1 << 3, /* ...or if every row has the id or label of the one session shown */
+};
+
+/* Appends the text of a cell that is known. */
+typedef void render_t(const table_t *table, size_t row, size_t column, buffer_t *out);
+
+/* A view is an array of these that ends with a NULL field. Fields that the table lacks are skipped.
+ */
+typedef struct {
+    const char *field;
+    const char *heading;
+    unsigned traits;
+    render_t *render; /* NULL: by the column's type */
+} view_column_t;
+
+/* For people: scaled units, and only the columns of `view`. */
+void print_aligned(FILE *out, const table_t *table, const view_column_t *view);
+
+/* The first row as one line for each field. */
+void print_fields(FILE *out, const table_t *table);
+
+/* For programs: every field, whole. */
+void print_json(FILE *out, const table_t *table, bool one_per_line);
+void print_csv(FILE *out, const table_t *table);
+
+#endif

@@ -1,0 +1,10 @@
+#ifndef TRACK_CLIENT_OUTPUT_SHORT_NAME_H
+#define TRACK_CLIENT_OUTPUT_SHORT_NAME_H
+
+#include "proto/buffer.h"
+
+/* Appends a demangled C++ name without its return type, namespaces, parameters and lambdas. The
+ * template arguments stay, because they are what tells PyTorch's kernels apart. */
+void append_short_name(buffer_t *out, const char *name);
+
+#endif

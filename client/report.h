@@ -1,0 +1,18 @@
+/* What trackctl says on stderr, and the status that it exits with. */
+#ifndef TRACK_CLIENT_REPORT_H
+#define TRACK_CLIENT_REPORT_H
+
+#include "proto/failure.h"
+
+enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
+
+/* Writes one line, whatever the arguments hold. */
+void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reports it, and returns the status to exit with. */
+int report_failure(const failure_t *failure);
+
+/* Exits unless `had_memory`. */
+void need_memory(bool had_memory);
+
+#endif

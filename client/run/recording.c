@@ -1,0 +1,87 @@
+#include "client/run/recording.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/report.h"
+#include "proto/process_identity.h"
+
+/* The option's value if there is one, which is then exported; else the variable's; else NULL. */
+static const char *settle(const char *variable, const char *option)
+{
+    need_memory(!option || setenv(variable, option, 1) == 0);
+    const char *value = getenv(variable);
+    return value && value[0] ? value : NULL;
+}
+
+static const char *last_of(const buffer_t *values)
+{
+    size_t count = BUFFER_COUNT(values, char *);
+    return count > 0 ? BUFFER_ITEMS(values, char *)[count - 1] : NULL;
+}
+
+static bool check_label(const char *label, failure_t *failure)
+{
+    size_t length = strlen(label);
+    if (length > LABEL_MAX) {
+        return FAIL_USAGE(failure, "the label has %zu bytes; shorten it to %d", length, LABEL_MAX);
+    }
+    return (label[0] != '/' && label[length - 1] != '/' && !strstr(label, "//")) ||
+           FAIL_USAGE(failure,
+                      "the label '%.200s' has an empty part; put a name on both sides of each /",
+                      label);
+}
+
+static bool check_timing(const char *timing, failure_t *failure)
+{
+    static const char *const MODES[] = {"auto", "off", "sampled", "all"};
+    for (size_t i = 0; i < COUNT_OF(MODES); i++) {
+        if (strcmp(timing, MODES[i]) == 0) {
+            return true;
+        }
+    }
+    return FAIL_USAGE(failure,
+                      "'%.100s' is not a timing mode (--timing or TRACK_TIMING); choose from auto, "
+                      "off, sampled, all",
+                      timing);
+}
+
+static bool export_tags(pair_list_t *given, failure_t *failure)
+{
+    pair_list_t all = {0};
+    size_t rejected = pair_list_parse(&all, getenv("TRACK_TAGS"));
+    for (size_t i = 0; i < given->count; i++) {
+        const Track__Pair *tag = given->items[i];
+        need_memory(pair_list_set(&all, tag->key, strlen(tag->key), tag->value));
+    }
+    pair_list_free(given);
+    *given = all;
+    if (rejected > 0) {
+        return FAIL_USAGE(failure,
+                          "TRACK_TAGS has an item without a key; write it as KEY=VALUE,KEY=VALUE");
+    }
+    buffer_t text = {0};
+    pair_list_format(&all, &text);
+    need_memory(!text.failed);
+    settle("TRACK_TAGS", (const char *)text.data);
+    buffer_free(&text);
+    return true;
+}
+
+bool export_recording_settings(arguments_t *arguments, failure_t *failure)
+{
+    const char *label = settle("TRACK_LABEL", last_of(&arguments->labels));
+    const char *timing = settle("TRACK_TIMING", arguments->timing);
+    const char *session = settle("TRACK_SESSION", last_of(&arguments->sessions));
+    settle("TRACK_KERNELS", (const char *)arguments->kernels.data);
+    if (!session) {
+        char id[NEW_SESSION_ID_SIZE];
+        new_session_id(id);
+        settle("TRACK_SESSION", id);
+    } else if (strlen(session) > SESSION_ID_MAX) {
+        return FAIL_USAGE(failure, "the session id has %zu bytes; shorten it to %d",
+                          strlen(session), SESSION_ID_MAX);
+    }
+    return (!label || check_label(label, failure)) && (!timing || check_timing(timing, failure)) &&
+           export_tags(&arguments->tags, failure);
+}

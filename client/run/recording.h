@@ -1,0 +1,11 @@
+/* The settings of a run: from its options, or else from the variables that they stand for. */
+#ifndef TRACK_CLIENT_RUN_RECORDING_H
+#define TRACK_CLIENT_RUN_RECORDING_H
+
+#include "client/command.h"
+
+/* Checks them, and sets them in this process's environment for the workload to inherit.
+ * TRACK_SESSION is set afterwards, and `arguments->tags` holds all the tags. */
+bool export_recording_settings(arguments_t *arguments, failure_t *failure);
+
+#endif

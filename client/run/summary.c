@@ -1,0 +1,140 @@
+#include "client/run/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/commands/listing.h"
+#include "client/link/daemon.h"
+#include "client/output/units.h"
+#include "client/report.h"
+#include "proto/text.h"
+
+enum { TOP_ROWS = 10 };
+
+static bool ask(const char *command, const char *session, uint64_t limit, table_t *answer,
+                failure_t *failure)
+{
+    Track__Selection selection = TRACK__SELECTION__INIT;
+    selection.n_sessions = 1;
+    selection.sessions = (char **)&session;
+    Track__Request request = TRACK__REQUEST__INIT;
+    request.command = (char *)command;
+    request.selection = &selection;
+    SET_FIELD(&request, limit, limit);
+    return daemon_ask(&request, PATIENCE_OF_RUN_S, answer, failure);
+}
+
+static void append_compiles_of(buffer_t *line, const table_t *compiles, const char *status,
+                               const char *words)
+{
+    int64_t count = 0;
+    int64_t ns = 0;
+    for (size_t row = 0; row < table_rows(compiles); row++) {
+        const char *own = table_text(compiles, row, "status");
+        if (own && strcmp(own, status) == 0) {
+            count++;
+            ns += table_integer(compiles, row, "compile_ns");
+        }
+    }
+    if (count > 0) {
+        buffer_append_text(line, line->length ? ", " : "");
+        append_counted(line, count, words, words);
+    }
+    if (ns > 0) {
+        buffer_append_text(line, " in ");
+        append_duration(line, ns);
+    }
+}
+
+static void print_compiles(const table_t *compiles)
+{
+    buffer_t line = {0};
+    append_compiles_of(&line, compiles, "compiled", "compiled");
+    append_compiles_of(&line, compiles, "cached", "read from the cache");
+    append_compiles_of(&line, compiles, "failed", "failed");
+    append_compiles_of(&line, compiles, "unfinished", "unfinished");
+    append_compiles_of(&line, compiles, "running", "still compiling");
+    int64_t load_ns = 0;
+    for (size_t row = 0; row < table_rows(compiles); row++) {
+        load_ns += table_integer(compiles, row, "load_ns");
+    }
+    if (load_ns > 0) {
+        buffer_append_text(&line, "; launchers and loading took ");
+        append_duration(&line, load_ns);
+    }
+    fprintf(stderr, "Triton variants: %s\n", line.length ? buffer_text(&line) : "no compile seen");
+    buffer_free(&line);
+}
+
+static void explain_no_launches(bool compiled)
+{
+    const char *kernels = getenv("TRACK_KERNELS");
+    report(compiled ? "no kernel launch was seen. That may be because:"
+                    : "no kernel launch or compile was seen. That may be because:");
+    if (kernels && kernels[0]) {
+        fputs("  - no kernel matches --kernel, whose globs must cover the whole mangled name\n",
+              stderr);
+    }
+    fputs("  - the command launched nothing on an NVIDIA GPU, the only kind that is recorded\n",
+          stderr);
+    if (!compiled) {
+        fputs(
+            "  - the work ran where LD_PRELOAD does not reach: through sudo, ssh or env -i, in a\n"
+            "    container, or in a static or setuid program (see trackctl env --help)\n",
+            stderr);
+    }
+}
+
+static void print_launches(const table_t *launches, const char *session)
+{
+    print_aligned(stderr, launches, QUERY_VIEW);
+    uint64_t left_out = launches->head->total_rows - table_rows(launches);
+    buffer_t line = {0};
+    if (left_out > 0) {
+        append_counted(&line, (int64_t)left_out, "more row", "more rows");
+        buffer_append_text(&line, ": trackctl query --session ");
+        text_append_printable(&line, session);
+        fprintf(stderr, "%s\n", buffer_text(&line));
+    }
+    buffer_free(&line);
+}
+
+static void print_title(const table_t *sessions)
+{
+    buffer_t count = {0};
+    append_counted(&count, table_integer(sessions, 0, "launches"), "launch", "launches");
+    const char *state = table_text(sessions, 0, "state");
+    report("session %s (%s): %s%s", table_text(sessions, 0, "session"),
+           table_text(sessions, 0, "label"), buffer_text(&count),
+           state && strcmp(state, "running") == 0
+               ? " so far; some of its processes are still running"
+               : "");
+    buffer_free(&count);
+}
+
+void print_summary(const char *session)
+{
+    table_t sessions = {0};
+    table_t compiles = {0};
+    table_t launches = {0};
+    failure_t failure = {.text = "the daemon does not have the session"};
+    if (!ask("sessions", session, 0, &sessions, &failure) || table_rows(&sessions) != 1 ||
+        !ask("compiles", session, 0, &compiles, &failure) ||
+        !ask("query", session, TOP_ROWS, &launches, &failure)) {
+        report("no summary: %s", failure.text);
+    } else {
+        print_title(&sessions);
+        if (table_rows(&compiles) + table_rows(&launches) > 0) {
+            print_compiles(&compiles);
+        }
+        if (table_rows(&launches) > 0) {
+            print_launches(&launches, session);
+        } else {
+            explain_no_launches(table_rows(&compiles) > 0);
+        }
+        report_notes(&launches);
+    }
+    table_free(&sessions);
+    table_free(&compiles);
+    table_free(&launches);
+}

@@ -1,0 +1,7 @@
+#ifndef TRACK_CLIENT_RUN_SUMMARY_H
+#define TRACK_CLIENT_RUN_SUMMARY_H
+
+/* Says on stderr what the session compiled and launched, or why it may have seen nothing. */
+void print_summary(const char *session);
+
+#endif
