@@ -74,6 +74,8 @@ void text_append_json(buffer_t *out, const char *text)
         buffer_append(out, plain, (size_t)(text - plain));
         if (length == 0) {
             buffer_printf(out, "\\\\x%02x", (uint8_t)*text);
+        } else if (code == '\n') {
+            buffer_append_text(out, "\\n");
         } else {
             buffer_printf(out, is_control(code) ? "\\u%04x" : "\\%c", code);
         }

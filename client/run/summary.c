@@ -66,11 +66,14 @@ static void print_compiles(const table_t *compiles)
     buffer_free(&line);
 }
 
-static void explain_no_launches(bool compiled)
+static void explain_no_launches(bool compiled, bool failed)
 {
     const char *kernels = getenv("TRACK_KERNELS");
     report(compiled ? "no kernel launch was seen. That may be because:"
                     : "no kernel launch or compile was seen. That may be because:");
+    if (failed) {
+        fputs("  - the command failed before its first launch\n", stderr);
+    }
     if (kernels && kernels[0]) {
         fputs("  - no kernel matches --kernel, whose globs must cover the whole mangled name\n",
               stderr);
@@ -130,7 +133,8 @@ void print_summary(const char *session)
         if (table_rows(&launches) > 0) {
             print_launches(&launches, session);
         } else {
-            explain_no_launches(table_rows(&compiles) > 0);
+            explain_no_launches(table_rows(&compiles) > 0,
+                                table_integer(&sessions, 0, "exit_status") != 0);
         }
         report_notes(&launches);
     }

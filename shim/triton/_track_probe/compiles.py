@@ -93,7 +93,9 @@ class Compile:
         known = {"number": self.number, "label": self.label, "started_ns": self.started_ns}
         if outcome != STARTED:
             known["duration_ns"] = sum(self.stages.values())
-            fields["stages"] = [{"name": name, "duration_ns": ns} for name, ns in self.stages.items()]
+            fields["stages"] = [
+                {"name": name, "duration_ns": ns} for name, ns in self.stages.items()
+            ]
         return {**known, "outcome": outcome, **fields}
 
     def report_attempt(self, outcome: int, **fields: Any) -> None:

@@ -84,7 +84,9 @@ class Description:
         if issubclass(kind, int):
             return "int", of_integer(value)
         if issubclass(kind, float):
-            return "float", float.__float__(value) if math.isfinite(value) else float.__repr__(value)
+            return "float", float.__float__(value) if math.isfinite(value) else float.__repr__(
+                value
+            )
         if issubclass(kind, str):
             return "str", short_text(value)
         if issubclass(kind, tuple):

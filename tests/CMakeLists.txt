@@ -1,0 +1,33 @@
+set(TRACKD_CUDA_INCLUDE "" CACHE PATH "A directory with NVIDIA's cuda.h, such as Triton's")
+if(NOT EXISTS ${TRACKD_CUDA_INCLUDE}/cuda.h)
+  message(FATAL_ERROR "The tests need -DTRACKD_CUDA_INCLUDE=<directory of cuda.h>; ./dev sets it")
+endif()
+
+add_subdirectory(unit)
+
+# These stand for other people's programs and libraries, so they export everything. They are built
+# into a directory of their own, and never installed.
+set(CMAKE_C_VISIBILITY_PRESET default)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/testing)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/testing)
+set(CMAKE_SKIP_RPATH ON)
+include_directories(SYSTEM ${TRACKD_CUDA_INCLUDE})
+
+function(add_standin target directory)
+  add_library(${target} SHARED standin/contexts.c standin/for_triton.c standin/graphs.c
+              standin/lookup.c standin/streams.c)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/testing/${directory})
+  target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
+  # As in the real driver, its calls to its own functions cannot be interposed.
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic)
+endfunction()
+add_standin(standin standin)
+add_standin(standin_old standin-old)
+target_compile_definitions(standin_old PRIVATE STANDIN_BEFORE_12_3)
+
+add_executable(workload programs/workload.c)
+target_link_libraries(workload PRIVATE standin Threads::Threads)
+add_library(plugin SHARED programs/plugin.c)
+target_link_libraries(plugin PRIVATE standin)
+add_library(interposer SHARED programs/interposer.c)

@@ -1,0 +1,166 @@
+"""Device times, on the stand-in's clock: a kernel takes what its name says, and a launch that is
+not gated has 10 us of idle time before it."""
+
+import pytest
+
+
+def near(ns):
+    return pytest.approx(ns, rel=0.02)
+
+
+def test_times_are_gated_and_corrected(track):
+    track.workload("kernel=a_takes_1000ns paced=400 kernel=b_takes_5000000ns paced=40")
+    rows = track.kernels()
+    assert list(rows) == ["b_takes_5000000ns", "a_takes_1000ns"]
+    short = rows["a_takes_1000ns"]
+    assert (short["device_mean_ns"], short["device_total_ns"]) == (1000, 400_000)
+    assert short["device_p50_ns"] == near(1000)
+    assert (short["timed_launches"], short["timing"]) == (400, "gated events")
+    assert 3 <= short["samples"] < 100
+    assert short["device_p99_ns"] is None
+    assert rows["b_takes_5000000ns"]["device_total_ns"] == near(200_000_000)
+
+
+def test_merged_rows_weigh_by_launches_and_not_by_samples(track):
+    track.workload("kernel=a_takes_5000ns launch=1000000 kernel=b_takes_5000000ns paced=1000")
+    [row] = track.query("--by", "label")
+    assert row["device_p50_ns"] == near(5000)
+    assert row["device_total_ns"] == near(10e9)
+
+
+def test_timing_all_and_off(track):
+    track.workload("kernel=k launch=500", "--timing=all")
+    row = track.kernels()["k"]
+    assert row["samples"] + track.session()["problems"].get("sample_discarded", 0) == 499
+    assert row["device_p99_ns"] == near(5000)
+
+    done = track.cuda(
+        'launch(function("k"), 500); assert library.standin_gates_queued() == 0', "--timing=off"
+    )
+    row = track.kernels()["k"]
+    assert (row["samples"], row["timed_launches"]) == (0, 0)
+    assert [row[f"device_{name}_ns"] for name in ("total", "mean", "p50", "p99")] == [None] * 4
+    assert "timing was off" in done.stderr
+
+
+def test_a_full_launch_queue_still_gives_times(track):
+    track.cuda("""
+        launch(function("first"))
+        library.standin_hold_device(1, 8000)  # longer than the watchdog waits
+        launch(function("k_takes_30000ns"), 20)
+        library.standin_hold_device(0, 0)
+    """)
+    assert track.kernels()["k_takes_30000ns"]["device_p50_ns"] == near(30000)
+    assert track.session()["problems"] == {}
+
+
+def test_the_watchdog_frees_a_launch_that_blocks_and_timing_backs_off(track):
+    track.cuda(
+        """
+        handle = function("k")
+        launch(handle)
+        library.standin_make_launches_block()
+        began, before = time.monotonic(), library.standin_gates_queued()
+        launch(handle, 5000)
+        assert library.standin_gates_queued() - before <= 5 + 2 * (time.monotonic() - began)
+        """,
+        "--timing=all",
+    )
+    row = track.kernels()["k"]
+    assert (row["launches"], row["samples"], row["device_mean_ns"]) == (5001, 0, None)
+    assert track.session()["problems"]["sample_discarded"] > 0
+
+
+def test_a_thread_that_waits_for_the_device_cannot_deadlock_a_gate(track):
+    track.cuda(
+        """
+        handle, done = function("k_takes_8000ns"), threading.Event()
+        launch(handle, 10)
+        def free():
+            while not done.wait(0.0005):
+                library.cuMemFree_v2(ctypes.c_uint64(0))
+        threading.Thread(target=free).start()
+        for _ in range(3000):
+            launch(handle)
+            time.sleep(0.0001)
+        done.set()
+        """,
+        "--timing=all",
+    )
+    row = track.kernels()["k_takes_8000ns"]
+    assert (row["launches"], row["device_mean_ns"]) == (3010, 8000)
+
+
+def test_another_threads_kernel_never_gets_into_a_sample(track):
+    track.cuda(
+        """
+        slow, intruder = function("blocks_host_takes_2000ns"), function("takes_900000ns")
+        launch(intruder)
+        library.standin_hold_device(1, 0)
+        for _ in range(5):
+            def victim():
+                call("cuCtxSetCurrent", context)
+                launch(slow)
+            thread = threading.Thread(target=victim)
+            thread.start()
+            while not library.standin_host_is_blocked():
+                time.sleep(0.001)
+            launch(intruder)
+            library.standin_unblock_host()
+            thread.join()
+        library.standin_hold_device(0, 0)
+        """,
+        "--timing=all",
+    )
+    assert track.kernels()["blocks_host_takes_2000ns"]["samples"] == 0
+    assert track.session()["problems"] == {"sample_discarded": 4}
+
+
+def test_collectives_are_never_gated_and_count_as_waiting(track):
+    track.cuda("""
+        launch(function("first"))
+        gates = library.standin_gates_queued()
+        collective = function("ncclDevKernel_AllReduce")
+        launch(collective, 100)
+        replay(instantiate(graph(node(collective))[0]), 100)
+        assert library.standin_gates_queued() == gates
+    """)
+    rows = [row for name, row in track.kernels().items() if name != "first"]
+    assert [(row["timing"], row["device_total_ns"]) for row in rows] == [("waiting", None)] * 2
+    assert all(row["waiting_total_ns"] > 0 for row in rows)
+
+
+def test_the_legacy_stream_is_left_alone_while_a_blocking_stream_is_captured(track):
+    track.cuda(
+        """
+        handle, capturing = function("k"), stream(blocking=True)
+        launch(handle, 2)
+        call("cuStreamBeginCapture_v2", capturing, 0)
+        assert library.cuLaunchKernel(handle, *[1] * 6, 0, None, None, None) == 906
+        """,
+        "--timing=all",
+    )
+    assert track.counts() == {"k": 2}
+
+
+def test_f10_the_shim_neither_waits_nor_loads_and_a_blocked_launch_blocks_no_other(track):
+    # The stand-in ends the process if the shim synchronises, creates a context or forces a load.
+    track.cuda(
+        """
+        stuck, free, other = kernel("blocks_host"), kernel("free"), stream()
+        def block():
+            call("cuCtxSetCurrent", context)
+            launch(stuck, 2)
+        thread = threading.Thread(target=block)
+        thread.start()
+        for _ in range(2):  # its first launch, and then a timed one
+            while not library.standin_host_is_blocked():
+                time.sleep(0.001)
+            launch(free, 500, on=other)
+            library.standin_unblock_host()
+        thread.join()
+        assert library.standin_retains() == 1
+        """,
+        "--timing=all",
+    )
+    assert track.counts() == {"blocks_host": 2, "free": 1000}

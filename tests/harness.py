@@ -1,0 +1,196 @@
+"""Drives the real binaries, with a socket and a store of the test's own."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TRACKD_BUILD", ROOT / "build" / "check")).resolve()
+TRACKCTL, TRACKD = BUILD / "bin" / "trackctl", BUILD / "bin" / "trackd"
+SHIM = BUILD / "lib" / "libtrack.so"
+TESTING = BUILD / "testing"
+WORKLOAD = TESTING / "workload"
+
+# The runtime of a sanitized build, which programs that were built without it must preload.
+SANITIZER_RUNTIME = os.environ.get("TRACKD_SANITIZER_RUNTIME")
+DEADLINE_S = 300
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.01)
+    return result
+
+
+def has_exited(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] in "ZX"
+    except OSError:
+        return True
+
+
+class Track:
+    def __init__(self, **variables):
+        self.root = Path(tempfile.mkdtemp(prefix="trackd-", dir="/tmp"))  # short, for the socket
+        self.directory = self.root / "d"
+        self.socket = self.directory / "trackd.sock"
+        self.trackctl = TRACKCTL
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("TRACK_") and name not in ("RANK", "COLUMNS", "LD_PRELOAD")
+        }
+        helpers = [ROOT / "tests/programs", ROOT / "tests/standin", ROOT / "docs/examples"]
+        inherited = os.environ.get("PYTHONPATH", "").split(":")
+        self.env["PYTHONPATH"] = ":".join(map(str, filter(None, helpers + inherited)))
+        self.env.update(TRACK_DIR=str(self.directory), **variables)
+        self.started = []
+
+    def close(self):
+        for process in self.started:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.communicate()
+        if self.socket.is_socket():
+            self.stop_daemon()
+        log = self.directory / "trackd.log"
+        logged = log.read_text() if log.exists() else ""
+        shutil.rmtree(self.root)
+        assert "Sanitizer" not in logged, logged
+        assert "runtime error" not in logged, logged
+
+    def environment(self, extra=None):
+        merged = {**self.env, **(extra or {})}
+        return {name: str(value) for name, value in merged.items() if value is not None}
+
+    def call(self, command, status=0, env=None, **options):
+        """Checks the exit status, unless `status` is None."""
+        options = {"cwd": self.root, "errors": "surrogateescape", **options}
+        done = subprocess.run(
+            command, env=self.environment(env), capture_output=True, timeout=DEADLINE_S, **options
+        )
+        assert status in (None, done.returncode), f"{done.returncode}\n{done.stdout}{done.stderr}"
+        return done
+
+    def start(self, command, env=None, stdin=subprocess.PIPE):
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            command,
+            env=self.environment(env),
+            text=True,
+            start_new_session=True,
+            cwd=self.root,
+            **pipes,
+        )
+        self.started.append(process)
+        return process
+
+    def ctl(self, *arguments, **options):
+        return self.call([self.trackctl, *arguments], **options)
+
+    def refusal(self, *arguments, status, **options):
+        """The one line that a bad command gets."""
+        done = self.ctl(*arguments, status=status, **options)
+        assert done.stdout == ""
+        assert done.stderr.count("\n") == 1, done.stderr
+        return done.stderr
+
+    def rows(self, command, *arguments):
+        def reject(constant):
+            raise AssertionError(f"{constant} is not JSON")
+
+        output = self.ctl(command, "--format", "json", *arguments, errors="strict").stdout
+        return json.loads(output, parse_constant=reject)
+
+    def query(self, *arguments):
+        return self.rows("query", *arguments)
+
+    def counts(self, *arguments, by="kernel"):
+        """Launches of kernels, not of graphs."""
+        counted = Counter()
+        for row in self.query("--by", by, *arguments):
+            if row["kind"] == "kernel":
+                counted[row[by]] += row["launches"]
+        return dict(counted)
+
+    def kernels(self, *arguments):
+        return {row["kernel"]: row for row in self.query("--by", "kernel", *arguments)}
+
+    def session(self, *arguments):
+        return self.rows("sessions", *arguments)[0]
+
+    def run_command(self, command, options=()):
+        if SANITIZER_RUNTIME and command[0] != WORKLOAD:
+            preload = ["env", f"LD_PRELOAD={SANITIZER_RUNTIME}", "ASAN_OPTIONS=detect_leaks=0"]
+            return [*preload, self.trackctl, "run", *options, "--", *command]
+        return [self.trackctl, "run", *options, "--", *command]
+
+    def run(self, *command, options=(), **keywords):
+        return self.call(self.run_command(command, options), **keywords)
+
+    def workload(self, steps, *options, **keywords):
+        return self.run(WORKLOAD, *steps.split(), options=options, **keywords)
+
+    def start_workload(self, steps, *options, **keywords):
+        return self.start(self.run_command([WORKLOAD, *steps.split()], options), **keywords)
+
+    def script(self, *parts):
+        path = self.root / "script.py"
+        path.write_text("\n".join(map(textwrap.dedent, parts)))
+        return path
+
+    def python(self, source, *options, prelude="", **keywords):
+        return self.run(sys.executable, self.script(prelude, source), options=options, **keywords)
+
+    def cuda(self, source, *options, **keywords):
+        """Runs a script that has the names of cuda_driver.py, and a context."""
+        prelude = "import os, threading, time\nfrom cuda_driver import *\ncontext = start()"
+        return self.python(source, *options, prelude=prelude, **keywords)
+
+    def daemon_pid(self):
+        return self.rows("status")[0]["pid"]
+
+    def stop_daemon(self, by_signal=None):
+        pid = self.daemon_pid()
+        if by_signal:
+            os.kill(pid, by_signal)
+        else:
+            self.ctl("stop")
+        wait_until(lambda: has_exited(pid), "the daemon has exited")
+
+    @contextlib.contextmanager
+    def daemon_paused(self):
+        pid = self.daemon_pid()
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
+
+
+def reach(process, word):
+    """Waits until the workload says that it has paused at `word`."""
+    line = process.stdout.readline()
+    assert line == word + "\n", line + ("" if line else process.stderr.read())
+
+
+def resume(process):
+    process.stdin.write("\n")
+    process.stdin.flush()
+
+
+def finish(process, status=0):
+    output, errors = process.communicate(timeout=DEADLINE_S)
+    assert process.returncode == status, output + errors
+    return output, errors

@@ -1,0 +1,339 @@
+/* Streams, events, launches and capture. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/standin/standin.h"
+
+enum { POLL_US = 50 };
+
+struct CUevent_st {
+    CUcontext context;
+    unsigned generation;
+    uint64_t at_ns;
+    const _Atomic uint32_t *gate;
+    uint32_t ticket;
+    unsigned hold; /* the hold during which it was recorded, or 0 */
+    bool stuck;
+};
+
+static _Thread_local struct CUstream_st per_thread_stream;
+static _Thread_local CUstreamCaptureMode capture_mode;
+static _Atomic unsigned global_captures, blocking_captures, gates_queued;
+static _Atomic bool capture_invalidated, launches_block, freeing, host_blocked, torn_down;
+static _Atomic unsigned hold, launch_delay;
+static _Atomic(CUstream) last_gated;
+
+static void tear_down(void)
+{
+    torn_down = true;
+    usleep(1000); /* long enough for a thread that still polls to be caught */
+}
+
+CUresult cuInit(unsigned flags)
+{
+    (void)flags;
+    atexit(tear_down);
+    return CUDA_SUCCESS;
+}
+
+void standin_hold_device(int held, unsigned launch_delay_us)
+{
+    static unsigned holds;
+    hold = held ? ++holds : 0;
+    launch_delay = launch_delay_us;
+}
+
+void standin_make_launches_block(void)
+{
+    launches_block = true;
+}
+
+int standin_host_is_blocked(void)
+{
+    return host_blocked;
+}
+
+void standin_unblock_host(void)
+{
+    host_blocked = false;
+}
+
+unsigned standin_gates_queued(void)
+{
+    return gates_queued;
+}
+
+/* NULL without a context. */
+static CUstream resolve(CUstream stream, bool per_thread)
+{
+    CUcontext context = current_context();
+    if (stream == CU_STREAM_PER_THREAD || (!stream && per_thread)) {
+        per_thread_stream.context = context;
+        return context ? &per_thread_stream : NULL;
+    }
+    if (!stream || stream == CU_STREAM_LEGACY) {
+        return context ? &context->legacy_stream : NULL;
+    }
+    return stream;
+}
+
+static bool is_shut(const _Atomic uint32_t *gate, uint32_t ticket)
+{
+    return gate && (int32_t)(*gate - ticket) < 0;
+}
+
+static void wait_for_gate(CUstream stream)
+{
+    while (stream && is_shut(stream->gate, stream->ticket)) {
+        usleep(POLL_US);
+    }
+}
+
+/* What a capture in global mode does not survive, unless the calling thread is relaxed. */
+static CUresult unsafe_call(void)
+{
+    if (global_captures > 0 && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED) {
+        capture_invalidated = true;
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
+    return CUDA_SUCCESS;
+}
+
+static bool waits_for_a_capture(CUstream stream)
+{
+    return blocking_captures > 0 && stream == &stream->context->legacy_stream;
+}
+
+/* It waits for the device, and holds up every launch meanwhile. */
+CUresult cuMemFree(CUdeviceptr pointer)
+{
+    (void)pointer;
+    freeing = true;
+    usleep(POLL_US);
+    wait_for_gate(last_gated);
+    freeing = false;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostRegister(void *memory, size_t size, unsigned flags)
+{
+    (void)memory, (void)size, (void)flags;
+    return unsafe_call();
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *pointer, void *memory, unsigned flags)
+{
+    (void)flags;
+    *pointer = (uintptr_t)memory;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    static struct CUstream_st streams[POOL_SIZE];
+    static _Atomic unsigned made;
+    *stream = &streams[made++];
+    (*stream)->context = current_context();
+    (*stream)->non_blocking = flags & CU_STREAM_NON_BLOCKING;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
+{
+    stream = resolve(stream, false);
+    *context = stream ? stream->context : NULL;
+    return stream ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    CUstreamCaptureMode previous = capture_mode;
+    capture_mode = *mode;
+    *mode = previous;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+{
+    global_captures += mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+    blocking_captures += !stream->non_blocking;
+    return cuGraphCreate(&stream->capture, 0);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    global_captures = blocking_captures = 0;
+    *graph = stream->capture;
+    stream->capture = NULL;
+    return atomic_exchange(&capture_invalidated, false) ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
+                                                        : CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    stream = resolve(stream, false);
+    if (!stream) {
+        return CUDA_ERROR_INVALID_CONTEXT;
+    }
+    *status = stream->capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return waits_for_a_capture(stream) ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
+}
+
+/* Only the shim queues waits and events here, and none of them belongs in a graph. */
+static CUstream resolve_for_timing(CUstream stream)
+{
+    stream = resolve(stream, false);
+    if (stream->capture || waits_for_a_capture(stream)) {
+        violation("a wait or an event went into a capture");
+    }
+    return stream;
+}
+
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags)
+{
+    (void)flags;
+    stream = resolve_for_timing(stream);
+    stream->ticket = value;
+    stream->gate = (const _Atomic uint32_t *)address; // NOLINT(performance-no-int-to-ptr)
+    last_gated = stream == &per_thread_stream ? NULL : stream;
+    gates_queued++;
+    return CUDA_SUCCESS;
+}
+
+static void check_event(CUevent event)
+{
+    if (torn_down || !event->context->live || event->generation != event->context->generation) {
+        violation("an event was used after its context, or the driver, had gone");
+    }
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    static struct CUevent_st events[4 * POOL_SIZE];
+    static _Atomic unsigned made;
+    (void)flags;
+    *event = &events[made++];
+    (*event)->context = current_context();
+    (*event)->generation = current_context()->generation;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+    check_event(event);
+    stream = resolve_for_timing(stream);
+    if (stream->context != event->context) {
+        violation("an event was recorded in another context");
+    }
+    *event = (struct CUevent_st){event->context, event->generation, stream->clock_ns += EVENT_NS,
+                                 stream->gate,   stream->ticket,    hold,
+                                 stream->stuck};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+    check_event(event);
+    CUresult refusal = unsafe_call();
+    bool pending =
+        event->stuck || (event->hold && event->hold == hold) || is_shut(event->gate, event->ticket);
+    return refusal ? refusal : pending ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end)
+{
+    *ms = (float)(end->at_ns - start->at_ns) / 1e6F;
+    return cuEventQuery(end);
+}
+
+static void hold_up_the_host(CUstream stream, CUfunction function)
+{
+    if (function && function->blocks_host) {
+        host_blocked = true;
+    }
+    while (freeing || (function && function->blocks_host && host_blocked)) {
+        usleep(POLL_US);
+    }
+    if (launch_delay) {
+        usleep(launch_delay);
+    }
+    if (launches_block) {
+        wait_for_gate(stream);
+    }
+}
+
+CUresult run_on_stream(CUstream stream, bool per_thread, CUfunction function, uint64_t duration_ns)
+{
+    stream = resolve(stream, per_thread);
+    if (!stream) {
+        return CUDA_ERROR_INVALID_CONTEXT;
+    }
+    if (waits_for_a_capture(stream)) {
+        capture_invalidated = true;
+        return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+    }
+    hold_up_the_host(stream, function);
+    /* An idle device waits for the host, which is what makes a plain event pair too long. */
+    bool was_idle = !hold && !is_shut(stream->gate, stream->ticket);
+    stream->clock_ns += duration_ns + LAUNCH_LATENCY_NS + (was_idle ? IDLE_GAP_NS : 0);
+    if (function && function->never_ends) {
+        stream->stuck = true;
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult launch(const CUlaunchConfig *config, CUfunction function, bool per_thread)
+{
+    if (!config || config->gridDimX == 0) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (!is_function(function)) {
+        return CUDA_ERROR_INVALID_HANDLE;
+    }
+    CUstream stream = resolve(config->hStream, per_thread);
+    if (!stream || !stream->capture) {
+        return run_on_stream(config->hStream, per_thread, function, function->duration_ns);
+    }
+    CUDA_KERNEL_NODE_PARAMS params = {
+        .func = function,
+        .gridDimX = config->gridDimX,
+        .gridDimY = config->gridDimY,
+        .gridDimZ = config->gridDimZ,
+        .blockDimX = config->blockDimX,
+        .blockDimY = config->blockDimY,
+        .blockDimZ = config->blockDimZ,
+    };
+    return cuGraphAddKernelNode(&(CUgraphNode){0}, stream->capture, NULL, 0, &params);
+}
+
+#define DIMENSIONS unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
+#define CONFIG (&(CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream, NULL, 0})
+#define DEFINE_LAUNCHES(suffix, per_thread)                                                        \
+    CUresult cuLaunchKernel##suffix(CUfunction function, DIMENSIONS, unsigned shared,              \
+                                    CUstream stream, void **params, void **extra)                  \
+    {                                                                                              \
+        (void)params, (void)extra;                                                                 \
+        return launch(CONFIG, function, per_thread);                                               \
+    }                                                                                              \
+    CUresult cuLaunchCooperativeKernel##suffix(CUfunction function, DIMENSIONS, unsigned shared,   \
+                                               CUstream stream, void **params)                     \
+    {                                                                                              \
+        (void)params;                                                                              \
+        return launch(CONFIG, function, per_thread);                                               \
+    }                                                                                              \
+    CUresult cuLaunchKernelEx##suffix(const CUlaunchConfig *config, CUfunction function,           \
+                                      void **params, void **extra)                                 \
+    {                                                                                              \
+        (void)params, (void)extra;                                                                 \
+        return launch(config, function, per_thread);                                               \
+    }
+
+DEFINE_LAUNCHES(, false)
+DEFINE_LAUNCHES(_ptsz, true)
+
+CUresult cuLaunchGrid(CUfunction function, int width, int height)
+{
+    return cuLaunchKernel(function, (unsigned)width, (unsigned)height, 1, 1, 1, 1, 0, NULL, NULL,
+                          NULL);
+}

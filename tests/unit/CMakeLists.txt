@@ -1,0 +1,15 @@
+require_library(cmocka libcmocka.so libcmocka-dev)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/testing)
+
+function(add_unit_test name library)
+  add_executable(${name} ${name}.c ${ARGN})
+  target_link_libraries(${name} PRIVATE ${library} ${LIBRARY_cmocka} m)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+add_unit_test(test_proto track_proto)
+add_unit_test(test_sketch track_proto)
+add_unit_test(test_ingest track_daemon)
+add_unit_test(test_client track_client)
+add_unit_test(test_sampler track_proto ${PROJECT_SOURCE_DIR}/shim/sampler.c)
+target_link_options(test_sampler PRIVATE LINKER:--wrap=monotonic_ns)

@@ -1,0 +1,82 @@
+#include <stdlib.h>
+#include <time.h>
+
+#include "client/output/short_name.h"
+#include "client/output/units.h"
+#include "client/when.h"
+#include "tests/unit/unit.h"
+
+static void units_keep_three_digits(void **state)
+{
+    (void)state;
+    assert_appends(append_duration, 999, "999 ns");
+    assert_appends(append_duration, 3412, "3.41 us");
+    assert_appends(append_duration, 99960, "100 us");
+    assert_appends(append_duration, 999600, "1.00 ms");
+    assert_appends(append_duration, 7200000000000, "120 min");
+    assert_appends(append_bytes, 12000, "12.0 KB");
+    assert_appends(append_count, 1234567, "1,234,567");
+    assert_appends(append_count, -123, "-123");
+    assert_appends(append_rfc3339, 1772371805250000000, "2026-03-01T13:30:05.250000Z");
+}
+
+static void short_names_keep_what_tells_kernels_apart(void **state)
+{
+    (void)state;
+    assert_appends(append_short_name, "matmul_kernel", "matmul_kernel");
+    assert_appends(append_short_name,
+                   "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<"
+                   "float>, std::array<char*, 3ul> >(int, at::native::CUDAFunctor_add<float>)",
+                   "vectorized_elementwise_kernel<4, CUDAFunctor_add<float>, array<char*, 3ul>>");
+    assert_appends(
+        append_short_name,
+        "void at::k<at::(anonymous namespace)::clamp(at::Iter&, c10::Scalar)::{lambda()#1}"
+        "::operator()() const::{lambda(float)#2}, 8>(int)",
+        "k<clamp, 8>");
+    assert_appends(append_short_name, "broken<((:: {)", "broken<");
+}
+
+static void moments_are_read_as_people_write_them(void **state)
+{
+    (void)state;
+    setenv("TZ", "CET-1", 1);
+    tzset();
+    const int64_t NOON = 1772362800; /* 2026-03-01 12:00 in that zone */
+    const struct {
+        const char *text;
+        double seconds_after_noon;
+    } GOOD[] = {
+        {"now", 0},
+        {"90s", -90},
+        {"1.5h ago", -5400},
+        {"-2d", -172800},
+        {"today", -43200},
+        {"yesterday", -129600},
+        {"03:12", -31680},
+        {"13:00", -82800},
+        {"2026-03-01", -43200},
+        {"2026-03-01 12:00:05", 5},
+        {"2026-03-01T12:00:00.25Z", 3600.25},
+        {"2026-03-01T12:00:00-02:30", 12600},
+    };
+    int64_t ns;
+    for (size_t i = 0; i < COUNT_OF(GOOD); i++) {
+        assert_true(parse_when(GOOD[i].text, NOON * 1000000000, &ns));
+        assert_int_equal(ns - NOON * 1000000000, (int64_t)(GOOD[i].seconds_after_noon * 1e9));
+    }
+    const char *const BAD[] = {"soon",       "5",          "5y",         "1e3s",        "25:00",
+                               "2026-02-30", "01/02/2026", "9999-01-01", "2026-03-01 x"};
+    for (size_t i = 0; i < COUNT_OF(BAD); i++) {
+        assert_false(parse_when(BAD[i], NOON * 1000000000, &ns));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(units_keep_three_digits),
+        cmocka_unit_test(short_names_keep_what_tells_kernels_apart),
+        cmocka_unit_test(moments_are_read_as_people_write_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,122 @@
+/* The sampler, on a clock that the test moves. */
+#include "proto/system.h"
+#include "shim/sampler.h"
+#include "shim/settings.h"
+#include "tests/unit/unit.h"
+
+settings_t settings = {.timing = TIMING_SAMPLED};
+static uint64_t now_ns;
+
+uint64_t fake_clock(void) __asm__("__wrap_monotonic_ns");
+uint64_t fake_clock(void)
+{
+    return now_ns;
+}
+
+typedef struct {
+    row_t row;
+    tally_t tally;
+    double weight;
+} subject_t;
+
+static void begin(subject_t *subjects, size_t count)
+{
+    now_ns += 10000 * NS_PER_S; /* every budget is full again */
+    for (size_t i = 0; i < count; i++) {
+        subjects[i] = (subject_t){.tally = {.countdown = 1, .row = &subjects[i].row}};
+    }
+}
+
+static bool launch(subject_t *subject, uint64_t period_ns)
+{
+    now_ns += period_ns;
+    float weight = sampler_is_due(&subject->tally) ? sampler_choose(&subject->tally) : 0;
+    subject->tally.launches++;
+    subject->weight += weight;
+    if (weight > 0) {
+        sampler_charge(&subject->row, SAMPLE_COST_NS);
+    }
+    return weight > 0;
+}
+
+static void cost_stays_in_the_budget_and_weights_add_up_to_the_count(void **state)
+{
+    (void)state;
+    const uint64_t PERIODS_NS[] = {500, 4000, 20000, 1000000};
+    for (size_t i = 0; i < COUNT_OF(PERIODS_NS); i++) {
+        subject_t subject;
+        begin(&subject, 1);
+        uint64_t wall_ns = PERIODS_NS[i] < NS_PER_MS ? 10 * NS_PER_S : 200 * NS_PER_S;
+        for (uint64_t t = 0; t < wall_ns; t += PERIODS_NS[i]) {
+            launch(&subject, PERIODS_NS[i]);
+        }
+        assert_in_range(subject.row.samples, 1000, wall_ns / 200 / SAMPLE_COST_NS);
+        assert_within(subject.weight, (double)subject.tally.launches, 0.12);
+    }
+}
+
+static void a_new_row_is_timed_although_a_busy_one_has_spent_the_budget(void **state)
+{
+    (void)state;
+    subject_t subjects[2];
+    begin(subjects, 2);
+    for (int i = 0; i < 1000000; i++) {
+        launch(&subjects[0], 1000);
+    }
+    for (int i = 0; i < 3; i++) {
+        assert_true(launch(&subjects[1], 1000));
+    }
+}
+
+static void a_thousand_rows_each_get_a_median(void **state)
+{
+    (void)state;
+    static subject_t subjects[1000];
+    begin(subjects, COUNT_OF(subjects));
+    for (size_t i = 0; i < 10 * COUNT_OF(subjects); i++) {
+        launch(&subjects[i % COUNT_OF(subjects)], 20000);
+    }
+    for (size_t i = 0; i < COUNT_OF(subjects); i++) {
+        assert_true(subjects[i].row.samples >= 3);
+    }
+}
+
+/* One launch in four follows a pause. A timer would choose it almost every time. */
+static void the_choice_is_blind_to_pauses(void **state)
+{
+    (void)state;
+    subject_t subject;
+    begin(&subject, 1);
+    double after_pause = 0;
+    for (int i = 0; i < 2000000; i++) {
+        after_pause += launch(&subject, i % 4 == 0 ? 200000 : 5000) && i % 4 == 0;
+    }
+    assert_within(after_pause / subject.row.samples, 0.25, 0.08);
+}
+
+static void stalls_stop_the_timing_until_they_are_paid_for(void **state)
+{
+    (void)state;
+    subject_t subject;
+    begin(&subject, 1);
+    sampler_back_off(10 * NS_PER_MS);
+    for (int i = 0; i < 100; i++) {
+        assert_false(launch(&subject, NS_PER_MS));
+    }
+    for (int i = 0; i < 1000; i++) {
+        launch(&subject, NS_PER_MS);
+    }
+    assert_true(subject.row.samples >= 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cost_stays_in_the_budget_and_weights_add_up_to_the_count),
+        cmocka_unit_test(a_new_row_is_timed_although_a_busy_one_has_spent_the_budget),
+        cmocka_unit_test(a_thousand_rows_each_get_a_median),
+        cmocka_unit_test(the_choice_is_blind_to_pauses),
+        cmocka_unit_test(stalls_stop_the_timing_until_they_are_paid_for),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
