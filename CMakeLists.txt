@@ -21,8 +21,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE TRACKD_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-format-truncation
-                    -ffunction-sections -fdata-sections)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffunction-sections
+                    -fdata-sections)
+# Messages are cut on purpose. Only GCC has the first, and clang-tidy reads GCC's options.
+add_compile_options(-Wno-format-truncation -Wno-unknown-warning-option)
 add_link_options(LINKER:--gc-sections)
 if(TRACKD_WERROR)
   add_compile_options(-Werror)

@@ -202,8 +202,8 @@ bool arguments_parse(const command_t *command, int argc, char **argv, arguments_
             return false;
         }
     }
-    need_memory(!arguments->labels.failed && !arguments->sessions.failed && !arguments->by.failed &&
-                !arguments->kernels.failed);
+    require_memory(!arguments->labels.failed && !arguments->sessions.failed &&
+                   !arguments->by.failed && !arguments->kernels.failed);
     return take_operands(command, argv + optind, arguments, failure);
 }
 

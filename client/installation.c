@@ -80,7 +80,7 @@ static void export_preload(const char *shim)
         }
         rest += length;
     }
-    need_memory(!list.failed && setenv("LD_PRELOAD", buffer_text(&list), 1) == 0);
+    require_memory(!list.failed && setenv("LD_PRELOAD", buffer_text(&list), 1) == 0);
     buffer_free(&list);
 }
 
@@ -92,7 +92,7 @@ static void export_sanitizer_option(void)
         buffer_t all = {0};
         buffer_printf(&all, "%s%sverify_asan_link_order=0", options ? options : "",
                       options && options[0] ? ":" : "");
-        need_memory(!all.failed && setenv("ASAN_OPTIONS", buffer_text(&all), 1) == 0);
+        require_memory(!all.failed && setenv("ASAN_OPTIONS", buffer_text(&all), 1) == 0);
         buffer_free(&all);
     }
 }
@@ -103,8 +103,8 @@ static void export_absolute_location(void)
     location_t location;
     failure_t unused;
     if (location_resolve(&hints, &location, &unused)) {
-        need_memory(!hints.track_dir || setenv("TRACK_DIR", location.directory, 1) == 0);
-        need_memory(!hints.track_socket || setenv("TRACK_SOCKET", location.socket, 1) == 0);
+        require_memory(!hints.track_dir || setenv("TRACK_DIR", location.directory, 1) == 0);
+        require_memory(!hints.track_socket || setenv("TRACK_SOCKET", location.socket, 1) == 0);
     }
 }
 

@@ -6,12 +6,10 @@
 
 #include "proto/text.h"
 
-void need_memory(bool had_memory)
+void out_of_memory(void)
 {
-    if (!had_memory) {
-        fputs("trackctl: out of memory\n", stderr);
-        exit(STATUS_FAILED);
-    }
+    fputs("trackctl: out of memory\n", stderr);
+    exit(STATUS_FAILED);
 }
 
 void report(const char *format, ...)
@@ -21,7 +19,7 @@ void report(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&message, format, arguments);
     va_end(arguments);
-    need_memory(length >= 0);
+    require_memory(length >= 0);
     buffer_t line = {0};
     text_append_printable(&line, message);
     fflush(stdout);

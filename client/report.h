@@ -2,6 +2,7 @@
 #ifndef TRACK_CLIENT_REPORT_H
 #define TRACK_CLIENT_REPORT_H
 
+#include "proto/arena.h"
 #include "proto/failure.h"
 
 enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
@@ -11,8 +12,5 @@ void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Reports it, and returns the status to exit with. */
 int report_failure(const failure_t *failure);
-
-/* Exits unless `had_memory`. */
-void need_memory(bool had_memory);
 
 #endif

@@ -1,13 +1,46 @@
 #include "client/table.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "client/report.h"
-
-bool table_take(table_t *table, Track__Frame *frame)
+const Track__Frame *table_unpack(table_t *table, const uint8_t *bytes, size_t size)
 {
-    BUFFER_PUSH(&table->frames, Track__Frame *, frame);
-    need_memory(!table->frames.failed);
+    if (!table->arena) {
+        table->arena = malloc(sizeof *table->arena);
+        require_memory(table->arena);
+        arena_init(table->arena);
+    }
+    return track__frame__unpack(&table->arena->allocator, size - FRAME_HEADER_SIZE,
+                                bytes + FRAME_HEADER_SIZE);
+}
+
+/* False if the message has fewer integers or texts than its cells need. */
+static bool add_cells(table_t *table, const Track__TableRows *rows)
+{
+    cell_t *cells = buffer_extend(&table->cells, rows->cells.len * sizeof *cells);
+    require_memory(cells);
+    size_t integers_used = 0;
+    size_t text_used = 0;
+    for (size_t i = 0; i < rows->cells.len; i++) {
+        cells[i] = (cell_t){0};
+        if (rows->cells.data[i] == TRACK__TABLE_ROWS__CELL__INTEGER) {
+            if (integers_used == rows->n_integers) {
+                return false;
+            }
+            cells[i] = (cell_t){.has_integer = true, .integer = rows->integers[integers_used++]};
+        } else if (rows->cells.data[i] == TRACK__TABLE_ROWS__CELL__TEXT) {
+            if (text_used == rows->texts.len || rows->texts.data[rows->texts.len - 1] != 0) {
+                return false;
+            }
+            cells[i].text = (const char *)rows->texts.data + text_used;
+            text_used += strlen(cells[i].text) + 1;
+        }
+    }
+    return true;
+}
+
+bool table_take(table_t *table, const Track__Frame *frame)
+{
     if (frame->body_case == TRACK__FRAME__BODY_HEAD && !table->head) {
         table->head = frame->head;
         return true;
@@ -15,18 +48,16 @@ bool table_take(table_t *table, Track__Frame *frame)
     if (frame->body_case != TRACK__FRAME__BODY_ROWS || !table->head) {
         return false;
     }
-    buffer_append(&table->cells, frame->rows->cells, frame->rows->n_cells * sizeof(Track__Cell *));
-    need_memory(!table->cells.failed);
     table->complete = frame->rows->last;
-    return true;
+    return add_cells(table, frame->rows);
 }
 
 void table_free(table_t *table)
 {
-    FOR_EACH(Track__Frame *, frame, &table->frames) {
-        frame_free(*frame);
+    if (table->arena) {
+        arena_free(table->arena);
+        free(table->arena);
     }
-    buffer_free(&table->frames);
     buffer_free(&table->cells);
     *table = (table_t){0};
 }
@@ -34,12 +65,12 @@ void table_free(table_t *table)
 size_t table_rows(const table_t *table)
 {
     size_t columns = table->head ? table->head->n_columns : 0;
-    return columns ? BUFFER_COUNT(&table->cells, Track__Cell *) / columns : 0;
+    return columns ? BUFFER_COUNT(&table->cells, cell_t) / columns : 0;
 }
 
-const Track__Cell *table_cell(const table_t *table, size_t row, size_t column)
+const cell_t *table_cell(const table_t *table, size_t row, size_t column)
 {
-    return BUFFER_ITEMS(&table->cells, Track__Cell *)[row * table->head->n_columns + column];
+    return &BUFFER_ITEMS(&table->cells, cell_t)[row * table->head->n_columns + column];
 }
 
 bool table_find_column(const table_t *table, const char *name, size_t *column)

@@ -2,22 +2,33 @@
 #ifndef TRACK_CLIENT_TABLE_H
 #define TRACK_CLIENT_TABLE_H
 
+#include "proto/arena.h"
 #include "proto/frame.h"
+
+/* With neither a text nor an integer, it is unknown. */
+typedef struct {
+    const char *text;
+    int64_t integer;
+    bool has_integer;
+} cell_t;
 
 /* All zeros is empty. It owns its frames. */
 typedef struct {
     const Track__TableHead *head;
-    buffer_t cells;  /* Track__Cell *, row after row */
-    buffer_t frames; /* Track__Frame * */
+    buffer_t cells; /* cell_t, row after row */
+    arena_t *arena; /* holds the frames */
     bool complete;
 } table_t;
 
-/* Takes a frame of the answer, whatever the result. False if it is out of place. */
-bool table_take(table_t *table, Track__Frame *frame);
+/* Decodes a complete frame into the table's memory. NULL if it is malformed. */
+const Track__Frame *table_unpack(table_t *table, const uint8_t *bytes, size_t size);
+
+/* Takes such a frame as part of the answer. False if it is out of place or malformed. */
+bool table_take(table_t *table, const Track__Frame *frame);
 void table_free(table_t *table);
 
 size_t table_rows(const table_t *table);
-const Track__Cell *table_cell(const table_t *table, size_t row, size_t column);
+const cell_t *table_cell(const table_t *table, size_t row, size_t column);
 
 /* False if it has no such column. */
 bool table_find_column(const table_t *table, const char *name, size_t *column);

@@ -1,5 +1,5 @@
 add_library(track_daemon STATIC
-  arena.c connection.c endpoint.c jobs.c log.c server.c worker.c
+  connection.c endpoint.c jobs.c log.c server.c worker.c
   ingest/enrol.c ingest/ingest.c ingest/rows.c ingest/timeline.c ingest/validate.c
   query/answer.c query/compiles.c query/definitions.c query/json.c query/launches.c
   query/nearest.c query/query.c query/selection.c query/session.c query/sessions.c

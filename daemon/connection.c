@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/arena.h"
 #include "daemon/ingest/validate.h"
+#include "proto/arena.h"
 
 enum { READ_SIZE = 64 << 10, BATCHES_PAUSE_SIZE = 1 << 20 };
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "daemon/arena.h"
+#include "proto/arena.h"
 
 /* The demangler takes stack in proportion to the name. */
 enum { STACK_SIZE = 64 << 20 };

@@ -61,6 +61,20 @@ void buffer_printf(buffer_t *buffer, const char *format, ...)
     }
 }
 
+void buffer_append_integer(buffer_t *buffer, int64_t number)
+{
+    char digits[sizeof "-9223372036854775808"];
+    size_t at = sizeof digits;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do {
+        digits[--at] = (char)('0' + rest % 10);
+    } while ((rest /= 10) > 0);
+    if (number < 0) {
+        digits[--at] = '-';
+    }
+    buffer_append(buffer, digits + at, sizeof digits - at);
+}
+
 void buffer_append_message(buffer_t *buffer, const ProtobufCMessage *message)
 {
     uint8_t *room = buffer_extend(buffer, protobuf_c_message_get_packed_size(message));

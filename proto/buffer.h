@@ -22,6 +22,9 @@ void buffer_append(buffer_t *buffer, const void *bytes, size_t size);
 void buffer_append_text(buffer_t *buffer, const char *text);
 void buffer_printf(buffer_t *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* In decimal, and several times faster than buffer_printf. */
+void buffer_append_integer(buffer_t *buffer, int64_t number);
+
 /* Appends a packed message. Protobuf reads messages that follow each other as their merger. */
 void buffer_append_message(buffer_t *buffer, const ProtobufCMessage *message);
 

@@ -13,6 +13,8 @@ target_link_libraries(track PRIVATE track_proto)
 # threads and exit handlers would be left without their code.
 target_link_options(track PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,now LINKER:-z,nodelete
                     LINKER:-Bsymbolic-functions)
+# Every process of the job loads it, and each mapping less saves them time.
+target_link_options(track PRIVATE LINKER:-z,noseparate-code)
 if(NOT TRACKD_SANITIZE)
   include(${PROJECT_SOURCE_DIR}/cmake/old_glibc.cmake)
   link_for_old_glibc(track)

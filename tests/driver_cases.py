@@ -9,7 +9,8 @@ def test_every_launch_call_is_counted_by_every_route(track):
     track.cuda("""
         for suffix in ("", "_ptsz"):
             launch(function("by_dlsym"), 3, through="cuLaunchKernel" + suffix)
-            call("cuLaunchCooperativeKernel" + suffix, function("cooperative"), *[1] * 6, 0, None, None)
+            handle = function("cooperative")
+            call("cuLaunchCooperativeKernel" + suffix, handle, *[1] * 6, 0, None, None)
             config = LaunchConfig(2, 3, 4, 32, 1, 1)
             call("cuLaunchKernelEx" + suffix, byref(config), function("extended"), None, None)
         for flags in (0, 2):
@@ -154,7 +155,8 @@ def test_built_graphs_with_children_follow_every_kind_of_update(track):
         replay(executable, 1)                      # a, 2 b
         call("cuGraphExecKernelNodeSetParams_v2", executable, top, byref(node(c, grid=7)))
         replay(executable, 10)                     # c, 2 b
-        call("cuGraphExecChildGraphNodeSetParams", executable, child, graph(node(d), graph(node(d))[0])[0])
+        replacement = graph(node(d), graph(node(d))[0])[0]
+        call("cuGraphExecChildGraphNodeSetParams", executable, child, replacement)
         replay(executable, 100)                    # c, 2 d
         call("cuGraphNodeSetEnabled", executable, top, 0)
         call("cuGraphExecUpdate_v2", executable, build(d, a)[0], byref((c_void_p * 3)()))

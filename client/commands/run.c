@@ -37,7 +37,7 @@ static void append_batch(buffer_t *frames, uint64_t number, Track__Ending *endin
     frame.body_case = TRACK__FRAME__BODY_BATCH;
     frame.batch = &batch;
     frame_append(frames, &frame);
-    need_memory(!frames->failed);
+    require_memory(!frames->failed);
 }
 
 /* Nothing that happens to the daemon changes the workload's course, or its status. */

@@ -20,7 +20,7 @@ static bool say_hello(link_t *link, const Track__Process *process, failure_t *fa
 {
     buffer_t hello = {0};
     frame_append_hello(&hello, process);
-    need_memory(!hello.failed);
+    require_memory(!hello.failed);
     bool sent = link_send(link, hello.data, hello.length, failure);
     buffer_free(&hello);
     return sent;

@@ -70,12 +70,13 @@ static bool receive_more(link_t *link, failure_t *failure)
     errno = 0;
     ssize_t got = recv(link->fd, bytes, sizeof bytes, 0);
     buffer_append(&link->input, bytes, got > 0 ? (size_t)got : 0);
-    need_memory(!link->input.failed);
+    require_memory(!link->input.failed);
     return got > 0 || errno == EINTR || fail_with_errno(link, failure);
 }
 
-/* The next frame that is not an acknowledgement. NULL on a failure or a refusal. */
-static Track__Frame *receive_frame(link_t *link, failure_t *failure)
+/* The next frame that is not an acknowledgement, in the memory of `table`. NULL on a failure or a
+ * refusal. */
+static const Track__Frame *receive_frame(link_t *link, table_t *table, failure_t *failure)
 {
     for (;;) {
         size_t size = 0;
@@ -86,8 +87,8 @@ static Track__Frame *receive_frame(link_t *link, failure_t *failure)
             }
             continue;
         }
-        Track__Frame *frame =
-            status == FRAME_COMPLETE ? frame_unpack(link->input.data, size) : NULL;
+        const Track__Frame *frame =
+            status == FRAME_COMPLETE ? table_unpack(table, link->input.data, size) : NULL;
         if (!frame) {
             failure_set(failure, false, "what listens at %s is not trackd; check TRACK_SOCKET",
                         link->path);
@@ -96,13 +97,11 @@ static Track__Frame *receive_frame(link_t *link, failure_t *failure)
         buffer_drop_front(&link->input, size);
         if (frame->body_case == TRACK__FRAME__BODY_REFUSAL) {
             failure_set(failure, frame->refusal->wrong_usage, "%s", frame->refusal->message);
-            frame_free(frame);
             return NULL;
         }
         if (frame->body_case != TRACK__FRAME__BODY_ACK) {
             return frame;
         }
-        frame_free(frame);
     }
 }
 
@@ -112,7 +111,9 @@ bool link_send(link_t *link, const void *frames, size_t size, failure_t *failure
     while (size > 0) {
         ssize_t sent = send(link->fd, next, size, MSG_NOSIGNAL);
         if (sent < 0 && errno == EPIPE) {
-            frame_free(receive_frame(link, failure)); /* it may have said why */
+            table_t unused = {0};
+            receive_frame(link, &unused, failure); /* it may have said why */
+            table_free(&unused);
             return false;
         }
         if (sent < 0 && errno != EINTR) {
@@ -131,11 +132,11 @@ bool link_ask(link_t *link, const Track__Request *request, table_t *answer, fail
     question.request = (Track__Request *)request;
     buffer_t packed = {0};
     frame_append(&packed, &question);
-    need_memory(!packed.failed);
+    require_memory(!packed.failed);
     bool going = link_send(link, packed.data, packed.length, failure);
     buffer_free(&packed);
     while (going && !answer->complete) {
-        Track__Frame *frame = receive_frame(link, failure);
+        const Track__Frame *frame = receive_frame(link, answer, failure);
         going = frame &&
                 (table_take(answer, frame) ||
                  FAIL(failure, "the daemon at %s sent an answer out of order; upgrade trackctl",

@@ -55,7 +55,7 @@ static void render_column(const table_t *table, column_t *column)
     buffer_t raw = {0};
     column->width = strlen(view->heading);
     for (size_t row = 0; row < table_rows(table); row++) {
-        const Track__Cell *cell = table_cell(table, row, column->index);
+        const cell_t *cell = table_cell(table, row, column->index);
         buffer_clear(&raw);
         if (cell->text || cell->has_integer) {
             (view->render ? view->render : render_by_type)(table, row, column->index, &raw);
@@ -68,7 +68,7 @@ static void render_column(const table_t *table, column_t *column)
         size_t start = column->texts.length;
         text_append_printable(&column->texts, text[0] ? text : "-");
         buffer_append(&column->texts, "", 1);
-        need_memory(!raw.failed && !column->texts.failed);
+        require_memory(!raw.failed && !column->texts.failed);
         size_t length;
         size_t width = measure(buffer_text(&column->texts) + start,
                                view->traits & SHRINKS ? WIDEST_CELL : SIZE_MAX, &length);
@@ -123,7 +123,7 @@ static void add_heading(struct libscols_table *grid, const table_t *table, const
     Track__Column__Type type = table->head->columns[column->index]->type;
     bool is_number = type != TRACK__COLUMN__TYPE__TEXT && type != TRACK__COLUMN__TYPE__JSON &&
                      type != TRACK__COLUMN__TYPE__TIME;
-    need_memory(
+    require_memory(
         scols_table_new_column(grid, column->view->heading, 0, is_number ? SCOLS_FL_RIGHT : 0));
 }
 
@@ -136,14 +136,14 @@ static void set_cell(struct libscols_line *line, size_t place, const char *text,
         measure(text, width - strlen(CUT_MARK), &length);
     }
     char *fitted;
-    need_memory(asprintf(&fitted, "%.*s%s", (int)length, text, is_cut ? CUT_MARK : "") >= 0);
-    need_memory(scols_line_refer_data(line, place, fitted) == 0);
+    require_memory(asprintf(&fitted, "%.*s%s", (int)length, text, is_cut ? CUT_MARK : "") >= 0);
+    require_memory(scols_line_refer_data(line, place, fitted) == 0);
 }
 
 static void print_columns(FILE *out, const table_t *table, buffer_t *columns)
 {
     struct libscols_table *grid = scols_new_table();
-    need_memory(grid);
+    require_memory(grid);
     scols_table_set_stream(grid, out);
     scols_table_set_column_separator(grid, GAP);
     scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
@@ -155,7 +155,7 @@ static void print_columns(FILE *out, const table_t *table, buffer_t *columns)
     }
     for (size_t row = 0; row < table_rows(table); row++) {
         struct libscols_line *line = scols_table_new_line(grid, NULL);
-        need_memory(line);
+        require_memory(line);
         size_t place = 0;
         FOR_EACH(column_t, column, columns) {
             const char *text = buffer_text(&column->texts) + column->printed;
@@ -180,7 +180,7 @@ void print_aligned(FILE *out, const table_t *table, const view_column_t *view)
             buffer_append(&columns, &column, sizeof column);
         }
     }
-    need_memory(!columns.failed);
+    require_memory(!columns.failed);
     fit(&columns, terminal_width(out));
     print_columns(out, table, &columns);
     FOR_EACH(column_t, column, &columns) {
@@ -192,7 +192,7 @@ void print_aligned(FILE *out, const table_t *table, const view_column_t *view)
 void print_fields(FILE *out, const table_t *table)
 {
     for (size_t i = 0; i < table->head->n_columns && table_rows(table) > 0; i++) {
-        const Track__Cell *cell = table_cell(table, 0, i);
+        const cell_t *cell = table_cell(table, 0, i);
         if (cell->text || cell->has_integer) {
             buffer_t raw = {0};
             buffer_t safe = {0};

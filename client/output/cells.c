@@ -50,7 +50,7 @@ static void append_members(buffer_t *out, json_t *container)
 
 void render_by_type(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
-    const Track__Cell *cell = table_cell(table, row, column);
+    const cell_t *cell = table_cell(table, row, column);
     Track__Column__Type type = table->head->columns[column]->type;
     if (type == TRACK__COLUMN__TYPE__JSON) {
         append_members(out, parse(cell->text));

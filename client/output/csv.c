@@ -27,7 +27,7 @@ static void print_text(FILE *out, const char *text, buffer_t *scratch)
     putc('"', out);
 }
 
-static void print_cell(FILE *out, const Track__Column *column, const Track__Cell *cell,
+static void print_cell(FILE *out, const Track__Column *column, const cell_t *cell,
                        buffer_t *scratch)
 {
     if (cell->text) {
@@ -38,7 +38,7 @@ static void print_cell(FILE *out, const Track__Column *column, const Track__Cell
     } else if (cell->has_integer) {
         fprintf(out, "%" PRId64, cell->integer);
     }
-    need_memory(!scratch->failed);
+    require_memory(!scratch->failed);
     buffer_clear(scratch);
 }
 

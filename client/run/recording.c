@@ -9,7 +9,7 @@
 /* The option's value if there is one, which is then exported; else the variable's; else NULL. */
 static const char *settle(const char *variable, const char *option)
 {
-    need_memory(!option || setenv(variable, option, 1) == 0);
+    require_memory(!option || setenv(variable, option, 1) == 0);
     const char *value = getenv(variable);
     return value && value[0] ? value : NULL;
 }
@@ -52,7 +52,7 @@ static bool export_tags(pair_list_t *given, failure_t *failure)
     size_t rejected = pair_list_parse(&all, getenv("TRACK_TAGS"));
     for (size_t i = 0; i < given->count; i++) {
         const Track__Pair *tag = given->items[i];
-        need_memory(pair_list_set(&all, tag->key, strlen(tag->key), tag->value));
+        require_memory(pair_list_set(&all, tag->key, strlen(tag->key), tag->value));
     }
     pair_list_free(given);
     *given = all;
@@ -62,7 +62,7 @@ static bool export_tags(pair_list_t *given, failure_t *failure)
     }
     buffer_t text = {0};
     pair_list_format(&all, &text);
-    need_memory(!text.failed);
+    require_memory(!text.failed);
     settle("TRACK_TAGS", (const char *)text.data);
     buffer_free(&text);
     return true;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FRAME_FULL_SIZE = 256 << 10, CELL_OVERHEAD = 12 };
+enum { FRAME_FULL_SIZE = 256 << 10 };
 
 typedef struct {
     number_t number;
@@ -181,23 +181,44 @@ bool answer_sort(answer_t *answer, const char *order, failure_t *failure)
     return true;
 }
 
-/* Packs and empties `cells`, which holds Track__Cell. */
-static void pack_rows(buffer_t *cells, bool last, buffer_t *out)
+/* The columns of a TableRows message. */
+typedef struct {
+    buffer_t cells;
+    buffer_t integers;
+    buffer_t texts;
+} page_t;
+
+static void add_to_page(page_t *page, const cell_t *cell)
 {
-    buffer_t pointers = {0};
-    FOR_EACH(Track__Cell, cell, cells) {
-        BUFFER_PUSH(&pointers, Track__Cell *, cell);
+    uint8_t kind = TRACK__TABLE_ROWS__CELL__UNKNOWN;
+    if (cell->text) {
+        kind = TRACK__TABLE_ROWS__CELL__TEXT;
+        buffer_append(&page->texts, cell->text, strlen(cell->text) + 1);
+    } else if (cell->number.known) {
+        kind = TRACK__TABLE_ROWS__CELL__INTEGER;
+        BUFFER_PUSH(&page->integers, int64_t, cell->number.value);
     }
-    require_memory(!cells->failed && !pointers.failed);
+    BUFFER_PUSH(&page->cells, uint8_t, kind);
+}
+
+/* Appends its frame, and leaves it empty. */
+static void pack_page(page_t *page, bool last, buffer_t *out)
+{
+    require_memory(!page->cells.failed && !page->integers.failed && !page->texts.failed);
     Track__TableRows rows = TRACK__TABLE_ROWS__INIT;
-    LEND_ARRAY(&rows, cells, &pointers);
+    rows.cells = (ProtobufCBinaryData){page->cells.length, page->cells.data};
+    rows.texts = (ProtobufCBinaryData){page->texts.length, page->texts.data};
+    rows.has_cells = page->cells.length > 0;
+    rows.has_texts = page->texts.length > 0;
+    LEND_ARRAY(&rows, integers, &page->integers);
     SET_FIELD(&rows, last, last);
     Track__Frame frame = TRACK__FRAME__INIT;
     frame.body_case = TRACK__FRAME__BODY_ROWS;
     frame.rows = &rows;
     frame_append(out, &frame);
-    buffer_free(&pointers);
-    buffer_clear(cells);
+    buffer_free(&page->cells);
+    buffer_free(&page->integers);
+    buffer_free(&page->texts);
 }
 
 void answer_pack(const answer_t *answer, uint64_t limit, buffer_t *out)
@@ -213,25 +234,16 @@ void answer_pack(const answer_t *answer, uint64_t limit, buffer_t *out)
     frame.head = &head;
     frame_append(out, &frame);
 
-    buffer_t cells = {0};
-    size_t size = 0;
+    page_t page = {0};
     for (size_t i = 0; i < head.total_rows && (limit == 0 || i < limit); i++) {
         for (size_t column = 0; column < head.n_columns; column++) {
-            const cell_t *cell = &BUFFER_ITEMS(&answer->rows, row_t)[i].cells[column];
-            Track__Cell message = TRACK__CELL__INIT;
-            message.has_integer = cell->number.known;
-            message.integer = cell->number.value;
-            message.text = (char *)cell->text;
-            buffer_append(&cells, &message, sizeof message);
-            size += CELL_OVERHEAD + (cell->text ? strlen(cell->text) : 0);
+            add_to_page(&page, &BUFFER_ITEMS(&answer->rows, row_t)[i].cells[column]);
         }
-        if (size >= FRAME_FULL_SIZE) {
-            pack_rows(&cells, false, out);
-            size = 0;
+        if (page.cells.length + page.integers.length + page.texts.length >= FRAME_FULL_SIZE) {
+            pack_page(&page, false, out);
         }
     }
-    pack_rows(&cells, true, out);
-    buffer_free(&cells);
+    pack_page(&page, true, out);
 }
 
 void answer_free(answer_t *answer)

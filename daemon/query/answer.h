@@ -3,7 +3,7 @@
 #ifndef TRACK_DAEMON_QUERY_ANSWER_H
 #define TRACK_DAEMON_QUERY_ANSWER_H
 
-#include "daemon/arena.h"
+#include "proto/arena.h"
 #include "proto/failure.h"
 #include "proto/frame.h"
 

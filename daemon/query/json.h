@@ -2,7 +2,7 @@
 #ifndef TRACK_DAEMON_QUERY_JSON_H
 #define TRACK_DAEMON_QUERY_JSON_H
 
-#include "daemon/arena.h"
+#include "proto/arena.h"
 #include "record.pb-c.h"
 
 /* Starts a member of the object that `object` holds so far; the caller appends its value. */

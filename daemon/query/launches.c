@@ -1,5 +1,9 @@
 /* trackctl query: rows, merged by the keys of --by. */
 #include <inttypes.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits((key), (size)))
 #include <uthash.h>
 
 #include "daemon/query/totals.h"
@@ -75,9 +79,16 @@ static bool parse_keys(query_t *query, bool by[KEYS])
 
 static const char *json_of_dimensions(const uint64_t *size, size_t count, arena_t *arena)
 {
-    return count == 0 ? NULL
-                      : arena_printf(arena, "[%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]", size[0],
-                                     size[1], size[2]);
+    if (count == 0) {
+        return NULL;
+    }
+    buffer_t array = {0};
+    for (size_t i = 0; i < count; i++) {
+        buffer_append_text(&array, i ? "," : "[");
+        buffer_append_integer(&array, (int64_t)size[i]);
+    }
+    buffer_append_text(&array, "]");
+    return arena_adopt(arena, &array);
 }
 
 static identity_t identify(walk_t *walk, const Track__Row *row)

@@ -2,7 +2,7 @@
 #ifndef TRACK_DAEMON_QUERY_NEAREST_H
 #define TRACK_DAEMON_QUERY_NEAREST_H
 
-#include "daemon/arena.h"
+#include "proto/arena.h"
 
 enum { NEAREST_KEPT = 3, NEAREST_NAME_SIZE = 101 };
 

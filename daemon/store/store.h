@@ -2,7 +2,7 @@
 #ifndef TRACK_DAEMON_STORE_STORE_H
 #define TRACK_DAEMON_STORE_STORE_H
 
-#include "daemon/arena.h"
+#include "proto/arena.h"
 #include "proto/failure.h"
 #include "stored.pb-c.h"
 

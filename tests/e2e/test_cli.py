@@ -148,7 +148,7 @@ def test_sort_and_limit(history):
 
     assert launches("--sort=launches") == [32, 16, 8, 4, 3]
     assert launches("--sort=+launches", "--limit=2") == [3, 4]
-    assert launches("--sort=label") == [8, 16, 32, 4, 3]
+    assert launches("--sort=label") == [4, 3, 8, 16, 32]
     table = history.ctl("query", "--all", "--by=label", "--limit=2").stdout
     assert table.count("session ") == 4
     assert table.endswith("3 more rows left out; --limit 0 shows all\n")

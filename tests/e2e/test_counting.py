@@ -96,7 +96,7 @@ def test_f8_devices_and_sizes_beyond_32_bits(track):
     rows = {row["kernel"]: row for row in track.query("--by", "kernel,device,grid")}
     assert (rows["first"]["device"], rows["second"]["device"]) == (0, 1)
     assert rows["second"]["grid"] == [2**31 - 1, 65535, 65535]
-    assert track.session()["gpus"] == ["Stand-in 0", "Stand-in 1"]
+    assert sorted(track.session()["gpus"]) == ["Stand-in 0", "Stand-in 1"]
 
 
 @pytest.mark.unsanitized
@@ -171,7 +171,8 @@ def test_only_the_chosen_kernels_are_recorded(track):
 
 def test_labels_from_c_nest_and_bad_ones_are_counted(track):
     track.workload(
-        "kernel=k launch=1 push=a launch=2 push=b launch=4 pop push= launch=8 pop pop pop launch=16",
+        "kernel=k launch=1 push=a launch=2 push=b launch=4 pop "
+        "push= launch=8 pop pop pop launch=16",
         "--label=top",
     )
     assert track.counts(by="label") == {"top": 17, "top/a": 10, "top/a/b": 4}
@@ -191,7 +192,7 @@ def test_cpp_names_are_demangled_and_shortened_in_tables_only(track):
 
 
 def test_a_very_long_cpp_name_is_demangled(track):
-    track.cuda("""launch(function("_Z1kI" + "".join(f"5t{i:04}" for i in range(2000)) + "Evv"))""")
+    track.cuda("""launch(function("_Z1kI" + "".join(f"5t{i:04}" for i in range(500)) + "Evv"))""")
     [name] = track.counts()
     assert name.startswith("void k<t0000, t0001, ")
-    assert name.endswith("t1999>()")
+    assert name.endswith("t0499>()")

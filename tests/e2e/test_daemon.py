@@ -19,7 +19,8 @@ def frame(text):
 
 def hello(name="a", extra=""):
     return frame(f"""hello {{ protocol: 1 process {{
-        id: "{name * 16}" session: "s" pid: 1 clock {{ monotonic_ns: 1 unix_ns: 1 }} {extra} }} }}""")
+        id: "{name * 16}" session: "s" pid: 1 clock {{ monotonic_ns: 1 unix_ns: 1 }}
+        {extra} }} }}""")
 
 
 def batch(launches):

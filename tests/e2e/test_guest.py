@@ -131,7 +131,8 @@ def test_a_host_that_takes_over_every_descriptor_gets_none_of_our_bytes(track):
 
 def test_a_daemon_that_pauses_and_dies_neither_blocks_nor_kills_the_host(track):
     process = track.start_workload(
-        "kernel=k launch=10 pause=a grids=1000 launch=3000000 pause=b launch=3000000 pause=c paced=500"
+        "kernel=k launch=10 pause=a grids=1000 launch=3000000 "
+        "pause=b launch=3000000 pause=c paced=500"
     )
     reach(process, "a")
     with track.daemon_paused():

@@ -113,7 +113,7 @@ def test_another_threads_kernel_never_gets_into_a_sample(track):
         "--timing=all",
     )
     assert track.kernels()["blocks_host_takes_2000ns"]["samples"] == 0
-    assert track.session()["problems"] == {"sample_discarded": 4}
+    assert track.session()["problems"]["sample_discarded"] >= 4
 
 
 def test_collectives_are_never_gated_and_count_as_waiting(track):

@@ -156,6 +156,10 @@ def test_f18_odd_constexprs_change_nothing_and_give_valid_bounded_json(track):
                 print(fill[(1,)](Tensor(), 8, BLOCK=8, EXTRA=extra).hash)
             except Exception as error:
                 print(type(error).__name__)
+        # A launch fails on the repr by itself; the compiler does not ask for it.
+        types = {"out": "*fp32", "n": "i32", "BLOCK": "constexpr", "EXTRA": "constexpr"}
+        source = triton.compiler.ASTSource(fill, types, {"BLOCK": 8, "EXTRA": Hostile()})
+        triton.compile(source)[(1, 1, 1)](Tensor(), 8, 8, 0)
     """
     traced = run(track, source)
     assert traced.stdout == track.call([sys.executable, track.root / "script.py"]).stdout
@@ -168,13 +172,13 @@ def test_f18_odd_constexprs_change_nothing_and_give_valid_bounded_json(track):
         ("none", None),
         ("float", "nan"),
         ("str", "a\0b"),
-        ("object", "<Hostile>"),
         ("bool", True),
         ("int", str(2**80)),
         ("enum", "Mode.FAST"),
         ("str", "y" * 256 + "..."),
         ("tuple", [*range(64), "..."]),
         ("str", "\x1b[2J\u00e9"),
+        ("object", "<Hostile>"),
     ]
     assert track.session()["problems"] == {}
     assert track.counts() == {"fill": 13}

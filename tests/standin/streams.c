@@ -225,9 +225,11 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
     if (stream->context != event->context) {
         violation("an event was recorded in another context");
     }
-    *event = (struct CUevent_st){event->context, event->generation, stream->clock_ns += EVENT_NS,
-                                 stream->gate,   stream->ticket,    hold,
-                                 stream->stuck};
+    stream->clock_ns += EVENT_NS;
+    uint64_t at_ns = stream->clock_ns;
+    *event =
+        (struct CUevent_st){event->context, event->generation, at_ns, stream->gate, stream->ticket,
+                            hold,           stream->stuck};
     return CUDA_SUCCESS;
 }
 

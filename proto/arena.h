@@ -1,7 +1,7 @@
-/* Memory that is freed all at once. Running out of it ends the daemon, as it does in uthash: what
- * was not acknowledged is sent again. */
-#ifndef TRACK_DAEMON_ARENA_H
-#define TRACK_DAEMON_ARENA_H
+/* Memory that is freed all at once. Running out of it ends the program, so it is not for the shim.
+ */
+#ifndef TRACK_PROTO_ARENA_H
+#define TRACK_PROTO_ARENA_H
 
 #include <obstack.h>
 
@@ -39,6 +39,7 @@ void *arena_adopt(arena_t *arena, buffer_t *buffer);
      (message)->field[(message)->n_##field++] = (item))
 void *arena_extend(arena_t *arena, const void *items, size_t count, size_t item_size);
 
+/* Each program defines it. */
 _Noreturn void out_of_memory(void);
 
 static inline void require_memory(bool had_memory)

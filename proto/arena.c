@@ -1,21 +1,12 @@
-#include "daemon/arena.h"
+#include "proto/arena.h"
 
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-#include "daemon/log.h"
 
 enum { CHUNK_SIZE = 32 << 10 };
-
-void out_of_memory(void)
-{
-    log_line("out of memory");
-    _exit(EXIT_FAILURE);
-}
 
 static void *allocate_chunk(long size)
 {
