@@ -29,6 +29,7 @@ typedef struct row row_t;
 typedef struct tally {
     _Atomic uint64_t launches;
     uint32_t countdown; /* launches until the sampler wants a look */
+    uint32_t rest_of_stretch;
     float planned_weight;
     float carried_weight;
     row_t *row;
@@ -44,7 +45,7 @@ struct row {
     bool collective;
     uint32_t nodes_added;       /* for a replay */
     _Atomic uint32_t samples;   /* taken or under way */
-    _Atomic uint64_t recent_ns; /* the last sample */
+    _Atomic uint64_t recent_ns; /* a moving average of its samples */
     tally_t *tallies;
     const row_t *replay; /* a graph's node is launched `per_replay` times with each of these */
     uint32_t per_replay;

@@ -23,6 +23,9 @@ void sampler_carry(tally_t *tally, float weight);
 /* Pays for a launch of `row` that was timed. */
 void sampler_charge(row_t *row, uint64_t cost_ns);
 
+/* A sample of `row` has been read. */
+void sampler_learn(row_t *row, uint64_t raw_ns);
+
 /* The host was held up for `stall_ns`. Nothing is timed until the budget has covered that. */
 void sampler_back_off(uint64_t stall_ns);
 

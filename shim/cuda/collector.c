@@ -7,6 +7,7 @@
 #include "shim/cuda/backend.h"
 #include "shim/cuda/calibration.h"
 #include "shim/journal.h"
+#include "shim/sampler.h"
 
 enum { SAMPLES_PER_CONTEXT_MAX = 2048 };
 static const uint64_t FINISH_WAIT_NS = 100 * NS_PER_MS;
@@ -49,7 +50,7 @@ static void record(const sample_t *sample, uint64_t raw_ns)
         calibration_record(sample->context, sample->kind, raw_ns);
         return;
     }
-    STORE_RELAXED(&sample->row->recent_ns, raw_ns);
+    sampler_learn(sample->row, raw_ns);
     journal_add_sample(sample->row->number, raw_ns, sample->weight,
                        sample->gated ? TRACK__TIMING_METHOD__GATED_EVENTS
                                      : TRACK__TIMING_METHOD__WAITING);
@@ -85,7 +86,7 @@ static sample_t *next_pending(context_t *context, const sample_t *sample)
     shim_lock();
     sample_t *next = sample ? sample->next : context->pending_samples;
     shim_unlock();
-    return next && next->queued ? next : NULL;
+    return next && next->queued ? next : NULL; // NOLINT(*unix.Malloc): misread utlist
 }
 
 static void read_samples(context_t *context)

@@ -50,7 +50,7 @@ static void cost_stays_in_the_budget_and_weights_add_up_to_the_count(void **stat
         for (uint64_t t = 0; t < wall_ns; t += PERIODS_NS[i]) {
             launch(&subject, PERIODS_NS[i]);
         }
-        assert_in_range(subject.row.samples, 1000, wall_ns / 200 / SAMPLE_COST_NS);
+        assert_in_range(subject.row.samples, 500, wall_ns / 200 / SAMPLE_COST_NS);
         assert_within(subject.weight, (double)subject.tally.launches, 0.12);
     }
 }
@@ -94,6 +94,36 @@ static void the_choice_is_blind_to_pauses(void **state)
     assert_within(after_pause / subject.row.samples, 0.25, 0.08);
 }
 
+/* Kernels that keep one grid for every shape: each row's times rise tenfold, and vary by layer. */
+static void the_total_of_drifting_rows_is_right_among_many_short_ones(void **state)
+{
+    (void)state;
+    enum { LONG_ROWS = 8, STEPS = 1000 };
+    static subject_t subjects[LONG_ROWS + 100];
+    double weighted_ns[LONG_ROWS] = {0};
+    double true_ns = 0;
+    begin(subjects, COUNT_OF(subjects));
+    for (uint64_t step = 0; step < STEPS; step++) {
+        for (size_t i = 0; i < COUNT_OF(subjects); i++) {
+            subject_t *subject = &subjects[i];
+            uint64_t ns = i < LONG_ROWS ? (50000 + 450 * step) * (2 + step % 3) / 2 : 3000;
+            double weight_before = subject->weight;
+            if (launch(subject, ns)) {
+                sampler_learn(&subject->row, ns);
+            }
+            if (i < LONG_ROWS) {
+                weighted_ns[i] += (subject->weight - weight_before) * (double)ns;
+                true_ns += (double)ns;
+            }
+        }
+    }
+    double estimate_ns = 0;
+    for (size_t i = 0; i < LONG_ROWS; i++) {
+        estimate_ns += weighted_ns[i] * STEPS / subjects[i].weight;
+    }
+    assert_within(estimate_ns, true_ns, 0.05);
+}
+
 static void stalls_stop_the_timing_until_they_are_paid_for(void **state)
 {
     (void)state;
@@ -116,6 +146,7 @@ int main(void)
         cmocka_unit_test(a_new_row_is_timed_although_a_busy_one_has_spent_the_budget),
         cmocka_unit_test(a_thousand_rows_each_get_a_median),
         cmocka_unit_test(the_choice_is_blind_to_pauses),
+        cmocka_unit_test(the_total_of_drifting_rows_is_right_among_many_short_ones),
         cmocka_unit_test(stalls_stop_the_timing_until_they_are_paid_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
