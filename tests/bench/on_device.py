@@ -1,0 +1,123 @@
+"""The measures on a GPU. Each tool has a process of its own, and they take turns."""
+
+import json
+import statistics
+import sys
+from functools import partial
+from importlib.util import find_spec
+from itertools import chain
+from pathlib import Path
+
+from figures import added, alternate, megabytes, percent_added, spread
+from harness import finish
+from on_cpu import workload
+
+
+class Worker:
+    def __init__(self, track, tool, *options):
+        command = [sys.executable, Path(__file__).with_name("worker.py"), tool]
+        if tool == "trackd":
+            command = track.run_command(command, ["--label=bench", *options])
+        self.process = track.start(command, env={"PYTHONHASHSEED": "0"})
+
+    def do(self, *job):
+        self.process.stdin.write(json.dumps(job) + "\n")
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline() or finish(self.process))
+
+    def close(self):
+        finish(self.process)
+
+
+def launch(track):
+    peers = ["Proton", "torch.profiler", *(["TritonParse"] if find_spec("tritonparse") else [])]
+    us = {}
+    for _ in range(3):  # new processes, since each is a little faster or slower for life
+        workers = {tool: Worker(track, tool) for tool in ("none", "trackd", *peers)}
+        jobs = {tool: partial(worker.do, "host_bound") for tool, worker in workers.items()}
+        workers["off"] = Worker(track, "trackd", "--timing=off")
+        jobs |= {tool: partial(workers[tool].do, "added_by_the_shim") for tool in ("trackd", "off")}
+        for tool, results in alternate(jobs, 18).items():
+            us.setdefault(tool, []).extend(results[2:])
+        for worker in workers.values():
+            worker.close()
+    yield "Host-bound Triton loop, no tool", f"{spread(us['none']): us|.1f} a launch", "", None
+    for peer in peers:
+        yield f"Added by {peer}", f"{added(us[peer], us['none']): us|.2f}", "", None
+    if "TritonParse" not in peers:
+        yield "Added by TritonParse", "not installed", "", None
+    ours, protons = spread(us["trackd"]), added(us["Proton"], us["none"]).median
+    measured = f"{ours: us|.2f}, {ours.median / protons:.2f} of Proton's"
+    yield "Added by trackd", measured, "0.1 of Proton's", ours.median <= protons / 10
+    yield "Added by trackd with `--timing off`", f"{spread(us['off']): us|.2f}", "", None
+
+
+def wall_time(track):
+    workers = {tool: Worker(track, tool) for tool in ("none", "trackd")}
+    workers["all"] = Worker(track, "trackd", "--timing=all")
+    for job, unit, what in (
+        ("gpu_bound", "us", "GPU-bound loop of {} kernels"),
+        ("training_step", "ms", "Transformer training step of {}"),
+        ("graph_replay", "us", "Graph replay of {}"),
+        ("dependent_chain", "us", "Chain of {} dependent launches"),
+        ("do_bench", "us", "`do_bench` median of {}"),
+    ):
+        results = alternate({tool: partial(worker.do, job) for tool, worker in workers.items()}, 21)
+        extra, worst = (
+            percent_added(results[tool][1:], results["none"][1:]) for tool in ("trackd", "all")
+        )
+        usual = f"{spread(results['none']).median:.1f} {unit}"
+        measured = f"{extra:%|+.2f}; {worst.median:+.0f}% with `--timing all`"
+        yield (
+            what.format(usual),
+            measured,
+            "1%",
+            (abs if job == "do_bench" else float)(extra.median) <= 1,
+        )
+    for worker in workers.values():
+        worker.close()
+
+
+def accuracy(track):
+    workers = {tool: Worker(track, tool) for tool in ("none", "trackd")}
+    medians = {}
+    for name in workers["none"].do("kernel_names"):
+        jobs = {tool: partial(worker.do, "kernel_times", name) for tool, worker in workers.items()}
+        medians[name] = statistics.median(chain(*alternate(jobs, 4)["none"]))
+    for worker in workers.values():
+        worker.close()
+    for name, theirs in sorted(medians.items(), key=lambda item: item[1]):
+        [row] = track.query("--label", f"bench/{name}", "--by", "kernel")
+        ours, samples = row["device_p50_ns"], row["samples"]
+        measured = f"{ours / 1000:.2f} us against {theirs / 1000:.2f}, from {samples} samples"
+        met = abs(ours - theirs) <= max(500, 0.03 * theirs)
+        yield f"p50 of {name}", measured, "0.5 us or 3%", met
+
+
+def training(track):
+    worker = Worker(track, "trackd")
+    sums = {name: worker.do("training_run", name) for name in ("cold", "warm")}
+    worker.close()
+    for name, theirs in sums.items():
+        rows = track.query("--label", f"bench/{name}")
+        frequent = [row for row in rows if row["launches"] >= 10]
+        share = 100 * sum(row["device_p50_ns"] is not None for row in frequent) / len(frequent)
+        what = f"Rows with a p50, of those launched 10 times in a {name} 5 s training run"
+        yield what, f"{share:.1f}% of {len(frequent)}", "99%", share >= 99
+        error = 100 * (sum(row["device_total_ns"] or 0 for row in rows) / theirs - 1)
+        launches, samples = (sum(row[field] for row in rows) for field in ("launches", "samples"))
+        measured = f"{error:+.1f}%, from {samples:,} samples of {launches:,} launches"
+        yield "Its total device time, against torch.profiler's", measured, "5%", abs(error) <= 5
+
+
+def footprint(track):
+    track.ctl("status")
+    steps = "kernel=k grids=100 launch=3000000 sync status=VmRSS"
+    [plain] = megabytes(workload(track, steps, recorded=False))
+    [ours] = megabytes(workload(track, steps))
+    yield "Memory added, with the real driver", f"{ours - plain:.1f} MB", "8 MB", ours - plain <= 8
+    size = track.rows("status")[0]["store_bytes"] / track.session()["launches"]
+    yield "Disk, with the real driver's pace", f"{size:.1f} bytes a launch", "4 bytes", size <= 4
+
+
+MEASURES = [launch, wall_time, accuracy, training, footprint]

@@ -1,0 +1,70 @@
+"""What the scripts of the GPU tests and benchmarks share."""
+
+import contextlib
+import ctypes
+import json
+import tempfile
+from pathlib import Path
+
+import torch
+import triton
+import triton.language as tl
+from kernels import add, softmax  # noqa: F401
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
+
+
+@triton.jit
+def increment(x, DEPENDENT: tl.constexpr):
+    """With DEPENDENT, for a chain of programmatic dependent launches."""
+    offsets = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    if DEPENDENT:
+        gdc_wait()
+        gdc_launch_dependents()
+    tl.store(x + offsets, tl.load(x + offsets) + 1)
+
+
+def vector_add(size, block=1024):
+    """A function that launches one Triton kernel."""
+    x, y, out = (torch.rand(size, device="cuda") for _ in range(3))
+    return lambda: add[(size // block,)](x, y, out, size, BLOCK=block)
+
+
+def transformer(layers, width):
+    """A function that does one training step on a batch of the given shape."""
+    layer = torch.nn.TransformerEncoderLayer(width, width // 64, 4 * width, batch_first=True)
+    model = torch.nn.TransformerEncoder(layer, layers).to("cuda", torch.bfloat16)
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
+
+    def step(batch, length):
+        data = torch.randn(batch, length, width, device="cuda", dtype=torch.bfloat16)
+        model(data).float().square().mean().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return step
+
+
+@contextlib.contextmanager
+def label(name):
+    """track.h's labels, if the shim is there."""
+    program = ctypes.CDLL(None)
+    getattr(program, "track_shim_label_push", len)(name.encode())
+    yield
+    getattr(program, "track_shim_label_pop", list)()
+
+
+@contextlib.contextmanager
+def profiled():
+    """Gives a list that afterwards holds the kernels that torch.profiler saw, ours aside."""
+    kernels = []
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        yield kernels
+        torch.cuda.synchronize()
+    with tempfile.TemporaryDirectory() as directory:
+        trace = Path(directory) / "trace.json"
+        profile.export_chrome_trace(str(trace))
+        kernels += [
+            {"name": event["name"], "grid": event["args"]["grid"], "ns": event["dur"] * 1000}
+            for event in json.loads(trace.read_text())["traceEvents"]
+            if event.get("cat") == "kernel" and event["name"] != "trackd_calibration"
+        ]
