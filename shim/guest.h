@@ -16,6 +16,13 @@
 /* Reached without a call into the loader, which could allocate. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+/* Between two launches, Python and the driver push the launch path out of the processor's caches
+ * and predictors. Each jump then costs as much as dozens of instructions, so it is laid out as one
+ * straight line. */
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define RARE __attribute__((cold, noinline))
+
 #define LOAD_RELAXED(object) atomic_load_explicit((object), memory_order_relaxed)
 #define STORE_RELAXED(object, value) atomic_store_explicit((object), (value), memory_order_relaxed)
 

@@ -36,6 +36,18 @@ typedef struct recorder {
 extern THREAD_LOCAL recorder_t *own_recorder;
 extern _Atomic uint32_t handle_generation;
 
+/* Without a jump for each member. */
+static inline bool recorder_keys_equal(const launch_key_t *a, const launch_key_t *b)
+{
+    uint64_t words[2][sizeof(shape_t) / sizeof(uint64_t)];
+    memcpy(words[0], &a->shape, sizeof(shape_t));
+    memcpy(words[1], &b->shape, sizeof(shape_t));
+    return (((uintptr_t)a->handle ^ (uintptr_t)b->handle) |
+            ((uintptr_t)a->context ^ (uintptr_t)b->context) | (a->label ^ b->label) |
+            (words[0][0] ^ words[1][0]) | (words[0][1] ^ words[1][1]) |
+            (words[0][2] ^ words[1][2])) == 0;
+}
+
 static inline known_launch_t *recorder_slot(const recorder_t *recorder, const launch_key_t *key)
 {
     const uint32_t *grid = key->shape.grid;
@@ -45,9 +57,7 @@ static inline known_launch_t *recorder_slot(const recorder_t *recorder, const la
     for (uint32_t index = (uint32_t)(mixed >> 48);; index++) {
         known_launch_t *slot = &recorder->slots[index & recorder->slot_mask];
         const launch_key_t *held = &slot->key;
-        if (!held->handle || (held->handle == key->handle && held->context == key->context &&
-                              held->label == key->label &&
-                              memcmp(&held->shape, &key->shape, sizeof key->shape) == 0)) {
+        if (LIKELY(recorder_keys_equal(held, key)) || !held->handle) {
             return slot;
         }
     }
@@ -57,18 +67,18 @@ static inline known_launch_t *recorder_slot(const recorder_t *recorder, const la
 static inline const known_launch_t *recorder_find(const launch_key_t *key)
 {
     const recorder_t *recorder = own_recorder;
-    if (!recorder || recorder->generation != LOAD_RELAXED(&handle_generation)) {
+    if (UNLIKELY(!recorder || recorder->generation != LOAD_RELAXED(&handle_generation))) {
         return NULL;
     }
     const known_launch_t *slot = recorder_slot(recorder, key);
-    return slot->key.handle ? slot : NULL;
+    return LIKELY(slot->key.handle) ? slot : NULL;
 }
 
 /* `tally` is one that this thread has been given. */
 static inline void recorder_count(tally_t *tally)
 {
     STORE_RELAXED(&tally->launches, LOAD_RELAXED(&tally->launches) + 1);
-    timeline_append(&own_recorder->ring, tally->row->number);
+    timeline_append(&own_recorder->ring, tally->row_number);
 }
 
 /* Readies the calling thread for recorder_remember. Call it before looking at what a handle stands

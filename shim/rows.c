@@ -130,7 +130,7 @@ tally_t *rows_tally(row_t *row, const void *thread)
     tally_t *tally;
     LL_SEARCH_SCALAR(row->tallies, tally, thread, thread);
     if (!tally && (tally = malloc(sizeof *tally))) {
-        *tally = (tally_t){.countdown = 1, .row = row, .thread = thread};
+        *tally = (tally_t){.row_number = row->number, .countdown = 1, .row = row, .thread = thread};
         LL_PREPEND(row->tallies, tally);
     }
     return tally;

@@ -28,7 +28,8 @@ typedef struct row row_t;
 /* One thread's share of a row. Only that thread writes to it. */
 typedef struct tally {
     _Atomic uint64_t launches;
-    uint32_t countdown; /* launches until the sampler wants a look */
+    uint32_t row_number; /* here too, so that a launch need not touch the row */
+    uint32_t countdown;  /* launches until the sampler wants a look */
     uint32_t rest_of_stretch;
     float planned_weight;
     float carried_weight;

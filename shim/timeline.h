@@ -32,7 +32,8 @@ static inline uint64_t timeline_ticks(void)
 static inline void timeline_append(ring_t *ring, uint32_t row)
 {
     uint64_t appended = LOAD_RELAXED(&ring->appended);
-    if (appended - atomic_load_explicit(&ring->taken, memory_order_acquire) == RING_ENTRIES) {
+    uint64_t taken = atomic_load_explicit(&ring->taken, memory_order_acquire);
+    if (UNLIKELY(appended - taken == RING_ENTRIES)) {
         atomic_store_explicit(&ring->missed, LOAD_RELAXED(&ring->missed) + 1, memory_order_release);
         return;
     }

@@ -49,7 +49,7 @@ typedef struct {
 extern driver_t driver;
 
 /* Calls a member, or fails if there is none. */
-#define DRIVER(name, ...) (driver.name ? driver.name(__VA_ARGS__) : CUDA_ERROR_NOT_FOUND)
+#define DRIVER(name, ...) (LIKELY(driver.name) ? driver.name(__VA_ARGS__) : CUDA_ERROR_NOT_FOUND)
 
 /* Fills `driver` from the libcuda that the host has loaded, or else from the library that holds
  * `function`. Never loads one, and keeps the one it finds from being unloaded. Clears dlerror. */

@@ -3,7 +3,6 @@
 #ifndef TRACK_SHIM_CUDA_ENTRY_POINTS_H
 #define TRACK_SHIM_CUDA_ENTRY_POINTS_H
 
-#include <errno.h>
 #include <stdbool.h>
 
 #include "shim/cuda/types.h"
@@ -129,13 +128,14 @@ typedef struct {
     void *target;           /* the function that it meant to call */
     bool per_thread_stream; /* to it, stream 0 is the per-thread default stream */
     int host_errno;
+    int *errno_at; /* saves a call into libc at each use */
 } call_t;
 
 #define HANDLER(handler) CUresult cuda_on_##handler(call_t *call, PARAMETERS_##handler)
 
 static inline CUresult call_returned(call_t *call, CUresult result)
 {
-    call->host_errno = errno;
+    call->host_errno = *call->errno_at;
     return result;
 }
 
@@ -144,7 +144,7 @@ static inline CUresult call_returned(call_t *call, CUresult result)
 
 /* In a handler: makes the host's call, once. Whatever else the handler does leaves errno alone. */
 #define FORWARD(handler)                                                                           \
-    (errno = call->host_errno, call_returned(call, CALL_TARGET(handler, call->target)))
+    (*call->errno_at = call->host_errno, call_returned(call, CALL_TARGET(handler, call->target)))
 
 #define DECLARE_HANDLER(name, suffix, since, handler) HANDLER(handler);
 ENTRY_POINTS(DECLARE_HANDLER)

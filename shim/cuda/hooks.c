@@ -2,6 +2,7 @@
  * function has an exported wrapper and two to hand out, because each route may lead to a different
  * target, such as another interposer. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 
 #include "shim/cuda/backend.h"
@@ -30,9 +31,10 @@ static void *_Atomic targets[HOOKS][WRAPPERS];
 
 /* A call that passes through two wrappers is recorded by the outer one. */
 static THREAD_LOCAL bool inside_hook;
+static THREAD_LOCAL int *own_errno;
 
 /* A library that was loaded with RTLD_LOCAL binds to our symbol, but its driver is not "next". */
-static void *find_linked_target(hook_t hook)
+RARE static void *find_linked_target(hook_t hook)
 {
     int host_errno = errno;
     lifecycle_start();
@@ -49,17 +51,18 @@ static void *find_linked_target(hook_t hook)
 #define DEFINE_WRAPPER(wrapper, hook, which, per_thread, handler)                                  \
     static CUresult wrapper(PARAMETERS_##handler)                                                  \
     {                                                                                              \
-        call_t call = {targets[hook][which], per_thread, errno};                                   \
-        if (!call.target && !(call.target = find_linked_target(hook))) {                           \
+        int *errno_at = LIKELY(own_errno) ? own_errno : (own_errno = &errno);                      \
+        call_t call = {targets[hook][which], per_thread, *errno_at, errno_at};                     \
+        if (UNLIKELY(!call.target) && !(call.target = find_linked_target(hook))) {                 \
             return CUDA_ERROR_NOT_FOUND;                                                           \
         }                                                                                          \
-        if (inside_hook) {                                                                         \
+        if (UNLIKELY(inside_hook)) {                                                               \
             return CALL_TARGET(handler, call.target);                                              \
         }                                                                                          \
         inside_hook = true;                                                                        \
         CUresult result = cuda_on_##handler(&call, ARGUMENTS_##handler);                           \
         inside_hook = false;                                                                       \
-        errno = call.host_errno;                                                                   \
+        *errno_at = call.host_errno;                                                               \
         return result;                                                                             \
     }
 

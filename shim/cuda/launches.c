@@ -14,33 +14,30 @@
 typedef struct {
     launch_key_t key;
     CUstream stream;
+    tally_t *tally;
+    context_t *context; /* NULL when out of memory, or captured */
+    sample_t *sample;
+    uint32_t phase;
     bool is_graph;
     bool captured;
     bool met; /* `tally` is settled */
-    tally_t *tally;
-    context_t *context; /* NULL when out of memory */
-    uint32_t phase;
-    sample_t *sample;
 } launch_t;
 
 /* Finds the stream's context, or that the launch only goes into a graph. */
 HOT void look_at_stream(launch_t *launch)
 {
     CUstream stream = launch->stream;
-    CUcontext context = NULL;
-    if (stream != CU_STREAM_LEGACY) { /* which cannot be captured */
+    CUcontext *context = (CUcontext *)&launch->key.context;
+    if (UNLIKELY(stream != CU_STREAM_LEGACY)) { /* which cannot be captured */
         int status = CU_STREAM_CAPTURE_STATUS_NONE;
         launch->captured = DRIVER(cuStreamIsCapturing, stream, &status) == CUDA_SUCCESS &&
                            status != CU_STREAM_CAPTURE_STATUS_NONE;
-        if (launch->captured) {
+        if (launch->captured || (stream != CU_STREAM_PER_THREAD &&
+                                 DRIVER(cuStreamGetCtx, stream, context) == CUDA_SUCCESS)) {
             return;
         }
     }
-    if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ||
-        DRIVER(cuStreamGetCtx, stream, &context) != CUDA_SUCCESS) {
-        DRIVER(cuCtxGetCurrent, &context);
-    }
-    launch->key.context = context;
+    DRIVER(cuCtxGetCurrent, context);
 }
 
 static void remember(launch_t *launch, const function_t *function)
@@ -69,7 +66,7 @@ static void remember(launch_t *launch, const function_t *function)
 
 /* A handle that is new may be invalid, and its first launch may load or upload it. So it is neither
  * asked about nor timed until the driver has accepted it. */
-static void meet_before(launch_t *launch)
+RARE static void meet_before(launch_t *launch)
 {
     sender_start();
     launch->context = contexts_get((CUcontext)launch->key.context);
@@ -83,7 +80,7 @@ static void meet_before(launch_t *launch)
     }
 }
 
-static void meet_after(launch_t *launch)
+RARE static void meet_after(launch_t *launch)
 {
     if (launch->context && recorder_prepare()) {
         const function_t *function =
@@ -95,47 +92,57 @@ static void meet_after(launch_t *launch)
     problem_count(PROBLEM_LAUNCHES_DROPPED, !launch->met, "out of memory");
 }
 
+/* Member by member, because an initialiser of this size becomes a slow string instruction. */
+HOT void describe(launch_t *launch, const void *handle, shape_t shape, bool is_graph)
+{
+    launch->key = (launch_key_t){handle, NULL, shape, LOAD_RELAXED(&current_label)};
+    launch->tally = NULL;
+    launch->context = NULL;
+    launch->sample = NULL;
+    launch->is_graph = is_graph;
+    launch->captured = launch->met = false;
+}
+
 HOT void begin(launch_t *launch, const call_t *call, CUstream stream)
 {
     CUstream default_stream = call->per_thread_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-    launch->stream = stream ? stream : default_stream;
+    launch->stream = UNLIKELY(stream) ? stream : default_stream;
     look_at_stream(launch);
-    if (launch->captured) {
+    if (UNLIKELY(launch->captured)) {
         return;
     }
-    launch->key.label = LOAD_RELAXED(&current_label);
     const known_launch_t *known = recorder_find(&launch->key);
-    if (known) {
+    if (LIKELY(known)) {
         launch->met = true;
         launch->tally = known->tally;
         launch->context = known->context_state;
     } else {
         meet_before(launch);
     }
-    if (launch->tally && sampler_is_due(launch->tally)) {
+    if (LIKELY(launch->tally) && UNLIKELY(sampler_is_due(launch->tally))) {
         launch->sample = timing_begin(launch->context, launch->stream, launch->tally);
     }
-    launch->phase = launch->context ? launch->context->phase : 0;
+    launch->phase = LIKELY(launch->context) ? launch->context->phase : 0;
 }
 
 HOT CUresult end(launch_t *launch, CUresult result)
 {
-    if (launch->sample) {
+    if (UNLIKELY(launch->sample)) {
         timing_end(launch->sample, result == CUDA_SUCCESS);
-    } else if (launch->context) {
+    } else if (LIKELY(launch->context)) {
         /* This launch may have slipped in between another thread's two events. */
         uint32_t phase = launch->context->phase;
-        if (phase != launch->phase || phase % 2 == 1) {
+        if (UNLIKELY(phase != launch->phase || phase % 2 == 1)) {
             collector_spoil_overlapping(launch->context, launch->stream, launch->phase, phase);
         }
     }
-    if (result != CUDA_SUCCESS || launch->captured) {
+    if (UNLIKELY(result != CUDA_SUCCESS || launch->captured)) {
         return result;
     }
-    if (!launch->met) {
+    if (UNLIKELY(!launch->met)) {
         meet_after(launch);
     }
-    if (launch->tally) {
+    if (LIKELY(launch->tally)) {
         recorder_count(launch->tally);
     }
     return result;
@@ -143,31 +150,35 @@ HOT CUresult end(launch_t *launch, CUresult result)
 
 HANDLER(launch_kernel)
 {
-    launch_t launch = {.key = {.handle = function, .shape = {{gx, gy, gz}, {bx, by, bz}}}};
+    launch_t launch;
+    describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
     begin(&launch, call, stream);
     return end(&launch, FORWARD(launch_kernel));
 }
 
 HANDLER(launch_cooperative)
 {
-    launch_t launch = {.key = {.handle = function, .shape = {{gx, gy, gz}, {bx, by, bz}}}};
+    launch_t launch;
+    describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
     begin(&launch, call, stream);
     return end(&launch, FORWARD(launch_cooperative));
 }
 
 HANDLER(launch_kernel_ex)
 {
-    if (!config) {
+    if (UNLIKELY(!config)) {
         return FORWARD(launch_kernel_ex);
     }
-    launch_t launch = {.key = {.handle = function, .shape = SHAPE_OF(config)}};
+    launch_t launch;
+    describe(&launch, function, SHAPE_OF(config), false);
     begin(&launch, call, config->hStream);
     return end(&launch, FORWARD(launch_kernel_ex));
 }
 
 HANDLER(graph_launch)
 {
-    launch_t launch = {.key = {.handle = exec}, .is_graph = true};
+    launch_t launch;
+    describe(&launch, exec, (shape_t){0}, true);
     begin(&launch, call, stream);
     return end(&launch, FORWARD(graph_launch));
 }

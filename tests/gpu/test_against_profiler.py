@@ -23,10 +23,12 @@ Path("seen.json").write_text(json.dumps(seen))
 
 
 def assert_same_counts(track, seen):
-    ours = Counter()
+    ours, names = Counter(), {kernel["name"] for kernel in seen}
     for row in track.query("--by", "kernel,grid"):
         if row["kind"] == "kernel":
-            ours[row["kernel"], tuple(row["grid"])] += row["launches"]
+            # The profiler leaves a very long name mangled.
+            name = row["symbol"] if row["symbol"] in names else row["kernel"]
+            ours[name, tuple(row["grid"])] += row["launches"]
     assert dict(ours) == dict(Counter((kernel["name"], tuple(kernel["grid"])) for kernel in seen))
     assert set(track.session()["problems"]) <= {"sample_discarded"}
     print(f"{len(seen)} launches of {len({kernel['name'] for kernel in seen})} kernels agree")
