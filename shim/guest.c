@@ -20,6 +20,12 @@ void shim_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
+void keep_reachable(const void *pointers, size_t size)
+{
+    static buffer_t kept;
+    buffer_append(&kept, pointers, size);
+}
+
 void debug_log(const char *format, ...)
 {
     if (!settings.debug) {

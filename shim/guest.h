@@ -31,6 +31,11 @@
 void shim_lock(void);
 void shim_unlock(void);
 
+/* For a child of fork, which must not free what its parent's other threads were changing. It keeps
+ * the pointers in `variable` within sight, so that a host's LeakSanitizer reports nothing. */
+#define ABANDON(variable) keep_reachable((const void *)&(variable), sizeof(__typeof__(variable)))
+void keep_reachable(const void *pointers, size_t size);
+
 /* A line on stderr, if TRACK_DEBUG is set. */
 void debug_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -218,7 +218,7 @@ void outbox_deliver(delivery_t delivery)
 
 void outbox_reset_in_child(void)
 {
-    /* The parent's sender may have been changing the buffers, so they are left, not freed. */
     channel_close(&box.channel);
+    ABANDON(box);
     memset(&box, 0, sizeof box);
 }

@@ -1,7 +1,6 @@
 #include "shim/recorder.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,15 +23,11 @@ static void release(void *recorder)
 
 static recorder_t *new_recorder(void)
 {
-    /* Mapped, so that a thread pays only for the part of its ring that it has used. */
-    recorder_t *recorder =
-        mmap(NULL, sizeof *recorder, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (recorder == MAP_FAILED) {
-        return NULL;
-    }
-    recorder->slots = calloc(FIRST_SLOTS, sizeof *recorder->slots);
-    if (!recorder->slots) {
-        munmap(recorder, sizeof *recorder);
+    /* So large that calloc maps it, and a thread pays only for the part of its ring that it uses.
+     */
+    recorder_t *recorder = calloc(1, sizeof *recorder);
+    if (!recorder || !(recorder->slots = calloc(FIRST_SLOTS, sizeof *recorder->slots))) {
+        free(recorder);
         return NULL;
     }
     recorder->slot_mask = FIRST_SLOTS - 1;
@@ -157,6 +152,7 @@ void recorder_take_timelines(bool keep, buffer_t *batch)
 void recorder_reset_in_child(void)
 {
     /* Another thread may have been growing its table, so no recorder of the parent is used. */
+    ABANDON(recorders);
     recorders = NULL;
     own_recorder = NULL;
     if (has_release_key) {

@@ -15,6 +15,7 @@ static void describe_command(Track__Process *process)
 {
     static buffer_t line;
     static char *words[COMMAND_WORDS_MAX];
+    ABANDON(line);
     line = (buffer_t){0};
     buffer_read_file(&line, "/proc/self/cmdline", COMMAND_MAX_SIZE);
     process->command = words;

@@ -112,6 +112,7 @@ void sender_reset_in_child(void)
     background_reset_in_child(&sender);
     had_event = false;
     ending_is_new = false;
+    ABANDON(state);
     memset(&state, 0, sizeof state);
     outbox_reset_in_child();
     self_report_reset_in_child();

@@ -113,5 +113,6 @@ context_t *contexts_first(void)
 
 void contexts_reset_in_child(void)
 {
+    ABANDON(contexts);
     contexts = NULL;
 }

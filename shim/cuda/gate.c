@@ -79,6 +79,7 @@ bool gate_open(gate_t *gate)
 
 void gates_reset_in_child(void)
 {
+    ABANDON(gates);
     gates = NULL;
     background_reset_in_child(&watchdog);
 }

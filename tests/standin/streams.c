@@ -32,7 +32,10 @@ static void tear_down(void)
 CUresult cuInit(unsigned flags)
 {
     (void)flags;
-    atexit(tear_down);
+    static _Atomic bool initialised;
+    if (!atomic_exchange(&initialised, true)) {
+        atexit(tear_down);
+    }
     return CUDA_SUCCESS;
 }
 
