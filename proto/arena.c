@@ -37,6 +37,12 @@ void arena_free(arena_t *arena)
     obstack_free(&arena->stack, NULL);
 }
 
+void arena_clear(arena_t *arena)
+{
+    arena_free(arena);
+    arena_init(arena);
+}
+
 void *arena_alloc(arena_t *arena, size_t size)
 {
     require_memory(size < INT_MAX);

@@ -16,6 +16,9 @@ typedef struct {
 void arena_init(arena_t *arena);
 void arena_free(arena_t *arena);
 
+/* Frees all that it holds, and leaves it ready for more. */
+void arena_clear(arena_t *arena);
+
 /* Zeroed. */
 void *arena_alloc(arena_t *arena, size_t size);
 #define ARENA_ARRAY(arena, type, count) ((type *)arena_alloc((arena), (count) * sizeof(type)))

@@ -128,3 +128,21 @@ const char *pairs_find(Track__Pair *const *pairs, size_t count, const char *key)
     }
     return NULL;
 }
+
+bool captures_parse(const char *text, unsigned *captures)
+{
+    static const char *const NAMES[] = {"ir", "passes", "profile"};
+    bool known = true;
+    *captures = 0;
+    while (text && *(text += strspn(text, ", "))) {
+        size_t length = strcspn(text, ", ");
+        size_t i = 0;
+        while (i < COUNT_OF(NAMES) && (strncmp(NAMES[i], text, length) != 0 || NAMES[i][length])) {
+            i++;
+        }
+        known &= i < COUNT_OF(NAMES);
+        *captures |= i < COUNT_OF(NAMES) ? 1U << i : 0;
+        text += length;
+    }
+    return known;
+}

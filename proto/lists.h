@@ -1,5 +1,5 @@
-/* The comma-separated lists of TRACK_KERNELS and TRACK_TAGS. In both, a backslash makes the next
- * character plain, and spaces around an item are dropped. */
+/* The comma-separated lists of TRACK_KERNELS, TRACK_TAGS and TRACK_CAPTURE. Spaces around an item
+ * are dropped, and in the first two a backslash makes the next character plain. */
 #ifndef TRACK_PROTO_LISTS_H
 #define TRACK_PROTO_LISTS_H
 
@@ -7,6 +7,12 @@
 
 /* Whether the whole of `name` matches one of the shell patterns. An empty list matches all. */
 bool globs_match(const char *globs, const char *name);
+
+enum { CAPTURE_IR = 1, CAPTURE_PASSES = 2, CAPTURE_PROFILE = 4 };
+#define CAPTURE_CHOICES "ir, passes, profile"
+
+/* `text` may be NULL. False if an item is unknown; the others are taken. */
+bool captures_parse(const char *text, unsigned *captures);
 
 /* Owns its pairs. All zeros is empty. */
 typedef struct {

@@ -29,6 +29,13 @@ static const struct {
     [PROBLEM_UNFINISHED_AT_EXIT] = {"unfinished_at_exit",
                                     "sampled launches that had not finished when their process or "
                                     "context ended, and are counted but not timed"},
+    [PROBLEM_TRITON_LACKS] = {"triton_lacks", "parts that this Triton or PyTorch lacks, so "
+                                              "launches are counted but something is not recorded"},
+    [PROBLEM_CAPTURE_SKIPPED] = {"capture_skipped",
+                                 "compiles that lack a detail that --capture asked for"},
+    [PROBLEM_COMPILES_ONLY] =
+        {"compiles_only",
+         "compiles for a GPU on which compiles alone are recorded, and no launches"},
 };
 
 const char *problem_name(problem_kind_t kind)

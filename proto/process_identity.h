@@ -9,6 +9,8 @@
 
 enum {
     INCARNATION_SIZE = 64,
+    ANCESTOR_SIZE = 80,
+    ANCESTORS_MAX = 16,
     NEW_SESSION_ID_SIZE = 13,
     SESSION_ID_MAX = 128,
     LABEL_MAX = 1024,
@@ -21,6 +23,8 @@ typedef struct {
     uint8_t id[PROCESS_ID_SIZE];
     struct utsname system;
     char incarnation[INCARNATION_SIZE];
+    char *ancestors[ANCESTORS_MAX];
+    char ancestor_names[ANCESTORS_MAX][ANCESTOR_SIZE];
 } process_identity_t;
 
 /* Describes the calling process under a new random id. `session` is borrowed. */
@@ -31,6 +35,9 @@ Track__ClockAnchor clock_anchor_now(void);
 
 /* The boot and the moment at which `pid` started. False if there is no such live process. */
 bool process_incarnation(pid_t pid, char out[INCARNATION_SIZE]);
+
+/* How its descendants name it. `incarnation` may be NULL. */
+void process_name_as_ancestor(uint32_t pid, const char *incarnation, char out[ANCESTOR_SIZE]);
 
 void new_session_id(char out[NEW_SESSION_ID_SIZE]);
 

@@ -26,19 +26,26 @@ static bool is_collective(const char *name)
            strstr(name, "ncclSymDevKernel") || strstr(name, "ncclSymkDevKernel");
 }
 
-static function_t *new_function(const char *name, const char *variant, size_t *key_size)
+static function_t *new_function(function_facts_t facts, size_t *key_size)
 {
-    size_t name_length = strnlen(name, NAME_MAX_SIZE);
-    size_t variant_length = strnlen(variant, NAME_MAX_SIZE);
-    *key_size = name_length + 1 + variant_length;
-    function_t *function = calloc(1, sizeof *function + *key_size + 1);
+    const char *parts[] = {facts.name, facts.variant, facts.binary_digest, facts.binary_path};
+    buffer_t key = {0};
+    uint64_t digest = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        buffer_append(&key, parts[i], parts[i] ? strnlen(parts[i], NAME_MAX_SIZE) : 0);
+        /* Without the binary, whose path differs from run to run. */
+        digest = i == 1 ? XXH3_64bits(key.data, key.length) : digest;
+        buffer_append(&key, "", 1);
+    }
+    *key_size = key.length;
+    function_t *function = key.failed ? NULL : calloc(1, sizeof *function + key.length);
     if (function) {
-        memcpy(function->name, name, name_length);
-        memcpy(function->name + name_length + 1, variant, variant_length);
-        function->digest = XXH3_64bits(function->name, *key_size);
+        memcpy(function->name, key.data, key.length);
+        function->digest = digest;
         function->recorded = globs_match(settings.kernels, function->name);
         function->collective = is_collective(function->name);
     }
+    buffer_free(&key);
     return function;
 }
 
@@ -52,11 +59,14 @@ static const function_t *intern(function_t *candidate, size_t key_size)
         free(candidate);
         return known;
     }
-    char *variant = candidate->name + strlen(candidate->name) + 1;
     Track__Function message = TRACK__FUNCTION__INIT;
     message.number = candidate->number = ++numbers_given;
-    message.name = candidate->name[0] ? candidate->name : NULL;
-    message.variant = variant[0] ? variant : NULL;
+    char **fields[] = {&message.name, &message.variant, &message.binary_digest,
+                       &message.binary_path};
+    char *part = candidate->name;
+    for (size_t i = 0; i < COUNT_OF(fields); i++, part += strlen(part) + 1) {
+        *fields[i] = part[0] ? part : NULL;
+    }
     if (candidate->recorded && !JOURNAL_DEFINE(functions, &message)) {
         free(candidate);
         return NULL;
@@ -87,11 +97,10 @@ static void set_binding(const void *handle, handle_owner_t owner, const function
     }
 }
 
-const function_t *functions_bind(const void *handle, handle_owner_t owner, const char *name,
-                                 const char *variant)
+const function_t *functions_bind(const void *handle, handle_owner_t owner, function_facts_t facts)
 {
     size_t key_size;
-    function_t *candidate = new_function(name ? name : "", variant ? variant : "", &key_size);
+    function_t *candidate = new_function(facts, &key_size);
     if (!candidate) {
         return NULL;
     }

@@ -5,14 +5,22 @@
 
 #include "shim/guest.h"
 
-/* One for each name and variant. It lives as long as the process. */
+/* Any member may be NULL. */
+typedef struct {
+    const char *name;
+    const char *variant;
+    const char *binary_digest;
+    const char *binary_path;
+} function_facts_t;
+
+/* One for each set of facts. It lives as long as the process. */
 typedef struct {
     UT_hash_handle hh;
     uint32_t number;
     bool recorded;   /* TRACK_KERNELS lets it through */
     bool collective; /* it waits for other ranks */
     uint64_t digest; /* of the name and variant */
-    char name[];     /* empty if unknown; the variant follows its NUL */
+    char name[];     /* empty if unknown; the other facts follow, each after a NUL */
 } function_t;
 
 /* What a handle dies with. A NULL module is unknown, so that any unload may be its own. A NULL
@@ -22,9 +30,8 @@ typedef struct {
     const void *context;
 } handle_owner_t;
 
-/* `name` and `variant` may be NULL. Returns NULL when out of memory. */
-const function_t *functions_bind(const void *handle, handle_owner_t owner, const char *name,
-                                 const char *variant);
+/* Returns NULL when out of memory. */
+const function_t *functions_bind(const void *handle, handle_owner_t owner, function_facts_t facts);
 
 /* NULL if `handle` is not bound. */
 const function_t *functions_find(const void *handle);

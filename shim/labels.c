@@ -5,6 +5,7 @@
 
 #include "shim/journal.h"
 #include "shim/lifecycle.h"
+#include "shim/sender.h"
 #include "shim/settings.h"
 
 enum { DEPTH_MAX = 64, LABELS_MAX = 1 << 16 };
@@ -95,6 +96,7 @@ static void change_label(bool pushing, const char *name)
     const char *fault = pushing ? push(name) : pop();
     shim_unlock();
     problem_count(PROBLEM_BAD_LABEL, fault != NULL, fault);
+    sender_start(); /* its compile workers take its labels, even if it never launches */
     errno = host_errno;
 }
 

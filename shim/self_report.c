@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "shim/guest.h"
+#include "shim/labels.h"
 #include "shim/settings.h"
 
 enum { COMMAND_MAX_SIZE = 8192, COMMAND_WORDS_MAX = 256, MAPS_MAX_SIZE = 4 << 20 };
@@ -10,6 +10,7 @@ enum { COMMAND_MAX_SIZE = 8192, COMMAND_WORDS_MAX = 256, MAPS_MAX_SIZE = 4 << 20
 static process_identity_t identity;
 static uint8_t parent_id[PROCESS_ID_SIZE];
 static bool has_parent_id;
+static uint32_t label_at_fork;
 
 static void describe_command(Track__Process *process)
 {
@@ -40,6 +41,7 @@ const Track__Process *self_report_process(void)
     process->parent_id = (ProtobufCBinaryData){sizeof parent_id, parent_id};
     process->timing = (char *)timing_mode_name(settings.timing);
     SET_FIELD(process, made_session, settings.made_session);
+    SET_FIELD(process, first_label, label_at_fork);
     describe_command(process);
     return process;
 }
@@ -85,6 +87,7 @@ void self_report_reset_in_child(void)
     has_parent_id = identity.message.id.data != NULL;
     memcpy(parent_id, identity.id, sizeof parent_id);
     identity.message.id.data = NULL;
+    label_at_fork = current_label;
     settings.made_session = false;
     settings.started = clock_anchor_now();
 }

@@ -179,6 +179,9 @@ void settings_read(void)
     read_rank();
     read_timing();
     read_location();
+    if (!captures_parse(variable("TRACK_CAPTURE"), &settings.captures)) {
+        reject("TRACK_CAPTURE", "a list of " CAPTURE_CHOICES);
+    }
     if (pair_list_parse(&settings.tags, variable("TRACK_TAGS")) > 0) {
         reject("TRACK_TAGS", "a list of KEY=VALUE");
     }

@@ -19,6 +19,7 @@ typedef struct {
     bool has_rank;
     uint32_t rank;
     timing_mode_t timing;
+    unsigned captures;
     bool launches_block; /* CUDA_LAUNCH_BLOCKING */
     bool debug;
     location_hints_t location;

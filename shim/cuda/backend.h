@@ -13,6 +13,9 @@ void *cuda_dlsym(void *handle, const char *name);
 /* The calling thread's context, or NULL. */
 const void *cuda_current_context(void);
 
+/* The module of a valid CUfunction, or NULL. */
+const void *cuda_module_of(const void *function);
+
 /* Waits up to 0.12 s for timed launches to finish, and gives up on the rest. Safe in a signal
  * handler. */
 void cuda_finish_samples(void);

@@ -22,6 +22,7 @@
     X(cuEventElapsedTime, "", float *, CUevent, CUevent)                                           \
     X(cuEventQuery, "", CUevent)                                                                   \
     X(cuEventRecord, "", CUevent, CUstream)                                                        \
+    X(cuFuncGetModule, "", CUmodule *, CUfunction)                                                 \
     X(cuFuncGetName, "", const char **, CUfunction)                                                \
     X(cuGraphChildGraphNodeGetGraph, "", CUgraphNode, CUgraph *)                                   \
     X(cuGraphGetNodes, "", CUgraph, CUgraphNode *, size_t *)                                       \

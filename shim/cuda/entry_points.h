@@ -23,6 +23,9 @@
     X(cuLaunchGrid, , 0, launch_grid)                                                              \
     X(cuLaunchGridAsync, , 0, launch_grid_async)                                                   \
     X(cuLaunchCooperativeKernelMultiDevice, , 0, launch_multi_device)                              \
+    X(cuModuleLoad, , 0, load_file)                                                                \
+    X(cuModuleLoadData, , 0, load_data)                                                            \
+    X(cuModuleLoadDataEx, , 0, load_data_ex)                                                       \
     X(cuModuleGetFunction, , 0, get_function)                                                      \
     X(cuLibraryGetKernel, , 0, get_function)                                                       \
     X(cuKernelGetFunction, , 0, kernel_get_function)                                               \
@@ -80,6 +83,12 @@ enum { ENTRY_POINTS_KNOWN_UP_TO = 13000 };
 #define PARAMETERS_launch_multi_device void *launches, unsigned devices, unsigned flags
 #define ARGUMENTS_launch_multi_device launches, devices, flags
 
+#define PARAMETERS_load_file CUmodule *module, const char *path
+#define ARGUMENTS_load_file module, path
+#define PARAMETERS_load_data CUmodule *module, const void *image
+#define ARGUMENTS_load_data module, image
+#define PARAMETERS_load_data_ex PARAMETERS_load_data, unsigned count, int *options, void **values
+#define ARGUMENTS_load_data_ex ARGUMENTS_load_data, count, options, values
 #define PARAMETERS_get_function CUfunction *function, CUmodule module, const char *name
 #define ARGUMENTS_get_function function, module, name
 #define PARAMETERS_kernel_get_function CUfunction *function, CUfunction kernel

@@ -1,5 +1,6 @@
 /* Follows handles from their birth to their death, so that a reused one is never taken for the old.
  */
+#include "shim/binaries.h"
 #include "shim/cuda/backend.h"
 #include "shim/cuda/collector.h"
 #include "shim/cuda/entry_points.h"
@@ -9,6 +10,21 @@ enum { DEVICES_MAX = 256 };
 
 static _Atomic(CUcontext) primary_contexts[DEVICES_MAX];
 
+static const function_t *bind(CUfunction handle, const void *owner, const void *module,
+                              const char *name)
+{
+    binary_t binary;
+    binaries_find(module, &binary);
+    return functions_bind(handle, (handle_owner_t){.module = owner},
+                          (function_facts_t){name, NULL, binary.digest, binary.path});
+}
+
+const void *cuda_module_of(const void *function)
+{
+    CUmodule module = NULL;
+    return DRIVER(cuFuncGetModule, &module, (CUfunction)function) == CUDA_SUCCESS ? module : NULL;
+}
+
 const function_t *cuda_function_of(CUfunction handle)
 {
     const function_t *function = functions_find(handle);
@@ -16,11 +32,12 @@ const function_t *cuda_function_of(CUfunction handle)
         return function;
     }
     const char *name = NULL;
-    if (DRIVER(cuFuncGetName, &name, handle) != CUDA_SUCCESS &&
-        DRIVER(cuKernelGetName, &name, handle) != CUDA_SUCCESS) {
-        name = NULL;
+    /* Its owner stays unknown: it may have come from a library, and die with that. */
+    if (DRIVER(cuFuncGetName, &name, handle) == CUDA_SUCCESS) {
+        return bind(handle, NULL, cuda_module_of(handle), name);
     }
-    return functions_bind(handle, (handle_owner_t){0}, name, NULL);
+    bool named = DRIVER(cuKernelGetName, &name, handle) == CUDA_SUCCESS;
+    return bind(handle, NULL, NULL, named ? name : NULL);
 }
 
 const void *cuda_current_context(void)
@@ -35,7 +52,7 @@ HANDLER(get_function)
 {
     CUresult result = FORWARD(get_function);
     if (result == CUDA_SUCCESS && !driver.cuFuncGetName && !functions_find(*function)) {
-        functions_bind(*function, (handle_owner_t){.module = module}, name, NULL);
+        bind(*function, module, module, name);
     }
     return result;
 }
@@ -46,7 +63,34 @@ HANDLER(kernel_get_function)
     const function_t *named =
         result == CUDA_SUCCESS && !driver.cuFuncGetName ? functions_find(kernel) : NULL;
     if (named) {
-        functions_bind(*function, (handle_owner_t){.module = kernel}, named->name, NULL);
+        bind(*function, kernel, NULL, named->name);
+    }
+    return result;
+}
+
+static CUresult note_image(CUresult result, const CUmodule *module, const void *image)
+{
+    if (result == CUDA_SUCCESS) {
+        binaries_note_image(*module, image);
+    }
+    return result;
+}
+
+HANDLER(load_data)
+{
+    return note_image(FORWARD(load_data), module, image);
+}
+
+HANDLER(load_data_ex)
+{
+    return note_image(FORWARD(load_data_ex), module, image);
+}
+
+HANDLER(load_file)
+{
+    CUresult result = FORWARD(load_file);
+    if (result == CUDA_SUCCESS) {
+        binaries_note_file(*module, path);
     }
     return result;
 }
@@ -55,6 +99,7 @@ HANDLER(unload)
 {
     /* First, because another thread can be given the same handles before the call returns. */
     functions_forget_module(module);
+    binaries_forget(module);
     return FORWARD(unload);
 }
 

@@ -1,4 +1,4 @@
-/* Starts the Python probe, and is its way into the shim. */
+/* Starts the Python probe. */
 #ifndef TRACK_SHIM_TRITON_PROBE_H
 #define TRACK_SHIM_TRITON_PROBE_H
 

@@ -21,6 +21,7 @@ enum { METH_VARARGS = 1, PY_FILE_INPUT = 257 };
 #define PYTHON_FUNCTIONS(X)                                                                        \
     X(int, PyArg_ParseTuple, PyObject *, const char *, ...)                                        \
     X(int, PyBytes_AsStringAndSize, PyObject *, char **, ssize_t *)                                \
+    X(PyObject *, PyBytes_FromStringAndSize, const char *, ssize_t)                                \
     X(PyObject *, PyCFunction_NewEx, PyMethodDef *, PyObject *, PyObject *)                        \
     X(PyObject *, PyDict_New, void)                                                                \
     X(int, PyDict_SetItemString, PyObject *, const char *, PyObject *)                             \
@@ -40,5 +41,8 @@ typedef struct {
     PYTHON_FUNCTIONS(DECLARE_MEMBER)
 #undef DECLARE_MEMBER
 } python_api_t;
+
+/* Filled before the bootstrap runs. */
+extern python_api_t python;
 
 #endif

@@ -1,19 +1,22 @@
 /* The probe's Python files, as strings. */
-.macro embed name, file
+.macro begin name
     .globl \name
     .hidden \name
-    .type \name, %object
 \name:
-    .incbin "\file"
-    .byte 0
-    .size \name, . - \name
 .endm
 
     .section .rodata
-    embed probe_bootstrap_py, "shim/triton/bootstrap.py"
-    embed probe_wire_py, "shim/triton/_track_probe/wire.py"
-    embed probe_values_py, "shim/triton/_track_probe/values.py"
-    embed probe_compiles_py, "shim/triton/_track_probe/compiles.py"
-    embed probe_loads_py, "shim/triton/_track_probe/loads.py"
+    begin probe_bootstrap_py
+    .incbin "shim/triton/bootstrap.py"
+    .byte 0
+
+    /* Each comes after those that it imports. */
+    begin probe_modules
+.irp name, wire, values, options, variants, artifacts, stacks, passes, profiles, tunings, loads, inductor, compiles
+    .asciz "\name"
+    .incbin "shim/triton/_track_probe/\name\().py"
+    .byte 0
+.endr
+    .byte 0
 
     .section .note.GNU-stack, "", %progbits

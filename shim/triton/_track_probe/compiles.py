@@ -11,65 +11,38 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from _track_probe import shim, values, wire
+from _track_probe import (
+    artifacts,
+    inductor,
+    options,
+    passes,
+    profiles,
+    shim,
+    stacks,
+    tunings,
+    values,
+    variants,
+    wire,
+)
 from _track_probe.wire import Message, guarded
 
 STARTED, COMPILED, CACHED, FAILED = range(4)
 ERROR_MAX = 4000
+BACKENDS_WITH_LAUNCHES = ("cuda",)
+BACKEND_NAMES = {"hip": "AMD", "xpu": "Intel"}
 
 under_way = threading.local()
 
 
-def argument_name(names: list[str], path: Any) -> str:
-    """Triton names an argument by its index, followed by more for an item of a tuple."""
-    if isinstance(path, str):
-        return path
-    first, *inner = path if isinstance(path, tuple) else (path,)
-    return names[first] + "".join(f"[{index}]" for index in inner)
-
-
-def describe_source(source: Any) -> Message:
-    """The part of a Variant that is known before the compile."""
-    function = getattr(source, "fn", None)
-    if function is None:  # a file of IR
-        return {"kernel": str(getattr(source, "name", source)).lstrip("@")}
-    names = list(function.arg_names)
-    declared = {param.name for param in function.params if param.is_constexpr}
-    variant: Message = {"kernel": source.name, "constexprs": [], "specialized": []}
-    for path, value in source.constants.items():
-        name = argument_name(names, path)
-        field = "constexprs" if name.partition("[")[0] in declared else "specialized"
-        variant[field].append(values.describe(name, value))
-    variant["signature"] = [
-        {"key": name, "value": str(kind)} for name, kind in source.signature.items()
-    ]
-    if isinstance(source.attrs, dict):
-        variant["attributes"] = [
-            {"key": argument_name(names, path), "value": values.describe("", attributes)["json"]}
-            for path, attributes in source.attrs.items()
-            if attributes
-        ]
-    return variant
-
-
-def describe_variant(kernel: Any, options: Mapping[str, Any]) -> Message:
-    variant = describe_source(kernel.src)
-    target = kernel.metadata.target
-    arch = target.arch if isinstance(target.arch, (int, str)) else "?"
-    variant.update(id=kernel.hash, kernel=kernel.name, target=f"{target.backend}:{arch}")
-    variant["options"] = [values.describe(name, value) for name, value in options.items()]
-    variant["source_hash"] = getattr(getattr(kernel.src, "fn", None), "cache_key", None)
-    return variant
-
-
-def describe_artifact(name: str, content: str | bytes) -> Message:
-    if isinstance(content, bytes):
-        return {"name": name, "bytes": len(content)}
-    size = len(content) if content.isascii() else len(content.encode(errors="replace"))
-    return {"name": name, "bytes": size, "lines": content.count("\n")}
+def error_text(error: BaseException) -> str:
+    text = f"{type(error).__name__}: {wire.text_of(error)}"
+    if len(text) > ERROR_MAX:
+        return text[: ERROR_MAX // 2] + values.CUT + text[-ERROR_MAX // 2 :]
+    return text
 
 
 class Compile:
@@ -78,10 +51,15 @@ class Compile:
     def __init__(self, source: Any) -> None:
         self.source = source
         self.number, self.label = shim.begin_event()
+        self.stack: list[bytes] = []
         self.options: Mapping[str, Any] = {}
+        self.target: Any = None
         self.missed_cache = False
+        self.overridden: str | None = None
         self.stages: dict[str, int] = {}
-        self.stage = "lookup"
+        self.passes: list[Message] = []
+        self.profile: list[Message] = []
+        self.stage = self.last_stage = "lookup"
         self.started_ns = self.stage_started_ns = time.monotonic_ns()
 
     def enter(self, stage: str) -> None:
@@ -89,46 +67,69 @@ class Compile:
         self.stages[self.stage] = self.stages.get(self.stage, 0) + now - self.stage_started_ns
         self.stage, self.stage_started_ns = stage, now
 
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        profiler = None
+        with guarded("starting a compile"):
+            inductor.watch_imported()
+            self.stack = stacks.current()
+            profiler = profiles.start() if options.PROFILE else None
+        outer = getattr(under_way, "compile", None)
+        under_way.compile = self
+        try:
+            yield
+        finally:
+            under_way.compile = outer
+            self.last_stage = self.stage
+            self.enter("")
+            if profiler:
+                with guarded("reading a profile"):
+                    self.profile = profiles.finish(profiler)
+
     def message(self, outcome: int, **fields: Any) -> Message:
         known = {"number": self.number, "label": self.label, "started_ns": self.started_ns}
         if outcome != STARTED:
-            known["duration_ns"] = sum(self.stages.values())
-            fields["stages"] = [
-                {"name": name, "duration_ns": ns} for name, ns in self.stages.items()
-            ]
-        return {**known, "outcome": outcome, **fields}
+            stages = [{"name": name, "duration_ns": ns} for name, ns in self.stages.items()]
+            fields.update(stages=stages, duration_ns=sum(self.stages.values()))
+            fields.update(passes=self.passes, profile=self.profile)
+            fields.update(source=artifacts.describe_python(self.source))
+        fields.update(outcome=outcome, stack=self.stack, for_tuning=tunings.is_tuning() or None)
+        return known | fields
 
     def report_attempt(self, outcome: int, **fields: Any) -> None:
-        attempted = describe_source(self.source)
-        attempted["options"] = [values.describe(*option) for option in self.options.items()]
-        if shim.is_recorded(attempted["kernel"]):
-            wire.send(compiles=self.message(outcome, attempted=attempted, **fields))
-
-    def report_failure(self, error: BaseException) -> None:
-        failed_stage = self.stage
-        self.enter("")
-        text = f"{type(error).__name__}: {wire.text_of(error)}"
-        if len(text) > ERROR_MAX:
-            text = text[: ERROR_MAX // 2] + values.CUT + text[-ERROR_MAX // 2 :]
-        self.report_attempt(FAILED, error=text, failed_stage=failed_stage)
+        if shim.is_recorded(variants.kernel_name(self.source)):
+            attempted = variants.describe_source(self.source, self.options)
+            attempted["target"] = self.target and variants.target_name(self.target)
+            compile_message = self.message(outcome, attempted=attempted, **fields)
+            wire.send(compiles=compile_message, reports_to=options.REPORTS_TO)
 
     def report_success(self, kernel: Any) -> None:
-        self.enter("")
         if not shim.is_recorded(kernel.name):
             return
         kernel._track_compile = (os.getpid(), self.number)
-        artifacts = [describe_artifact(*item) for item in kernel.asm.items()]
-        outcome = COMPILED if self.missed_cache else CACHED
+        if not self.missed_cache:
+            self.stages = {"cache_read": sum(self.stages.values())}
+        backend = kernel.metadata.target.backend
+        if backend not in BACKENDS_WITH_LAUNCHES:
+            wire.report_problem("compiles_only", BACKEND_NAMES.get(backend, backend))
+        variant = variants.describe_kernel(kernel, self.options) | {"overridden": self.overridden}
         wire.send(
-            variants=describe_variant(kernel, self.options),
-            compiles=self.message(outcome, variant=kernel.hash, artifacts=artifacts),
+            variants=variant,
+            compiles=self.message(
+                COMPILED if self.missed_cache else CACHED,
+                variant=kernel.hash,
+                binary_digest=variant["binary_digest"],
+                artifacts=[artifacts.describe(*item) for item in kernel.asm.items()],
+            ),
             versions={"key": "triton", "value": getattr(sys.modules["triton"], "__version__", "?")},
+            reports_to=options.REPORTS_TO,
         )
 
     def timed(self, name: str, lower: Callable[..., Any]) -> Callable[..., Any]:
         def stage(*args: Any, **kwargs: Any) -> Any:
             self.enter(name)
-            lowered = lower(*args, **kwargs)
+            with passes.timing(name, self.passes) if options.PASSES else nullcontext():
+                lowered = lower(*args, **kwargs)
             self.enter("store")
             return lowered
 
@@ -136,24 +137,39 @@ class Compile:
 
     def watch(self, backend: Any) -> None:
         """Triton makes a backend for each compile, so wrapping this one touches no other."""
+        self.target = backend.target
         parse_options, add_stages = backend.parse_options, backend.add_stages
 
         def watched_parse_options(*args: Any, **kwargs: Any) -> Any:
-            options = parse_options(*args, **kwargs)
+            parsed = parse_options(*args, **kwargs)
             with guarded("reading options"):
-                self.options = dict(vars(options))
-            return options
+                self.options = dict(vars(parsed))
+            return parsed
 
         def watched_add_stages(stages: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
             result = add_stages(stages, *args, **kwargs)
             self.missed_cache = True
-            with guarded("starting a compile"):
+            with guarded("reporting a compile's start"):
                 stages.update({name: self.timed(name, lower) for name, lower in stages.items()})
                 self.report_attempt(STARTED)
-                self.enter("frontend")
+            self.enter("frontend")
             return result
 
         backend.parse_options, backend.add_stages = watched_parse_options, watched_add_stages
+
+
+def watch_overrides(compiler: Any) -> None:
+    """Triton parses a file in mid-compile only to replace a stage's output."""
+    parse = compiler.parse
+
+    @functools.wraps(parse)
+    def watched_parse(path: Any, stage: str, *args: Any, **kwargs: Any) -> Any:
+        current = getattr(under_way, "compile", None)
+        if current:
+            current.overridden = stage
+        return parse(path, stage, *args, **kwargs)
+
+    compiler.parse = watched_parse
 
 
 def attach(compiler: Any) -> None:
@@ -162,25 +178,26 @@ def attach(compiler: Any) -> None:
     @functools.wraps(make_backend)
     def watched_make_backend(*args: Any, **kwargs: Any) -> Any:
         backend = make_backend(*args, **kwargs)
-        current = vars(under_way).pop("needs_backend", None)
-        if current:
+        current = getattr(under_way, "compile", None)
+        if current and current.target is None:
             with guarded("watching the backend"):
                 current.watch(backend)
         return backend
 
     @functools.wraps(compile_kernel)
     def watched_compile(*args: Any, **kwargs: Any) -> Any:
-        current = under_way.needs_backend = Compile(args[0] if args else kwargs.get("src"))
+        current = Compile(args[0] if args else kwargs.get("src"))
         try:
-            kernel = compile_kernel(*args, **kwargs)
+            with current.running():
+                kernel = compile_kernel(*args, **kwargs)
         except BaseException as error:
             with guarded("reporting a failed compile"):
-                current.report_failure(error)
+                failure = {"error": error_text(error), "failed_stage": current.last_stage}
+                current.report_attempt(FAILED, **failure)
             raise
-        finally:
-            under_way.needs_backend = None
         with guarded("reporting a compile"):
             current.report_success(kernel)
         return kernel
 
     compiler.compile, compiler.make_backend = watched_compile, watched_make_backend
+    watch_overrides(compiler)

@@ -8,52 +8,96 @@ from __future__ import annotations
 
 import functools
 import os
-import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
-from _track_probe import compiles, shim, wire
-from _track_probe.wire import guarded
+from _track_probe import options, shim, variants, wire
+from _track_probe.wire import Message, guarded
 
 last_launcher = threading.local()
+unreported_helper_ns = 0
 
 
-def watch_launcher_class(launcher_class: Any) -> None:
-    """Building a launcher can run the C compiler."""
-    build = launcher_class.__init__
+def on_construction(kind: Any, note: Callable[[object, int, int], None]) -> None:
+    construct = kind.__init__
 
-    @functools.wraps(build)
-    def watched_build(self: Any, *args: Any, **kwargs: Any) -> None:
+    @functools.wraps(construct)
+    def watched_construct(self: Any, *args: Any, **kwargs: Any) -> None:
         started_ns = time.monotonic_ns()
-        build(self, *args, **kwargs)
-        last_launcher.build = (id(self), started_ns, time.monotonic_ns())
+        construct(self, *args, **kwargs)
+        note(self, started_ns, time.monotonic_ns())
 
-    launcher_class.__init__ = watched_build
+    kind.__init__ = watched_construct
 
 
-def report_load(kernel: Any, spills: int) -> None:
+def note_launcher(launcher: object, started_ns: int, built_ns: int) -> None:
+    last_launcher.build = (id(launcher), started_ns, built_ns)
+
+
+def note_helper(_: object, started_ns: int, built_ns: int) -> None:
+    """The driver's C helper is built once, and counts as part of the first launcher."""
+    global unreported_helper_ns
+    unreported_helper_ns += built_ns - started_ns
+
+
+def describe(kernel: Any, variant: Message, started_ns: int) -> Message:
+    """A Load of Triton's CompiledKernel, or of Inductor's kernel with the same attributes."""
+    number, label = shim.begin_event()
+    load = {"number": number, "label": label, "started_ns": started_ns, "variant": variant["id"]}
+    counts = {"registers": kernel.n_regs, "spills": kernel.n_spills}
+    known = {name: count for name, count in counts.items() if isinstance(count, int) and count >= 0}
+    return {**load, **known, "binary_digest": variant["binary_digest"]}
+
+
+class TimedLauncher:
+    """For TRITON_TRACK_RUN."""
+
+    def __init__(self, launcher: Any, compile_number: int) -> None:
+        self.launcher, self.compile_number = launcher, compile_number
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.launcher, name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        started_ns = time.monotonic_ns()
+        result = self.launcher(*args, **kwargs)
+        call = {"compile": self.compile_number, "duration_ns": time.monotonic_ns() - started_ns}
+        with guarded("reporting a launcher call"):
+            wire.send_soon(launcher_calls={**call, "grid": [int(size) for size in args[:3]]})
+        return result
+
+
+def report_load(kernel: Any) -> None:
+    global unreported_helper_ns
     loaded_ns = time.monotonic_ns()
-    has_handles = isinstance(kernel.function, int) and isinstance(kernel.module, int)
-    function = has_handles and shim.bind(kernel.function, kernel.module, kernel.name, kernel.hash)
+    variant = {"id": kernel.hash, "binary_digest": variants.binary_digest(kernel)}
+    function = None
+    if isinstance(kernel.function, int) and isinstance(kernel.module, int):
+        function = shim.bind(
+            kernel.function, kernel.module, kernel.name, kernel.hash, variant["binary_digest"]
+        )
     if not shim.is_recorded(kernel.name):
         return
-    number, label = shim.begin_event()
-    load = {"number": number, "label": label, "started_ns": loaded_ns, "variant": kernel.hash}
-    load.update(function=function, registers=kernel.n_regs, spills=spills)
-    load["shared_bytes"] = getattr(kernel.metadata, "shared", None)
+    load = describe(kernel, variant, loaded_ns)
+    load.update(function=function, shared_bytes=getattr(kernel.metadata, "shared", None))
 
-    launcher, started_ns, built_ns = vars(last_launcher).pop("build", (None, 0, 0))
-    if launcher == id(vars(kernel).get("_run") or vars(kernel).get("run")):
-        load.update(
-            started_ns=started_ns, launcher_ns=built_ns - started_ns, module_ns=loaded_ns - built_ns
-        )
-    pid, load["compile"] = getattr(kernel, "_track_compile", (None, None))
-    if pid == os.getpid():
-        wire.send(loads=load)
-    else:  # it was compiled before a fork, or came in a pickle
-        load["compile"] = None
-        wire.send(loads=load, variants=compiles.describe_variant(kernel, {}))
+    launcher_attribute = "_run" if "_run" in vars(kernel) else "run"
+    launcher = vars(kernel).get(launcher_attribute)
+    built, started_ns, built_ns = vars(last_launcher).pop("build", (None, 0, 0))
+    if built == id(launcher):
+        helper_ns, unreported_helper_ns = unreported_helper_ns, 0
+        load.update(started_ns=started_ns, launcher_ns=helper_ns + built_ns - started_ns)
+        load.update(module_ns=loaded_ns - built_ns)
+
+    pid, compile_number = getattr(kernel, "_track_compile", (None, 0))
+    if pid != os.getpid():  # it was compiled before a fork, or came in a pickle
+        wire.send(loads=load, variants=variants.describe_kernel(kernel, {}))
+        return
+    wire.send_soon(loads={**load, "compile": compile_number})
+    if options.LAUNCHER_CALLS:
+        vars(kernel)[launcher_attribute] = TimedLauncher(launcher, compile_number)
 
 
 class SpillCount:
@@ -68,13 +112,14 @@ class SpillCount:
         vars(kernel)["n_spills"] = spills
         if getattr(kernel, "function", None) is not None:
             with guarded("reporting a load"):
-                report_load(kernel, spills)
+                report_load(kernel)
 
 
 def attach(compiler: Any) -> None:
     compiler.CompiledKernel.n_spills = SpillCount()
     for backend in compiler.backends.values():
-        module = sys.modules.get(backend.driver.__module__)
-        for name, value in vars(module).items() if module else ():
-            if name.endswith("Launcher") and isinstance(value, type):
-                watch_launcher_class(value)
+        # Before Triton 3.4, a backend's modules are not in sys.modules.
+        namespace = getattr(backend.driver.__init__, "__globals__", {})
+        for name, value in namespace.items():
+            if isinstance(value, type) and name.endswith(("Launcher", "Utils")):
+                on_construction(value, note_launcher if name.endswith("Launcher") else note_helper)

@@ -1,17 +1,39 @@
-"""What probe.c offers."""
+"""What services.c and bootstrap.py offer."""
 
-def emit(batch_piece: bytes, /) -> None:
-    """Returns when the piece is on the socket or in the spool."""
+from collections.abc import Callable
+from types import ModuleType
 
-def bind(function: int, module: int, name: str, variant: str, /) -> int:
-    """Ties a driver's handle to a variant. Returns the function's number, or 0."""
+def after_import(name: str, callback: Callable[[ModuleType], None]) -> None:
+    """For a module whose import has not begun. `callback` must not raise."""
+
+def emit(batch_piece: bytes, /) -> None: ...
+def flush() -> None:
+    """Returns when all that was emitted is on the socket or in the spool."""
+
+def digest(content: bytes, /) -> str: ...
+def bind(function: int, module: int, name: str, variant: str, digest: str | None, /) -> int:
+    """Ties a driver's handle to a variant. Returns the function's number, or 0.
+
+    `module` may be 0 for a CUDA function.
+    """
 
 def is_recorded(kernel: str, /) -> int:
     """Whether TRACK_KERNELS lets it through."""
 
-def begin_event() -> tuple[int, int]:
-    """A new number for a compile or a load, and the current label."""
+def captures(detail: str, /) -> int:
+    """Whether TRACK_CAPTURE asks for it."""
 
-def report_error(detail: str, /) -> None: ...
+def begin_event() -> tuple[int, int]:
+    """A new number for a compile, a load or a tuning, and the current label."""
+
+def push_label(name: str, /) -> None: ...
+def pop_label() -> None: ...
+def report_problem(kind: str, detail: str, /) -> None:
+    """`kind` is a name from problems.c."""
+
+def begin_pass_reports() -> int:
+    """These two are those of pass_reports.h."""
+
+def end_pass_reports() -> bytes: ...
 def schema() -> str:
     """A line for each field: its message, name, number, and message type or `-`."""

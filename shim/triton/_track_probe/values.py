@@ -10,6 +10,7 @@ import enum
 import json
 import math
 import types
+from collections.abc import Mapping
 from typing import Any
 
 from _track_probe.wire import Message
@@ -112,3 +113,7 @@ def describe(name: str, value: object) -> Message:
         "type": tag,
         "json": json.dumps(described, separators=(",", ":"), ensure_ascii=False),
     }
+
+
+def describe_all(named: Mapping[Any, object]) -> list[Message]:
+    return [describe(short_text(str(name)), value) for name, value in named.items()]

@@ -12,6 +12,7 @@ Message = dict[str, Any]
 
 VARINT = 0
 LENGTH_PREFIXED = 2
+ONE_BYTE = [bytes([number]) for number in range(0x80)]
 
 # From the shim's own descriptors, so that no field's number is written twice.
 FIELDS = {
@@ -21,6 +22,8 @@ FIELDS = {
 
 
 def varint(number: int) -> bytes:
+    if 0 <= number < 0x80:
+        return ONE_BYTE[number]
     encoded = bytearray()
     while number >= 0x80:
         encoded.append(number & 0x7F | 0x80)
@@ -29,8 +32,15 @@ def varint(number: int) -> bytes:
     return bytes(encoded)
 
 
+def to_bytes(text: str) -> bytes:
+    return text.replace("\0", "\\x00").encode(errors="backslashreplace")
+
+
 def encode(message_type: str, message: Mapping[str, Any]) -> bytes:
-    """Takes unsigned integers, strings, messages and lists of these. None is an absent field."""
+    """Takes unsigned integers, strings, messages, encoded messages and lists of these.
+
+    None is an absent field.
+    """
     parts = []
     for name, value in message.items():
         number, inner = FIELDS[message_type, name]
@@ -38,17 +48,30 @@ def encode(message_type: str, message: Mapping[str, Any]) -> bytes:
             if isinstance(item, int):
                 parts += [varint(number << 3 | VARINT), varint(item)]
             elif item is not None:
-                payload = (
-                    item.replace("\0", "\\x00").encode(errors="backslashreplace")
-                    if isinstance(item, str)
-                    else encode(inner, item)
-                )
+                if isinstance(item, str):
+                    payload = to_bytes(item)
+                else:
+                    payload = item if isinstance(item, bytes) else encode(inner, item)
                 parts += [varint(number << 3 | LENGTH_PREFIXED), varint(len(payload)), payload]
     return b"".join(parts)
 
 
 def send(**batch_fields: Any) -> None:
+    """Returns when they have left the process, which may be killed without notice."""
+    send_soon(**batch_fields)
+    shim.flush()
+
+
+def send_soon(**batch_fields: Any) -> None:
     shim.emit(encode("Batch", batch_fields))
+
+
+def report_problem(kind: str, detail: str) -> None:
+    shim.report_problem(kind, ascii(detail)[1:-1].replace("\\'", "'"))
+
+
+def report_lack(what: str, error: Exception) -> None:
+    report_problem("triton_lacks", f"{what}: {text_of(error)}")
 
 
 @contextmanager
@@ -57,7 +80,7 @@ def guarded(doing: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        shim.report_error(f"{doing}: {type(error).__name__}: {text_of(error)!a}")
+        report_problem("probe_error", f"{doing}: {type(error).__name__}: {text_of(error)}")
 
 
 def text_of(error: BaseException) -> str:

@@ -1,0 +1,32 @@
+"""The Python call stack."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from types import FrameType
+
+from _track_probe import wire
+
+FRAMES_MAX = 64  # the innermost
+LIBRARIES = {"triton", "torch", "functools", "contextlib", "threading", "concurrent", "runpy"}
+
+
+@functools.lru_cache(maxsize=4096)
+def encoded_frame(file: str, line: int | None, function: str, module: str) -> bytes:
+    in_library = module.partition(".")[0] in LIBRARIES
+    frame = {"file": file, "line": line, "function": function, "in_library": in_library}
+    return wire.encode("StackFrame", frame)
+
+
+def current() -> list[bytes]:
+    """Encoded StackFrame messages, the outermost first, and none of the probe's."""
+    frames: list[bytes] = []
+    frame: FrameType | None = sys._getframe()
+    while frame and len(frames) < FRAMES_MAX:
+        code = frame.f_code
+        module = str(frame.f_globals.get("__name__"))
+        if not code.co_filename.startswith("<trackd") and (frames or module != "contextlib"):
+            frames.append(encoded_frame(code.co_filename, frame.f_lineno, code.co_name, module))
+        frame = frame.f_back
+    return frames[::-1]

@@ -1,0 +1,183 @@
+"""Reports each search of Triton's autotuner, and labels its trial launches.
+
+Autotuner.run is called at every launch, so it is not wrapped. A search begins with prune_configs,
+and ends when configs_timings is set.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from _track_probe import shim, values, wire
+from _track_probe.wire import Message, guarded
+
+TRIALS_MAX = 4096
+
+under_way = threading.local()
+
+
+def is_tuning() -> bool:
+    return bool(getattr(under_way, "depth", 0))
+
+
+@contextmanager
+def trying(labelled: bool = True) -> Iterator[None]:
+    """Inside it, compiles and launches are an autotuner's."""
+    labelled = labelled and not is_tuning()
+    under_way.depth = getattr(under_way, "depth", 0) + 1
+    if labelled:
+        shim.push_label("autotune")
+    try:
+        yield
+    finally:
+        under_way.depth -= 1
+        if labelled:
+            shim.pop_label()
+
+
+def measured_ns(timing: Any) -> int | None:
+    """Tuners give milliseconds, or several of which the first decides; and inf for a failure."""
+    ms = timing[0] if isinstance(timing, (list, tuple)) else timing
+    return round(ms * 1e6) if isinstance(ms, (int, float)) and 0 <= ms < math.inf else None
+
+
+class Search:
+    def __init__(self, tuner: str, kernel: str) -> None:
+        self.tuner, self.kernel = tuner, kernel
+        self.number, self.label = shim.begin_event()
+        self.started_ns = time.monotonic_ns()
+        self.trials: dict[int, Message] = {}  # by the id of the tuner's own object
+        self.subjects: list[object] = []  # alive, so that no id is reused
+
+    def trial(self, subject: object, config: Mapping[str, Any]) -> Message:
+        stated = {name: value for name, value in config.items() if value is not None}
+        self.subjects.append(subject)
+        return self.trials.setdefault(id(subject), {"config": values.describe_all(stated)})
+
+    def report(self, key: Mapping[str, Any], winner: object = None, cached: bool = False) -> None:
+        if not shim.is_recorded(self.kernel):
+            return
+        kept = sorted(self.trials, key=lambda subject: subject != id(winner))[:TRIALS_MAX]
+        subjects = [subject for subject in self.trials if subject in kept]
+        tuning = {"number": self.number, "label": self.label, "started_ns": self.started_ns}
+        wire.send(
+            tunings={
+                **tuning,
+                "duration_ns": time.monotonic_ns() - self.started_ns,
+                "tuner": self.tuner,
+                "kernel": self.kernel,
+                "key": values.describe_all(key),
+                "trials": [self.trials[subject] for subject in subjects],
+                "winner": subjects.index(id(winner)) if id(winner) in self.trials else None,
+                "cached": cached,
+            }
+        )
+
+
+@contextmanager
+def timed(trial: Message) -> Iterator[None]:
+    trial["started_ns"] = time.monotonic_ns()
+    try:
+        with trying():
+            yield
+    finally:
+        trial["duration_ns"] = time.monotonic_ns() - trial["started_ns"]
+
+
+def searches() -> dict[int, tuple[Search, dict[str, Any]]]:
+    """This thread's, each with its key, by the id of their tuner."""
+    return vars(under_way).setdefault("searches", {})  # type: ignore[no-any-return]
+
+
+def begin_search(tuner: Any, keywords: Mapping[str, Any]) -> None:
+    given = {**tuner.nargs, **keywords}
+    arguments = {name: given[name] for name in tuner.arg_names if name in given}
+    key = {name: arguments[name] for name in tuner.keys if name in arguments}
+    key |= {f"{name}.dtype": str(v.dtype) for name, v in arguments.items() if hasattr(v, "dtype")}
+    # Described now, so that no tensor is kept alive.
+    described = {name: values.Description().of(value)[1] for name, value in key.items()}
+    searches()[id(tuner)] = Search("triton", tuner.base_fn.__name__), described
+
+
+@contextmanager
+def noting_variant(function: Any, trial: Message) -> Iterator[None]:
+    """Looks at the first launch alone, so that the tuner measures what it would without us."""
+    if "run" in vars(function):
+        yield
+        return
+
+    def first_run(*args: Any, **kwargs: Any) -> Any:
+        vars(function).pop("run", None)
+        kernel = function.run(*args, **kwargs)
+        variant = getattr(kernel, "hash", None)
+        trial["variant"] = variant if isinstance(variant, str) else None
+        return kernel
+
+    function.run = first_run
+    try:
+        yield
+    finally:
+        vars(function).pop("run", None)
+
+
+class Timings:
+    """Stands in for Autotuner.configs_timings."""
+
+    def __get__(self, tuner: Any, owner: type | None = None) -> Any:
+        if tuner is None or "configs_timings" not in vars(tuner):
+            raise AttributeError("'Autotuner' object has no attribute 'configs_timings'")
+        return vars(tuner)["configs_timings"]
+
+    def __set__(self, tuner: Any, timings: Any) -> None:
+        vars(tuner)["configs_timings"] = timings
+        search, key = searches().pop(id(tuner), (None, {}))
+        if search and timings:
+            with guarded("reporting a tuning"):
+                cached = not search.trials
+                for config, timing in timings.items():
+                    search.trial(config, config.all_kwargs())["measured_ns"] = measured_ns(timing)
+                search.report(key, min(timings, key=timings.get), cached)
+
+
+def attach(compiler: Any) -> None:
+    autotuner = sys.modules["triton.runtime.autotuner"].Autotuner
+    prune_configs, bench, warmup = autotuner.prune_configs, autotuner._bench, autotuner.warmup
+
+    @functools.wraps(prune_configs)
+    def watched_prune_configs(self: Any, kwargs: Any) -> Any:
+        with guarded("starting a tuning"):
+            begin_search(self, kwargs)
+        return prune_configs(self, kwargs)
+
+    @functools.wraps(bench)
+    def watched_bench(self: Any, *args: Any, config: Any, **kwargs: Any) -> Any:
+        search, key = searches().get(id(self), (None, {}))
+        trial: Message = {}
+        with guarded("starting a trial"):
+            trial = search.trial(config, config.all_kwargs()) if search else trial
+        try:
+            with timed(trial), noting_variant(self.fn, trial):
+                timing = bench(self, *args, config=config, **kwargs)
+        except BaseException:
+            if search and searches().pop(id(self), None):
+                with guarded("reporting a failed tuning"):
+                    search.report(key)
+            raise
+        with guarded("reading a trial's time"):
+            trial["measured_ns"] = measured_ns(timing)
+        return timing
+
+    @functools.wraps(warmup)
+    def watched_warmup(*args: Any, **kwargs: Any) -> Any:
+        with trying(labelled=False):
+            return warmup(*args, **kwargs)
+
+    autotuner.prune_configs, autotuner._bench = watched_prune_configs, watched_bench
+    autotuner.warmup, autotuner.configs_timings = watched_warmup, Timings()

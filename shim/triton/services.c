@@ -1,0 +1,194 @@
+#include "shim/triton/services.h"
+
+#include "shim/binaries.h"
+#include "shim/cuda/backend.h"
+#include "shim/functions.h"
+#include "shim/journal.h"
+#include "shim/labels.h"
+#include "shim/sender.h"
+#include "shim/settings.h"
+#include "shim/triton/pass_reports.h"
+
+#define SERVICE(name)                                                                              \
+    static PyObject *serve_##name(PyObject *self __attribute__((unused)),                          \
+                                  PyObject *arguments __attribute__((unused)))
+
+static PyObject *none(void)
+{
+    return python.Py_BuildValue("");
+}
+
+static bool parse_bytes(PyObject *arguments, char **bytes, ssize_t *size)
+{
+    PyObject *object;
+    return python.PyArg_ParseTuple(arguments, "O", &object) &&
+           python.PyBytes_AsStringAndSize(object, bytes, size) == 0;
+}
+
+SERVICE(emit)
+{
+    char *bytes;
+    ssize_t size;
+    if (!parse_bytes(arguments, &bytes, &size)) {
+        return NULL;
+    }
+    journal_add_event(bytes, (size_t)size);
+    sender_start();
+    return none();
+}
+
+SERVICE(flush)
+{
+    void *thread = python.PyEval_SaveThread();
+    sender_flush();
+    python.PyEval_RestoreThread(thread);
+    return none();
+}
+
+SERVICE(digest)
+{
+    char *bytes;
+    ssize_t size;
+    if (!parse_bytes(arguments, &bytes, &size)) {
+        return NULL;
+    }
+    char digest[DIGEST_SIZE];
+    digest_of_bytes(bytes, (size_t)size, digest);
+    return python.Py_BuildValue("s", digest);
+}
+
+static const void *as_pointer(unsigned long long address)
+{
+    return (const void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): Triton's handles
+}
+
+SERVICE(bind)
+{
+    unsigned long long handle;
+    unsigned long long module;
+    function_facts_t facts = {0};
+    if (!python.PyArg_ParseTuple(arguments, "KKssz", &handle, &module, &facts.name, &facts.variant,
+                                 &facts.binary_digest)) {
+        return NULL;
+    }
+    handle_owner_t owner = {module ? as_pointer(module) : cuda_module_of(as_pointer(handle)),
+                            cuda_current_context()};
+    const function_t *function = functions_bind(as_pointer(handle), owner, facts);
+    return python.Py_BuildValue("I", function ? function->number : 0);
+}
+
+SERVICE(is_recorded)
+{
+    const char *name;
+    return python.PyArg_ParseTuple(arguments, "s", &name)
+               ? python.Py_BuildValue("i", globs_match(settings.kernels, name))
+               : NULL;
+}
+
+SERVICE(captures)
+{
+    const char *name;
+    unsigned asked = 0;
+    if (!python.PyArg_ParseTuple(arguments, "s", &name)) {
+        return NULL;
+    }
+    captures_parse(name, &asked);
+    return python.Py_BuildValue("I", settings.captures & asked);
+}
+
+SERVICE(begin_event)
+{
+    static _Atomic uint32_t numbers_given;
+    return python.Py_BuildValue("II", ++numbers_given, current_label);
+}
+
+SERVICE(push_label)
+{
+    const char *name;
+    if (!python.PyArg_ParseTuple(arguments, "s", &name)) {
+        return NULL;
+    }
+    track_shim_label_push(name);
+    return none();
+}
+
+SERVICE(pop_label)
+{
+    track_shim_label_pop();
+    return none();
+}
+
+SERVICE(report_problem)
+{
+    const char *name;
+    const char *detail;
+    if (!python.PyArg_ParseTuple(arguments, "ss", &name, &detail)) {
+        return NULL;
+    }
+    problem_kind_t kind = 0;
+    while (kind < PROBLEM_KINDS && strcmp(problem_name(kind), name) != 0) {
+        kind++;
+    }
+    problem_count(kind < PROBLEM_KINDS ? kind : PROBLEM_PROBE_ERROR, 1, detail);
+    sender_start();
+    return none();
+}
+
+SERVICE(begin_pass_reports)
+{
+    return python.Py_BuildValue("i", pass_reports_begin());
+}
+
+SERVICE(end_pass_reports)
+{
+    buffer_t text = pass_reports_end();
+    PyObject *bytes = python.PyBytes_FromStringAndSize(buffer_text(&text), (ssize_t)text.length);
+    buffer_free(&text);
+    return bytes;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no message contains itself
+static void describe_fields(const ProtobufCMessageDescriptor *message, buffer_t *out)
+{
+    for (unsigned i = 0; i < message->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &message->fields[i];
+        const ProtobufCMessageDescriptor *inner =
+            field->type == PROTOBUF_C_TYPE_MESSAGE ? field->descriptor : NULL;
+        buffer_printf(out, "%s %s %u %s\n", message->short_name, field->name, field->id,
+                      inner ? inner->short_name : "-");
+        if (inner) {
+            describe_fields(inner, out);
+        }
+    }
+}
+
+SERVICE(schema)
+{
+    buffer_t schema = {0};
+    describe_fields(&track__batch__descriptor, &schema);
+    PyObject *text = python.Py_BuildValue("s", buffer_text(&schema));
+    buffer_free(&schema);
+    return text;
+}
+
+#define OFFER(name)                                                                                \
+    {                                                                                              \
+#name, serve_##name, METH_VARARGS, NULL                                                    \
+    }
+
+PyMethodDef SERVICES[] = {
+    OFFER(emit),
+    OFFER(flush),
+    OFFER(digest),
+    OFFER(bind),
+    OFFER(is_recorded),
+    OFFER(captures),
+    OFFER(begin_event),
+    OFFER(push_label),
+    OFFER(pop_label),
+    OFFER(report_problem),
+    OFFER(begin_pass_reports),
+    OFFER(end_pass_reports),
+    OFFER(schema),
+    {NULL, NULL, 0, NULL},
+};
