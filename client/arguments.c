@@ -8,6 +8,7 @@
 #include "proto/system.h"
 
 typedef enum {
+    OPTION_OUTPUT = 'o',
     OPTION_LABEL = 256,
     OPTION_SESSION,
     OPTION_TAG,
@@ -22,6 +23,11 @@ typedef enum {
     OPTION_SORT,
     OPTION_LIMIT,
     OPTION_FORMAT,
+    OPTION_CAPTURE,
+    OPTION_COLD,
+    OPTION_DETAILS,
+    OPTION_IR,
+    OPTION_EXPORT_FORMAT,
 } option_id_t;
 
 typedef struct {
@@ -42,6 +48,9 @@ static const option_t OPTIONS[] = {
      "record only these kernels, by Triton's or the driver's name"},
     {TAKES_RECORDING, OPTION_TIMING, "timing", "MODE",
      "auto (which is sampled), off, sampled or all"},
+    {TAKES_RECORDING, OPTION_CAPTURE, "capture", "LIST",
+     "detail that costs time or space: " CAPTURE_CHOICES},
+    {TAKES_RECORDING, OPTION_COLD, "cold", NULL, "run with empty Triton and Inductor caches"},
     {TAKES_RECORDING, OPTION_QUIET, "quiet", NULL, "print no summary"},
     {TAKES_SELECTION, OPTION_LABEL, "label", "REF",
      "LABEL and all below it, LABEL~1 (the run before),\nLABEL@KEY=VALUE, a glob, or a session's "
@@ -59,6 +68,14 @@ static const option_t OPTIONS[] = {
     {TAKES_GROUPING, OPTION_BY, "by", "KEYS",
      "label, kernel, variant, grid, block, graph, rank, device,\nhost, session, callsite (default: "
      "label,variant,grid)"},
+    {TAKES_COMPILE_OPTIONS, OPTION_BY, "by", "KEYS",
+     "add up by stage, pass, function, kernel, status, label,\nrank or session"},
+    {TAKES_COMPILE_OPTIONS, OPTION_DETAILS, "details", NULL,
+     "add each compile's stack and passes to JSON and CSV"},
+    {TAKES_STAGE, OPTION_IR, "ir", "STAGE",
+     "print one text: python, ttir, ttgir, llir, ptx or the like"},
+    {TAKES_EXPORT, OPTION_EXPORT_FORMAT, "format", "FORMAT", "one of those above"},
+    {TAKES_EXPORT, OPTION_OUTPUT, "output", "PATH", "where to write, instead of stdout; also -o"},
     {TAKES_ORDER, OPTION_SORT, "sort", "FIELD",
      "a JSON field or a word of one; +FIELD goes up, -FIELD down"},
     {TAKES_ORDER, OPTION_LIMIT, "limit", "N", "at most N rows; 0 for all"},
@@ -114,6 +131,18 @@ static bool take_value(const option_t *option, char *value, arguments_t *argumen
     case OPTION_TIMING:
         arguments->timing = value;
         return true;
+    case OPTION_CAPTURE:
+        buffer_printf(&arguments->captures, "%s%s", arguments->captures.length ? "," : "", value);
+        return true;
+    case OPTION_IR:
+        arguments->stage = value;
+        return true;
+    case OPTION_EXPORT_FORMAT:
+        arguments->export_format = value;
+        return true;
+    case OPTION_OUTPUT:
+        arguments->output = value;
+        return true;
     case OPTION_RANK:
         selection->has_rank = take_number(option->name, value, INT32_MAX, &rank, failure);
         selection->rank = (uint32_t)rank;
@@ -143,6 +172,10 @@ static bool take_option(const option_t *option, char *value, arguments_t *argume
 {
     if (option->id == OPTION_QUIET) {
         arguments->quiet = true;
+    } else if (option->id == OPTION_COLD) {
+        arguments->cold = true;
+    } else if (option->id == OPTION_DETAILS) {
+        arguments->details = true;
     } else if (option->id == OPTION_ALL) {
         SET_FIELD(&arguments->selection, all, true);
     } else if (!value[0] || strncmp(value, "--", 2) == 0) {
@@ -154,14 +187,30 @@ static bool take_option(const option_t *option, char *value, arguments_t *argume
     return true;
 }
 
+/* Whether there is one for each of the names; or more, if those end with dots. */
+static bool has_operands(const char *names, char **operands)
+{
+    for (const char *name = names; name; name = strchr(name + 1, ' '), operands++) {
+        if (!*operands || !**operands) {
+            return false;
+        }
+    }
+    return !*operands || strstr(names, "...");
+}
+
 static bool take_operands(const command_t *command, char **operands, arguments_t *arguments,
                           failure_t *failure)
 {
+    arguments->operands = operands;
     if (command->takes & TAKES_RECORDING) {
-        arguments->workload = operands;
         return operands[0] ||
                FAIL_USAGE(failure, "no command was given; write trackctl %s -- python script.py",
                           command->name);
+    }
+    if (command->operands) {
+        return has_operands(command->operands, operands) ||
+               FAIL_USAGE(failure, "%s takes %s; see trackctl %s --help", command->name,
+                          command->operands, command->name);
     }
     if (operands[0] && (command->takes & TAKES_SELECTION)) {
         return FAIL_USAGE(failure,
@@ -172,24 +221,35 @@ static bool take_operands(const command_t *command, char **operands, arguments_t
                                       command->name, operands[0], command->name);
 }
 
+static const option_t *option_of(const command_t *command, int id)
+{
+    const option_t *option = OPTIONS;
+    while (!(command->takes & option->group) || (int)option->id != id) {
+        option++;
+    }
+    return option;
+}
+
 bool arguments_parse(const command_t *command, int argc, char **argv, arguments_t *arguments,
                      failure_t *failure)
 {
     *arguments = (arguments_t){.selection = TRACK__SELECTION__INIT};
     struct option known[COUNT_OF(OPTIONS) + 2] = {{"help", no_argument, NULL, 'h'}};
-    const option_t *described[COUNT_OF(known)] = {NULL};
     size_t count = 1;
     for (const option_t *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
         if (command->takes & option->group) {
-            described[count] = option;
             known[count++] =
                 (struct option){option->name, option->value ? required_argument : no_argument, NULL,
                                 (int)option->id};
         }
     }
-    int index = 0;
+    /* With the minus, operands come in their turn, as id 1; with the plus, the first ends it. */
+    const char *letters = command->operands               ? "-:h"
+                          : command->takes & TAKES_EXPORT ? "+:ho:"
+                                                          : "+:h";
+    int operands = 0;
     int word = optind;
-    for (int id; (id = getopt_long(argc, argv, "+:h", known, &index)) != -1; word = optind) {
+    for (int id; (id = getopt_long(argc, argv, letters, known, NULL)) != -1; word = optind) {
         if (id == 'h') {
             arguments->help = true;
             return true;
@@ -198,13 +258,17 @@ bool arguments_parse(const command_t *command, int argc, char **argv, arguments_
             return FAIL_USAGE(failure, "%.100s %s; see trackctl %s --help", argv[word],
                               id == ':' ? "needs a value" : "is not an option here", command->name);
         }
-        if (!take_option(described[index], optarg, arguments, failure)) {
+        if (id == 1) {
+            argv[operands++] = optarg;
+        } else if (!take_option(option_of(command, id), optarg, arguments, failure)) {
             return false;
         }
     }
     require_memory(!arguments->labels.failed && !arguments->sessions.failed &&
-                   !arguments->by.failed && !arguments->kernels.failed);
-    return take_operands(command, argv + optind, arguments, failure);
+                   !arguments->by.failed && !arguments->kernels.failed &&
+                   !arguments->captures.failed);
+    memmove(argv + operands, argv + optind, (size_t)(argc - optind + 1) * sizeof *argv);
+    return take_operands(command, argv, arguments, failure);
 }
 
 void arguments_free(arguments_t *arguments)
@@ -213,6 +277,7 @@ void arguments_free(arguments_t *arguments)
     buffer_free(&arguments->sessions);
     buffer_free(&arguments->by);
     buffer_free(&arguments->kernels);
+    buffer_free(&arguments->captures);
     pair_list_free(&arguments->tags);
 }
 
@@ -229,8 +294,10 @@ static void print_option(const option_t *option)
 
 void print_command_help(const command_t *command)
 {
-    printf("usage: trackctl %s%s%s\n\n%s\n", command->name, command->takes ? " [OPTIONS]" : "",
-           command->takes & TAKES_RECORDING ? " -- COMMAND [ARGUMENTS]" : "", command->description);
+    const char *operands =
+        command->takes & TAKES_RECORDING ? "-- COMMAND [ARGUMENTS]" : command->operands;
+    printf("usage: trackctl %s%s%s%s\n\n%s\n", command->name, command->takes ? " [OPTIONS]" : "",
+           operands ? " " : "", operands ? operands : "", command->description);
     fputs(command->takes ? "options:\n" : "", stdout);
     for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
         if (command->takes & OPTIONS[i].group) {

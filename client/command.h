@@ -12,6 +12,9 @@ enum {
     TAKES_GROUPING = 1 << 2,
     TAKES_ORDER = 1 << 3,
     TAKES_FORMAT = 1 << 4,
+    TAKES_COMPILE_OPTIONS = 1 << 5,
+    TAKES_STAGE = 1 << 6,
+    TAKES_EXPORT = 1 << 7,
 };
 
 /* Strings point into argv. */
@@ -27,9 +30,15 @@ typedef struct {
     uint64_t limit;
     format_t format;
     const char *timing;
+    buffer_t captures; /* text: the items of every --capture */
+    char *stage;
+    const char *export_format;
+    const char *output;
+    bool cold;
+    bool details;
     bool quiet;
     bool help;
-    char **workload;
+    char **operands; /* ends with NULL; for run, the command */
 } arguments_t;
 
 typedef struct {
@@ -38,11 +47,13 @@ typedef struct {
     const char *description;
     const char *examples;
     unsigned takes;
+    const char *operands;               /* their names, such as "A B"; NULL if it takes none */
     int (*run)(arguments_t *arguments); /* returns the exit status */
 } command_t;
 
 extern const command_t RUN_COMMAND, ENV_COMMAND, STATUS_COMMAND, STOP_COMMAND, SESSIONS_COMMAND,
-    QUERY_COMMAND, COMPILES_COMMAND, DELETE_COMMAND;
+    QUERY_COMMAND, COMPILES_COMMAND, DELETE_COMMAND, WHY_COMMAND, AUTOTUNE_COMMAND, SHOW_COMMAND,
+    EXPORT_COMMAND;
 
 /* `argv[0]` is the command's name. The caller frees `arguments`, whatever the result. */
 bool arguments_parse(const command_t *command, int argc, char **argv, arguments_t *arguments,

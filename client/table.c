@@ -14,12 +14,13 @@ const Track__Frame *table_unpack(table_t *table, const uint8_t *bytes, size_t si
                                 bytes + FRAME_HEADER_SIZE);
 }
 
-/* False if the message has fewer integers or texts than its cells need. */
+/* False if the message has fewer values than its cells need. */
 static bool add_cells(table_t *table, const Track__TableRows *rows)
 {
     cell_t *cells = buffer_extend(&table->cells, rows->cells.len * sizeof *cells);
     require_memory(cells);
     size_t integers_used = 0;
+    size_t reals_used = 0;
     size_t text_used = 0;
     for (size_t i = 0; i < rows->cells.len; i++) {
         cells[i] = (cell_t){0};
@@ -28,6 +29,11 @@ static bool add_cells(table_t *table, const Track__TableRows *rows)
                 return false;
             }
             cells[i] = (cell_t){.has_integer = true, .integer = rows->integers[integers_used++]};
+        } else if (rows->cells.data[i] == TRACK__TABLE_ROWS__CELL__REAL) {
+            if (reals_used == rows->n_reals) {
+                return false;
+            }
+            cells[i] = (cell_t){.has_real = true, .real = rows->reals[reals_used++]};
         } else if (rows->cells.data[i] == TRACK__TABLE_ROWS__CELL__TEXT) {
             if (text_used == rows->texts.len || rows->texts.data[rows->texts.len - 1] != 0) {
                 return false;
@@ -83,14 +89,34 @@ bool table_find_column(const table_t *table, const char *name, size_t *column)
     return false;
 }
 
+table_t table_slice(const table_t *table, size_t first, size_t count)
+{
+    size_t row_size = table->head->n_columns * sizeof(cell_t);
+    table_t slice = *table;
+    slice.cells =
+        (buffer_t){.data = table->cells.data + first * row_size, .length = count * row_size};
+    return slice;
+}
+
+const cell_t *table_field(const table_t *table, size_t row, const char *name)
+{
+    static const cell_t UNKNOWN = {0};
+    size_t column;
+    return table_find_column(table, name, &column) ? table_cell(table, row, column) : &UNKNOWN;
+}
+
+bool table_is(const table_t *table, size_t row, const char *name, const char *text)
+{
+    const char *own = table_text(table, row, name);
+    return own && text && strcmp(own, text) == 0;
+}
+
 const char *table_text(const table_t *table, size_t row, const char *name)
 {
-    size_t column;
-    return table_find_column(table, name, &column) ? table_cell(table, row, column)->text : NULL;
+    return table_field(table, row, name)->text;
 }
 
 int64_t table_integer(const table_t *table, size_t row, const char *name)
 {
-    size_t column;
-    return table_find_column(table, name, &column) ? table_cell(table, row, column)->integer : 0;
+    return table_field(table, row, name)->integer;
 }

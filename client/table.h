@@ -5,12 +5,19 @@
 #include "proto/arena.h"
 #include "proto/frame.h"
 
-/* With neither a text nor an integer, it is unknown. */
+/* With no text and no number, it is unknown. */
 typedef struct {
     const char *text;
     int64_t integer;
+    double real;
     bool has_integer;
+    bool has_real;
 } cell_t;
+
+static inline bool cell_is_known(const cell_t *cell)
+{
+    return cell->text || cell->has_integer || cell->has_real;
+}
 
 /* All zeros is empty. It owns its frames. */
 typedef struct {
@@ -32,6 +39,13 @@ const cell_t *table_cell(const table_t *table, size_t row, size_t column);
 
 /* False if it has no such column. */
 bool table_find_column(const table_t *table, const char *name, size_t *column);
+
+/* Some of its rows, which borrow from it and are not freed. */
+table_t table_slice(const table_t *table, size_t first, size_t count);
+
+/* Unknown if there is no such column. */
+const cell_t *table_field(const table_t *table, size_t row, const char *name);
+bool table_is(const table_t *table, size_t row, const char *name, const char *text);
 
 /* By a column's name. NULL, or 0, if the column is missing or the cell unknown. */
 const char *table_text(const table_t *table, size_t row, const char *name);

@@ -15,26 +15,49 @@ static const view_column_t VIEW[] = {
     {"spills", "SPILLS", SPARE | UNLESS_EMPTY, NULL},
     {"variant", "VARIANT", SPARE, render_short_id},
     {"started_at", "STARTED", SPARE, NULL},
+    {"callsite", "FROM", SHRINKS | SPARE | UNLESS_EMPTY, render_file_and_line},
+    {"failed_stage", "FAILED IN", UNLESS_EMPTY, NULL},
     {"error", "ERROR", SHRINKS | UNLESS_EMPTY, render_last_line},
+    {NULL, NULL, 0, NULL},
+};
+
+static const view_column_t TOTALS_VIEW[] = {
+    {"session", "SESSION", SHRINKS, NULL},
+    {"label", "LABEL", SHRINKS, NULL},
+    {"rank", "RANK", 0, NULL},
+    {"kernel", "KERNEL", SHRINKS, NULL},
+    {"status", "STATUS", 0, NULL},
+    {"stage", "STAGE", 0, NULL},
+    {"pass", "PASS", SHRINKS, NULL},
+    {"function", "FUNCTION", SHRINKS, NULL},
+    {"compiles", "COMPILES", 0, NULL},
+    {"compile_ns", "TOTAL", 0, NULL},
+    {"share_percent", "SHARE", 0, NULL},
+    {"mean_ns", "MEAN", SPARE, NULL},
+    {"load_ns", "LOAD", 0, NULL},
     {NULL, NULL, 0, NULL},
 };
 
 static int run_compiles(arguments_t *arguments)
 {
-    static const listing_t LISTING = {"compiles", VIEW, TABLE_ROWS_BY_DEFAULT, NULL, "no compiles"};
-    return run_listing(&LISTING, arguments);
+    listing_t listing = {.request = "compiles",
+                         .view = arguments->by.length > 0 ? TOTALS_VIEW : VIEW,
+                         .table_rows = TABLE_ROWS_BY_DEFAULT,
+                         .when_empty = "no compile seen"};
+    return run_listing(&listing, arguments);
 }
 
 const command_t COMPILES_COMMAND = {
     .name = "compiles",
     .summary = "show Triton's compiles, with their stages",
     .description =
-        "Shows each compile and cache hit in order. COMPILE is the time in the compiler,\n"
-        "and LOAD the time to build the launcher and load the binary. With no selection,\n"
-        "it shows your latest session.\n",
+        "Shows each compile and cache hit in order, with those that failed, were killed or\n"
+        "are still running. COMPILE is the time in the compiler, and LOAD the time to build\n"
+        "the launcher and load the binary. With no selection, it shows your latest session.\n",
     .examples = "  trackctl compiles --sort compile --limit 5\n"
                 "  trackctl compiles --since 03:10 --until 03:15\n"
-                "  trackctl compiles --label demo --format json\n",
-    .takes = TAKES_SELECTION | TAKES_ORDER | TAKES_FORMAT,
+                "  trackctl compiles --by stage\n"
+                "  trackctl compiles --by stage,pass        # after run --cold --capture passes\n",
+    .takes = TAKES_SELECTION | TAKES_COMPILE_OPTIONS | TAKES_ORDER | TAKES_FORMAT,
     .run = run_compiles,
 };

@@ -2,8 +2,10 @@
 
 static int run_delete(arguments_t *arguments)
 {
-    static const listing_t LISTING = {"delete", SESSIONS_VIEW, 0, "deleted:\n",
-                                      "nothing was deleted"};
+    static const listing_t LISTING = {.request = "delete",
+                                      .view = SESSIONS_VIEW,
+                                      .title = "deleted:\n",
+                                      .when_empty = "nothing was deleted"};
     return run_listing(&LISTING, arguments);
 }
 

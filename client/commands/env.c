@@ -31,8 +31,8 @@ const command_t ENV_COMMAND = {
     .summary = "print the variables that record a command",
     .description =
         "Prints the variables that record a command without trackctl run, for job scripts\n"
-        "and systemd units. TRACK_LABEL, TRACK_SESSION, TRACK_TAGS, TRACK_KERNELS and\n"
-        "TRACK_TIMING stand for the options of run.\n",
+        "and systemd units. TRACK_LABEL, TRACK_SESSION, TRACK_TAGS, TRACK_KERNELS,\n"
+        "TRACK_TIMING and TRACK_CAPTURE stand for the options of run.\n",
     .examples = "  env $(trackctl env) TRACK_LABEL=job python train.py\n"
                 "  trackctl env > track.env                 # for EnvironmentFile=\n",
     .run = run_env,

@@ -32,10 +32,10 @@ static void print_for_people(const listing_t *listing, const table_t *table)
 {
     size_t rows = table_rows(table);
     print_sessions_shown(table->head);
-    if (!listing->view) {
-        print_fields(stdout, table);
-    } else if (rows == 0) {
+    if (rows == 0) {
         puts(listing->when_empty);
+    } else if (listing->print) {
+        listing->print(table);
     } else {
         fputs(listing->title ? listing->title : "", stdout);
         print_aligned(stdout, table, listing->view);
@@ -60,7 +60,7 @@ void report_notes(const table_t *table)
     }
 }
 
-int run_listing(const listing_t *listing, arguments_t *arguments)
+Track__Request request_of(const char *command, arguments_t *arguments)
 {
     Track__Selection *selection = &arguments->selection;
     LEND_ARRAY(selection, references, &arguments->labels);
@@ -69,10 +69,22 @@ int run_listing(const listing_t *listing, arguments_t *arguments)
     selection->n_tags = arguments->tags.count;
     selection->tags = arguments->tags.items;
     Track__Request request = TRACK__REQUEST__INIT;
-    request.command = (char *)listing->request;
+    request.command = (char *)command;
     request.selection = selection;
     request.sort = arguments->sort;
     LEND_ARRAY(&request, by, &arguments->by);
+    request.stage = arguments->stage;
+    SET_FIELD(&request, details, arguments->details);
+    request.operands = arguments->operands;
+    while (request.operands && request.operands[request.n_operands]) {
+        request.n_operands++;
+    }
+    return request;
+}
+
+int run_listing(const listing_t *listing, arguments_t *arguments)
+{
+    Track__Request request = request_of(listing->request, arguments);
     format_t format = arguments->format;
     uint64_t usual_limit = format == FORMAT_TABLE ? listing->table_rows : 0;
     SET_FIELD(&request, limit, arguments->has_limit ? arguments->limit : usual_limit);

@@ -8,14 +8,18 @@ enum { TABLE_ROWS_BY_DEFAULT = 40 };
 
 typedef struct {
     const char *request;
-    const view_column_t *view; /* NULL: one row, as a list of fields */
-    uint64_t table_rows;       /* the limit of a table for people; 0 is none */
-    const char *title;         /* above a table that has rows, or NULL */
+    const view_column_t *view;
+    uint64_t table_rows; /* the limit of a table for people; 0 is none */
+    const char *title;   /* above a table that has rows, or NULL */
     const char *when_empty;
+    void (*print)(const table_t *table); /* in place of `view`, or NULL */
 } listing_t;
 
 extern const view_column_t QUERY_VIEW[];
 extern const view_column_t SESSIONS_VIEW[];
+
+/* A request that borrows from the arguments. */
+Track__Request request_of(const char *command, arguments_t *arguments);
 
 /* Asks, prints, and returns the exit status. */
 int run_listing(const listing_t *listing, arguments_t *arguments);

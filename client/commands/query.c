@@ -20,14 +20,17 @@ const view_column_t QUERY_VIEW[] = {
     {"waiting_total_ns", "WAITING", UNLESS_EMPTY, NULL},
     {"samples", "SAMPLES", SPARE, NULL},
     {"device_p99_ns", "P99", SPARE | UNLESS_EMPTY, NULL},
+    {"tie", "NOTE", UNLESS_EMPTY, render_missing_tie},
     {"variant", "VARIANT", SPARE | UNLESS_EMPTY, render_short_id},
     {NULL, NULL, 0, NULL},
 };
 
 static int run_query(arguments_t *arguments)
 {
-    static const listing_t LISTING = {"query", QUERY_VIEW, TABLE_ROWS_BY_DEFAULT, NULL,
-                                      "no launches"};
+    static const listing_t LISTING = {.request = "query",
+                                      .view = QUERY_VIEW,
+                                      .table_rows = TABLE_ROWS_BY_DEFAULT,
+                                      .when_empty = "no launches"};
     return run_listing(&LISTING, arguments);
 }
 

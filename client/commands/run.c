@@ -3,9 +3,11 @@
 #include <sys/wait.h>
 
 #include "client/command.h"
+#include "client/export/exports.h"
 #include "client/installation.h"
 #include "client/link/daemon.h"
 #include "client/report.h"
+#include "client/run/cold_caches.h"
 #include "client/run/recording.h"
 #include "client/run/summary.h"
 #include "client/run/workload.h"
@@ -20,7 +22,7 @@ static void describe_runner(process_identity_t *identity, const arguments_t *arg
     runner->label = getenv("TRACK_LABEL");
     runner->n_tags = arguments->tags.count;
     runner->tags = arguments->tags.items;
-    runner->command = arguments->workload;
+    runner->command = arguments->operands;
     while (runner->command[runner->n_command]) {
         runner->n_command++;
     }
@@ -38,6 +40,22 @@ static void append_batch(buffer_t *frames, uint64_t number, Track__Ending *endin
     frame.batch = &batch;
     frame_append(frames, &frame);
     require_memory(!frames->failed);
+}
+
+/* Only those of this run's own processes: other runs may share the session. */
+static void write_track_reports(const Track__Process *runner)
+{
+    char own_name[ANCESTOR_SIZE];
+    process_name_as_ancestor(runner->pid, runner->incarnation, own_name);
+    Track__Selection selection = TRACK__SELECTION__INIT;
+    selection.n_sessions = 1;
+    selection.sessions = (char **)&runner->session;
+    selection.below = own_name;
+    SET_FIELD(&selection, wanting_reports, true);
+    failure_t failure;
+    if (!write_requested_reports(&selection, &failure)) {
+        report("TRITON_TRACK_DUMP: %s", failure.text);
+    }
 }
 
 /* Nothing that happens to the daemon changes the workload's course, or its status. */
@@ -61,8 +79,11 @@ static int attend(pid_t workload, const Track__Process *runner, bool quiet)
         if (strcmp(at_end.text, at_start.text) != 0) {
             report("%s", at_end.text);
         }
-    } else if (!quiet) {
-        print_summary(runner->session);
+    } else {
+        write_track_reports(runner);
+        if (!quiet) {
+            print_summary(runner->session);
+        }
     }
     buffer_free(&frames);
     return wait_status;
@@ -71,15 +92,20 @@ static int attend(pid_t workload, const Track__Process *runner, bool quiet)
 static int run_run(arguments_t *arguments)
 {
     failure_t failure;
-    if (!export_recording_settings(arguments, &failure) || !export_preload_variables(&failure)) {
+    char caches[PATH_MAX];
+    if (!export_recording_settings(arguments, &failure) || !export_preload_variables(&failure) ||
+        (arguments->cold && !cold_caches_make(caches, &failure))) {
         return report_failure(&failure);
     }
     process_identity_t runner;
     describe_runner(&runner, arguments);
     daemon_prepare();
-    pid_t workload = workload_start(arguments->workload);
-    return workload < 0 ? -workload
-                        : workload_imitate(attend(workload, &runner.message, arguments->quiet));
+    pid_t workload = workload_start(arguments->operands);
+    int wait_status = workload < 0 ? 0 : attend(workload, &runner.message, arguments->quiet);
+    if (arguments->cold) {
+        cold_caches_remove(caches);
+    }
+    return workload < 0 ? -workload : workload_imitate(wait_status);
 }
 
 const command_t RUN_COMMAND = {
@@ -90,7 +116,8 @@ const command_t RUN_COMMAND = {
         "It passes on stdin, signals and the exit status, and prints a summary to stderr.\n",
     .examples = "  trackctl run -- python bench.py\n"
                 "  trackctl run --label nightly/gemm --tag commit=abc123 -- python bench.py\n"
-                "  trackctl run --kernel 'matmul*' --timing all -- python bench.py\n",
+                "  trackctl run --kernel 'matmul*' --timing all -- python bench.py\n"
+                "  trackctl run --cold --capture ir,passes -- python bench.py\n",
     .takes = TAKES_RECORDING,
     .run = run_run,
 };

@@ -18,8 +18,10 @@ const view_column_t SESSIONS_VIEW[] = {
 
 static int run_sessions(arguments_t *arguments)
 {
-    static const listing_t LISTING = {"sessions", SESSIONS_VIEW, 0, NULL,
-                                      "no sessions yet; record one with trackctl run -- COMMAND"};
+    static const listing_t LISTING = {
+        .request = "sessions",
+        .view = SESSIONS_VIEW,
+        .when_empty = "no sessions yet; record one with trackctl run -- COMMAND"};
     return run_listing(&LISTING, arguments);
 }
 

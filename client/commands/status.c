@@ -1,8 +1,13 @@
 #include "client/commands/listing.h"
 
+static void print_status(const table_t *table)
+{
+    print_fields(stdout, table);
+}
+
 static int run_status(arguments_t *arguments)
 {
-    static const listing_t LISTING = {.request = "status"};
+    static const listing_t LISTING = {.request = "status", .print = print_status};
     return run_listing(&LISTING, arguments);
 }
 

@@ -57,7 +57,7 @@ static void render_column(const table_t *table, column_t *column)
     for (size_t row = 0; row < table_rows(table); row++) {
         const cell_t *cell = table_cell(table, row, column->index);
         buffer_clear(&raw);
-        if (cell->text || cell->has_integer) {
+        if (cell_is_known(cell)) {
             (view->render ? view->render : render_by_type)(table, row, column->index, &raw);
         }
         const char *text = buffer_text(&raw);
@@ -193,7 +193,7 @@ void print_fields(FILE *out, const table_t *table)
 {
     for (size_t i = 0; i < table->head->n_columns && table_rows(table) > 0; i++) {
         const cell_t *cell = table_cell(table, 0, i);
-        if (cell->text || cell->has_integer) {
+        if (cell_is_known(cell)) {
             buffer_t raw = {0};
             buffer_t safe = {0};
             render_by_type(table, 0, i, &raw);

@@ -1,7 +1,6 @@
 #include "client/output/cells.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,12 +9,12 @@
 
 enum { SHORT_ID_LENGTH = 8, STAGES_SHOWN = 3, NEIGHBOURS_COMPARED = 100 };
 
-static json_t *parse(const char *text)
+json_t *parse_json(const char *text)
 {
-    return text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
+    return text ? json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
 }
 
-static void append_json_value(buffer_t *out, const json_t *value)
+void append_json_value(buffer_t *out, const json_t *value)
 {
     const char *text = json_string_value(value);
     if (text && text[0] && strlen(text) == json_string_length(value)) {
@@ -37,6 +36,9 @@ static void append_members(buffer_t *out, json_t *container)
     const char *key;
     size_t index;
     json_t *value;
+    if (json_is_boolean(container)) {
+        buffer_append_text(out, json_is_true(container) ? "yes" : "");
+    }
     json_object_foreach(container, key, value) {
         buffer_printf(out, "%s%s=", out->length ? " " : "", key);
         append_json_value(out, value);
@@ -53,9 +55,11 @@ void render_by_type(const table_t *table, size_t row, size_t column, buffer_t *o
     const cell_t *cell = table_cell(table, row, column);
     Track__Column__Type type = table->head->columns[column]->type;
     if (type == TRACK__COLUMN__TYPE__JSON) {
-        append_members(out, parse(cell->text));
+        append_members(out, parse_json(cell->text));
     } else if (cell->text) {
         buffer_append_text(out, cell->text);
+    } else if (cell->has_real) {
+        (type == TRACK__COLUMN__TYPE__PERCENT ? append_percent : append_real)(out, cell->real);
     } else if (type == TRACK__COLUMN__TYPE__INTEGER) {
         append_count(out, cell->integer);
     } else if (type == TRACK__COLUMN__TYPE__DURATION) {
@@ -87,7 +91,7 @@ void render_short_id(const table_t *table, size_t row, size_t column, buffer_t *
 
 void render_dimensions(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
-    json_t *sizes = parse(text_of(table, row, column));
+    json_t *sizes = parse_json(text_of(table, row, column));
     size_t count = json_array_size(sizes);
     while (count > 1 && json_integer_value(json_array_get(sizes, count - 1)) == 1) {
         count--;
@@ -100,9 +104,7 @@ void render_dimensions(const table_t *table, size_t row, size_t column, buffer_t
 
 static bool same_text(const table_t *table, size_t a, size_t b, const char *field)
 {
-    const char *left = table_text(table, a, field);
-    const char *right = table_text(table, b, field);
-    return left && right && strcmp(left, right) == 0;
+    return table_is(table, a, field, table_text(table, b, field));
 }
 
 /* Adds to `found` the members of the row's `field` that differ in `other`. */
@@ -112,12 +114,15 @@ static void find_differences(const table_t *table, size_t row, size_t other, con
     if (!table_text(table, other, field) || same_text(table, row, other, field)) {
         return;
     }
-    json_t *own = parse(table_text(table, row, field));
-    json_t *theirs = parse(table_text(table, other, field));
+    json_t *own = parse_json(table_text(table, row, field));
+    json_t *theirs = parse_json(table_text(table, other, field));
     const char *key;
     json_t *value;
     json_object_foreach(own, key, value) {
-        if (!json_equal(value, json_object_get(theirs, key)) && !json_object_get(found, key)) {
+        /* Inductor states only some of the options. */
+        bool is_comparable = json_object_get(theirs, key) || strcmp(field, "options") != 0;
+        if (is_comparable && !json_equal(value, json_object_get(theirs, key)) &&
+            !json_object_get(found, key)) {
             json_object_set(found, key, value);
         }
     }
@@ -125,9 +130,30 @@ static void find_differences(const table_t *table, size_t row, size_t other, con
     json_decref(theirs);
 }
 
+/* Arguments that are divisible by 16 here and not in `other`, or the reverse. */
+static void find_alignments(const table_t *table, size_t row, size_t other, json_t *found)
+{
+    json_t *attributes[] = {parse_json(table_text(table, row, "attributes")),
+                            parse_json(table_text(table, other, "attributes"))};
+    for (size_t side = 0; side < COUNT_OF(attributes); side++) {
+        const char *name;
+        json_t *value;
+        json_object_foreach(attributes[side], name, value) {
+            if (!json_object_get(attributes[!side], name) && !json_object_get(found, name)) {
+                buffer_t key = {0};
+                buffer_printf(&key, "%s%%16", name);
+                json_object_set_new(found, buffer_text(&key), json_string(side ? "any" : "0"));
+                buffer_free(&key);
+            }
+        }
+    }
+    json_decref(attributes[0]);
+    json_decref(attributes[1]);
+}
+
 void render_constexprs(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
-    json_t *shown = parse(text_of(table, row, column));
+    json_t *shown = parse_json(text_of(table, row, column));
     size_t first = row > NEIGHBOURS_COMPARED ? row - NEIGHBOURS_COMPARED : 0;
     for (size_t other = first; other < table_rows(table) && other <= row + NEIGHBOURS_COMPARED;
          other++) {
@@ -137,15 +163,30 @@ void render_constexprs(const table_t *table, size_t row, size_t column, buffer_t
             if (same_text(table, row, other, "constexprs") &&
                 same_text(table, row, other, "specialized")) {
                 find_differences(table, row, other, "signature", shown);
+                find_alignments(table, row, other, shown);
             }
         }
     }
     append_members(out, shown);
+    if (table_text(table, row, "overridden")) {
+        buffer_printf(out, "%s(overridden)", out->length ? " " : "");
+    }
+}
+
+void render_missing_tie(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    buffer_append_text(out, table_text(table, row, "variant") ? "" : text_of(table, row, column));
+}
+
+void render_file_and_line(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    const char *slash = strrchr(text_of(table, row, column), '/');
+    buffer_append_text(out, slash ? slash + 1 : text_of(table, row, column));
 }
 
 void render_stages(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
-    json_t *stages = parse(text_of(table, row, column));
+    json_t *stages = parse_json(text_of(table, row, column));
     for (int shown = 0; shown < STAGES_SHOWN && json_object_size(stages) > 0; shown++) {
         const char *longest = NULL;
         json_int_t longest_ns = 0;

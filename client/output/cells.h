@@ -2,7 +2,15 @@
 #ifndef TRACK_CLIENT_OUTPUT_CELLS_H
 #define TRACK_CLIENT_OUTPUT_CELLS_H
 
+#include <jansson.h>
+
 #include "client/output/output.h"
+
+/* NULL for NULL, and for what is not JSON. The caller releases it. */
+json_t *parse_json(const char *text);
+
+/* As Python would print it, more or less. */
+void append_json_value(buffer_t *out, const json_t *value);
 
 render_t render_by_type;
 render_t render_kernel;
@@ -13,6 +21,12 @@ render_t render_dimensions;
 
 /* BLOCK=128, and whatever else tells this variant from the table's others of the same kernel. */
 render_t render_constexprs;
+
+/* Why a launch has no variant. */
+render_t render_missing_tie;
+
+/* Without the directory. */
+render_t render_file_and_line;
 
 /* The longest stages, the longest first. */
 render_t render_stages;

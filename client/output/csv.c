@@ -35,6 +35,9 @@ static void print_cell(FILE *out, const Track__Column *column, const cell_t *cel
     } else if (cell->has_integer && column->type == TRACK__COLUMN__TYPE__TIME) {
         append_rfc3339(scratch, cell->integer);
         fputs(buffer_text(scratch), out);
+    } else if (cell->has_real) {
+        append_real_exactly(scratch, cell->real);
+        fputs(buffer_text(scratch), out);
     } else if (cell->has_integer) {
         fprintf(out, "%" PRId64, cell->integer);
     }

@@ -9,6 +9,8 @@ static void append_value(buffer_t *out, const Track__Column *column, const cell_
         buffer_append_text(out, cell->text);
     } else if (cell->text) {
         text_append_json(out, cell->text);
+    } else if (cell->has_real) {
+        append_real_exactly(out, cell->real);
     } else if (!cell->has_integer) {
         buffer_append_text(out, "null");
     } else if (column->type == TRACK__COLUMN__TYPE__TIME) {

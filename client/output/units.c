@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "proto/system.h"
@@ -50,6 +51,23 @@ void append_bytes(buffer_t *out, int64_t bytes)
     static const unit_t UNITS[] = {
         {"B", 1}, {"KB", 1000}, {"MB", 1000}, {"GB", 1000}, {"TB", 1000}};
     append_scaled(out, (double)bytes, UNITS, COUNT_OF(UNITS));
+}
+
+void append_real(buffer_t *out, double real)
+{
+    buffer_printf(out, real >= 99.95 || real <= -99.95 ? "%.0f" : "%#.3g", real);
+}
+
+void append_percent(buffer_t *out, double percent)
+{
+    buffer_printf(out, "%.*f%%", percent < 99.95 && percent > -99.95, percent);
+}
+
+void append_real_exactly(buffer_t *out, double real)
+{
+    size_t start = out->length;
+    buffer_printf(out, "%.15g", real);
+    buffer_append_text(out, strpbrk(buffer_text(out) + start, ".e") ? "" : ".0");
 }
 
 static void append_calendar(buffer_t *out, int64_t unix_ns, const char *pattern,

@@ -74,6 +74,14 @@ bool export_recording_settings(arguments_t *arguments, failure_t *failure)
     const char *timing = settle("TRACK_TIMING", arguments->timing);
     const char *session = settle("TRACK_SESSION", last_of(&arguments->sessions));
     settle("TRACK_KERNELS", (const char *)arguments->kernels.data);
+    const char *capture = settle("TRACK_CAPTURE", (const char *)arguments->captures.data);
+    unsigned captures;
+    if (!captures_parse(capture, &captures)) {
+        return FAIL_USAGE(
+            failure,
+            "cannot capture '%.100s' (--capture or TRACK_CAPTURE); choose from " CAPTURE_CHOICES,
+            capture);
+    }
     if (!session) {
         char id[NEW_SESSION_ID_SIZE];
         new_session_id(id);

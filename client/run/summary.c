@@ -21,6 +21,8 @@ static bool ask(const char *command, const char *session, uint64_t limit, table_
     request.command = (char *)command;
     request.selection = &selection;
     SET_FIELD(&request, limit, limit);
+    request.n_by = strcmp(command, "compiles") == 0;
+    request.by = (char *[]){"status"};
     return daemon_ask(&request, PATIENCE_OF_RUN_S, answer, failure);
 }
 
@@ -30,9 +32,8 @@ static void append_compiles_of(buffer_t *line, const table_t *compiles, const ch
     int64_t count = 0;
     int64_t ns = 0;
     for (size_t row = 0; row < table_rows(compiles); row++) {
-        const char *own = table_text(compiles, row, "status");
-        if (own && strcmp(own, status) == 0) {
-            count++;
+        if (table_is(compiles, row, "status", status)) {
+            count += table_integer(compiles, row, "compiles");
             ns += table_integer(compiles, row, "compile_ns");
         }
     }
@@ -54,6 +55,7 @@ static void print_compiles(const table_t *compiles)
     append_compiles_of(&line, compiles, "failed", "failed");
     append_compiles_of(&line, compiles, "unfinished", "unfinished");
     append_compiles_of(&line, compiles, "running", "still compiling");
+    append_compiles_of(&line, compiles, "no compile seen", "loaded with no compile seen");
     int64_t load_ns = 0;
     for (size_t row = 0; row < table_rows(compiles); row++) {
         load_ns += table_integer(compiles, row, "load_ns");

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/ingest/intake.h"
+#include "daemon/store/texts.h"
 #include "proto/lists.h"
 
 enum { KINDS_PER_PROCESS_MAX = 256 }; /* of problems, and of versions */
@@ -40,7 +41,7 @@ bool batch_ranges_add(Track__StoredProgress *progress, uint64_t number, arena_t 
                   &(batch)->field[i]->base);                                                       \
     }
 
-static void put_definitions(intake_t *intake, const Track__Batch *batch)
+static void put_as_they_are(intake_t *intake, const Track__Batch *batch)
 {
     PUT_EACH(intake, batch, devices, FACT_DEVICE, number)
     PUT_EACH(intake, batch, calibrations, FACT_CALIBRATION, device)
@@ -49,6 +50,21 @@ static void put_definitions(intake_t *intake, const Track__Batch *batch)
     PUT_EACH(intake, batch, call_sites, FACT_CALL_SITE, number)
     PUT_EACH(intake, batch, graphs, FACT_GRAPH, number)
     PUT_EACH(intake, batch, loads, FACT_LOAD, number)
+    PUT_EACH(intake, batch, tunings, FACT_TUNING, number)
+    for (size_t i = 0; i < batch->n_texts; i++) {
+        texts_add(intake->transaction, intake->session->owner, intake->session_number,
+                  batch->texts[i]);
+    }
+    if (batch->n_launcher_calls > 0) {
+        Track__StoredLauncherCalls calls = TRACK__STORED_LAUNCHER_CALLS__INIT;
+        calls.n_calls = batch->n_launcher_calls;
+        calls.calls = batch->launcher_calls;
+        store_put(intake->transaction, intake_key(intake, FACT_LAUNCHER_CALLS, batch->number),
+                  &calls.base);
+    }
+    if (batch->reports_to) {
+        intake->progress->reports_to = arena_text(&intake->arena, batch->reports_to);
+    }
     if (batch->label_changes) {
         store_put(intake->transaction, intake_key(intake, FACT_LABEL_CHANGES, batch->number),
                   &batch->label_changes->base);
@@ -58,7 +74,7 @@ static void put_definitions(intake_t *intake, const Track__Batch *batch)
 /* Of two accounts of one variant, the fuller is kept: a process that only loaded it knows less. */
 static void put_variant(intake_t *intake, const Track__Variant *variant)
 {
-    fact_key_t key = variant_key(intake->session_number, variant->id);
+    fact_key_t key = variant_key(intake->session_number, variant->id, variant->binary_digest);
     ProtobufCBinaryData known;
     if (!store_get(intake->transaction, key, &known) ||
         known.len < track__variant__get_packed_size(variant)) {
@@ -127,7 +143,7 @@ static void take_batch(intake_t *intake, const Track__Batch *batch)
     if (!batch_ranges_add(intake->progress, batch->number, &intake->arena)) {
         return;
     }
-    put_definitions(intake, batch);
+    put_as_they_are(intake, batch);
     for (size_t i = 0; i < batch->n_variants; i++) {
         put_variant(intake, batch->variants[i]);
     }

@@ -70,6 +70,11 @@ static bool validate_definitions(const Track__Batch *batch, failure_t *failure)
             return FAIL(failure, "a variant has no id");
         }
     }
+    for (size_t i = 0; i < batch->n_launcher_calls; i++) {
+        if (batch->launcher_calls[i]->n_grid != 3) {
+            return FAIL(failure, "a launcher call's grid has three dimensions");
+        }
+    }
     return true;
 }
 

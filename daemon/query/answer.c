@@ -1,5 +1,6 @@
 #include "daemon/query/answer.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@ enum { FRAME_FULL_SIZE = 256 << 10 };
 typedef struct {
     number_t number;
     const char *text;
+    double real; /* in place of the number's value, in a column of reals */
 } cell_t;
 
 typedef struct {
@@ -29,7 +31,6 @@ static void add_cell(answer_t *answer, const char *name, Track__Column__Type typ
         column->type = type;
         BUFFER_PUSH(&answer->columns, Track__Column *, column);
     }
-    cell.text = arena_text(answer->arena, cell.text);
     buffer_append(&answer->row, &cell, sizeof cell);
 }
 
@@ -68,25 +69,63 @@ void answer_bytes(answer_t *answer, const char *column, number_t bytes)
     add_cell(answer, column, TRACK__COLUMN__TYPE__BYTES, (cell_t){.number = bytes});
 }
 
+void answer_real(answer_t *answer, const char *column, double real)
+{
+    add_cell(answer, column, TRACK__COLUMN__TYPE__REAL,
+             (cell_t){.number.known = isfinite(real), .real = real});
+}
+
+void answer_percent(answer_t *answer, const char *column, double percent)
+{
+    add_cell(answer, column, TRACK__COLUMN__TYPE__PERCENT,
+             (cell_t){.number.known = isfinite(percent), .real = percent});
+}
+
+void answer_flag(answer_t *answer, const char *column, number_t flag)
+{
+    const char *word = flag.value ? "true" : "false";
+    answer_json(answer, column, flag.known ? word : NULL);
+}
+
+void answer_append_row_key(const answer_t *answer, buffer_t *key)
+{
+    FOR_EACH(cell_t, cell, &answer->row) {
+        int64_t numbers[] = {cell->number.known, cell->number.value, cell->text != NULL};
+        buffer_append(key, numbers, sizeof numbers);
+        buffer_append(key, cell->text, cell->text ? strlen(cell->text) + 1 : 0);
+    }
+}
+
+void answer_drop_row(answer_t *answer)
+{
+    buffer_clear(&answer->row);
+    answer->cells_kept = 0;
+}
+
 void answer_end_columns(answer_t *answer)
 {
     require_memory(!answer->columns.failed);
     answer->has_columns = true;
-    buffer_clear(&answer->row);
+    answer_drop_row(answer);
 }
 
 partial_row_t answer_set_row_aside(answer_t *answer)
 {
     require_memory(!answer->row.failed);
+    cell_t *cells = BUFFER_ITEMS(&answer->row, cell_t);
+    for (size_t i = answer->cells_kept; i < BUFFER_COUNT(&answer->row, cell_t); i++) {
+        cells[i].text = arena_text(answer->arena, cells[i].text);
+    }
     partial_row_t row = {arena_copy(answer->arena, answer->row.data, answer->row.length),
                          answer->row.length};
-    buffer_clear(&answer->row);
+    answer_drop_row(answer);
     return row;
 }
 
 void answer_resume_row(answer_t *answer, partial_row_t row)
 {
     buffer_append(&answer->row, row.cells, row.size);
+    answer->cells_kept = row.size / sizeof(cell_t);
 }
 
 void answer_end_row(answer_t *answer)
@@ -99,6 +138,12 @@ void answer_end_row(answer_t *answer)
 void answer_note(answer_t *answer, const char *note)
 {
     BUFFER_PUSH(&answer->notes, const char *, note);
+}
+
+void answer_forget_sessions(answer_t *answer)
+{
+    buffer_clear(&answer->sessions);
+    buffer_clear(&answer->notes);
 }
 
 static bool is_known(const cell_t *cell)
@@ -117,6 +162,7 @@ static int compare_rows(const void *left, const void *right, void *argument)
     }
     int order = a->text ? strverscmp(a->text, b->text)
                         : (a->number.value > b->number.value) - (a->number.value < b->number.value);
+    order += (a->real > b->real) - (a->real < b->real);
     if (order != 0) {
         return order > 0 ? ordering->direction : -ordering->direction;
     }
@@ -154,9 +200,15 @@ static bool find_column(const answer_t *answer, const char *name, size_t *index,
                       (char *)arena_adopt(answer->arena, &names));
 }
 
+static bool holds_reals(const Track__Column *column)
+{
+    return column->type == TRACK__COLUMN__TYPE__REAL ||
+           column->type == TRACK__COLUMN__TYPE__PERCENT;
+}
+
 static bool is_quantity(const Track__Column *column)
 {
-    return column->type == TRACK__COLUMN__TYPE__INTEGER ||
+    return holds_reals(column) || column->type == TRACK__COLUMN__TYPE__INTEGER ||
            column->type == TRACK__COLUMN__TYPE__DURATION ||
            column->type == TRACK__COLUMN__TYPE__BYTES;
 }
@@ -185,15 +237,19 @@ bool answer_sort(answer_t *answer, const char *order, failure_t *failure)
 typedef struct {
     buffer_t cells;
     buffer_t integers;
+    buffer_t reals;
     buffer_t texts;
 } page_t;
 
-static void add_to_page(page_t *page, const cell_t *cell)
+static void add_to_page(page_t *page, const Track__Column *column, const cell_t *cell)
 {
     uint8_t kind = TRACK__TABLE_ROWS__CELL__UNKNOWN;
     if (cell->text) {
         kind = TRACK__TABLE_ROWS__CELL__TEXT;
         buffer_append(&page->texts, cell->text, strlen(cell->text) + 1);
+    } else if (cell->number.known && holds_reals(column)) {
+        kind = TRACK__TABLE_ROWS__CELL__REAL;
+        BUFFER_PUSH(&page->reals, double, cell->real);
     } else if (cell->number.known) {
         kind = TRACK__TABLE_ROWS__CELL__INTEGER;
         BUFFER_PUSH(&page->integers, int64_t, cell->number.value);
@@ -204,13 +260,15 @@ static void add_to_page(page_t *page, const cell_t *cell)
 /* Appends its frame, and leaves it empty. */
 static void pack_page(page_t *page, bool last, buffer_t *out)
 {
-    require_memory(!page->cells.failed && !page->integers.failed && !page->texts.failed);
+    require_memory(!page->cells.failed && !page->integers.failed && !page->reals.failed &&
+                   !page->texts.failed);
     Track__TableRows rows = TRACK__TABLE_ROWS__INIT;
     rows.cells = (ProtobufCBinaryData){page->cells.length, page->cells.data};
     rows.texts = (ProtobufCBinaryData){page->texts.length, page->texts.data};
     rows.has_cells = page->cells.length > 0;
     rows.has_texts = page->texts.length > 0;
     LEND_ARRAY(&rows, integers, &page->integers);
+    LEND_ARRAY(&rows, reals, &page->reals);
     SET_FIELD(&rows, last, last);
     Track__Frame frame = TRACK__FRAME__INIT;
     frame.body_case = TRACK__FRAME__BODY_ROWS;
@@ -218,6 +276,7 @@ static void pack_page(page_t *page, bool last, buffer_t *out)
     frame_append(out, &frame);
     buffer_free(&page->cells);
     buffer_free(&page->integers);
+    buffer_free(&page->reals);
     buffer_free(&page->texts);
 }
 
@@ -237,7 +296,8 @@ void answer_pack(const answer_t *answer, uint64_t limit, buffer_t *out)
     page_t page = {0};
     for (size_t i = 0; i < head.total_rows && (limit == 0 || i < limit); i++) {
         for (size_t column = 0; column < head.n_columns; column++) {
-            add_to_page(&page, &BUFFER_ITEMS(&answer->rows, row_t)[i].cells[column]);
+            add_to_page(&page, head.columns[column],
+                        &BUFFER_ITEMS(&answer->rows, row_t)[i].cells[column]);
         }
         if (page.cells.length + page.integers.length + page.texts.length >= FRAME_FULL_SIZE) {
             pack_page(&page, false, out);

@@ -19,6 +19,11 @@ typedef struct {
 /* Each fills the answer, or sets the failure and returns false. */
 bool answer_launches(query_t *query);
 bool answer_compiles(query_t *query);
+bool answer_compile_totals(query_t *query);
+bool answer_why(query_t *query);
+bool answer_autotune(query_t *query);
+bool answer_show(query_t *query);
+bool answer_launcher_calls(query_t *query);
 bool answer_sessions(query_t *query);
 bool answer_delete(query_t *query);
 bool answer_status(query_t *query);

@@ -5,6 +5,7 @@
 #include <uthash.h>
 
 #include "daemon/query/json.h"
+#include "daemon/query/ties.h"
 #include "proto/lists.h"
 
 enum { LABEL_DEPTH_MAX = 256, MANGLED_MAX_SIZE = 32 << 10, DEMANGLED_MAX_SIZE = 256 << 10 };
@@ -15,9 +16,9 @@ struct cached {
     const void *value;
 };
 
-void definitions_open(definitions_t *definitions, const query_t *query, const process_t *process)
+void definitions_open(definitions_t *definitions, query_t *query, const process_t *process)
 {
-    *definitions = (definitions_t){.transaction = query->transaction, .process = process};
+    *definitions = (definitions_t){.query = query, .process = process};
     arena_init(&definitions->arena);
 }
 
@@ -30,7 +31,7 @@ void definitions_close(definitions_t *definitions)
 static const void *read_fact(definitions_t *definitions, fact_kind_t kind, uint32_t number)
 {
     fact_key_t key = {definitions->process->session, kind, definitions->process->number, number};
-    return store_read(definitions->transaction, key, &definitions->arena);
+    return store_read(definitions->query->transaction, key, &definitions->arena);
 }
 
 static const void *resolve(definitions_t *definitions, fact_kind_t kind, uint32_t number,
@@ -71,21 +72,18 @@ const char *definitions_label(definitions_t *definitions, uint32_t number)
     return resolve(definitions, FACT_LABEL, number, make_label);
 }
 
-kernel_t definitions_variant(definitions_t *definitions, const char *id,
-                             const Track__Variant *attempted)
+kernel_t kernel_of_variant(const Track__Variant *variant, arena_t *arena)
 {
-    arena_t *arena = &definitions->arena;
-    const Track__Variant *variant =
-        id ? store_read(definitions->transaction, variant_key(definitions->process->session, id),
-                        arena)
-           : attempted;
     if (!variant) {
-        return (kernel_t){.variant = id};
+        return (kernel_t){0};
     }
     return (kernel_t){
         .name = variant->kernel,
         .symbol = variant->kernel,
-        .variant = id,
+        .variant = variant->id,
+        .binary_digest = variant->binary_digest,
+        .overridden = variant->overridden,
+        .attributes = json_of_pairs(variant->attributes, variant->n_attributes, arena),
         .constexprs = json_of_values(variant->constexprs, variant->n_constexprs, arena),
         .constexpr_types = json_of_value_types(variant->constexprs, variant->n_constexprs, arena),
         .specialized = json_of_values(variant->specialized, variant->n_specialized, arena),
@@ -115,12 +113,34 @@ static const char *demangle(const char *symbol, arena_t *arena)
     return symbol;
 }
 
+static kernel_t variant_of(definitions_t *definitions, const Track__Function *function)
+{
+    const char *id = function->variant;
+    const char *tie = id ? "handle" : NULL;
+    if (!id && function->binary_digest) {
+        bool ambiguous;
+        id = tie_by_binary(definitions->query, definitions->process, function, &ambiguous);
+        /* Libraries load binaries of their own too, but not from files. */
+        const char *untied = function->binary_path ? "no compile seen" : NULL;
+        tie = id ? "binary" : ambiguous ? "ambiguous" : untied;
+    }
+    const Track__Variant *variant =
+        id ? store_read(definitions->query->transaction,
+                        variant_key(definitions->process->session, id, function->binary_digest),
+                        &definitions->arena)
+           : NULL;
+    kernel_t kernel = kernel_of_variant(variant, &definitions->arena);
+    kernel.variant = id;
+    kernel.tie = tie;
+    return kernel;
+}
+
 static const void *make_function(definitions_t *definitions, uint32_t number)
 {
     kernel_t *kernel = ARENA_ARRAY(&definitions->arena, kernel_t, 1);
     const Track__Function *function = read_fact(definitions, FACT_FUNCTION, number);
     if (function) {
-        *kernel = definitions_variant(definitions, function->variant, NULL);
+        *kernel = variant_of(definitions, function);
     }
     if (function && function->name) {
         kernel->symbol = function->name;
@@ -194,7 +214,10 @@ void kernel_add_variant_cells(const kernel_t *kernel, answer_t *answer)
     answer_json(answer, "constexpr_types", kernel->constexpr_types);
     answer_json(answer, "specialized", kernel->specialized);
     answer_json(answer, "signature", kernel->signature);
+    answer_json(answer, "attributes", kernel->attributes);
     answer_json(answer, "options", kernel->options);
+    answer_text(answer, "overridden", kernel->overridden);
+    answer_text(answer, "binary_digest", kernel->binary_digest);
 }
 
 bool kernel_is_selected(const kernel_t *kernel, const Track__Selection *selection)

@@ -10,11 +10,15 @@ typedef struct {
     const char *name;   /* demangled */
     const char *symbol; /* as the driver has it */
     const char *variant;
+    const char *binary_digest;
+    const char *overridden; /* the stage that was replaced */
+    const char *tie;        /* how a function's variant was found, or why it was not */
     /* JSON objects: */
     const char *constexprs;
     const char *constexpr_types;
     const char *specialized;
     const char *signature;
+    const char *attributes;
     const char *options;
 } kernel_t;
 
@@ -28,13 +32,13 @@ typedef struct {
 typedef struct cached cached_t;
 
 typedef struct {
-    transaction_t *transaction;
+    query_t *query;
     const process_t *process;
     arena_t arena;
     cached_t *cache;
 } definitions_t;
 
-void definitions_open(definitions_t *definitions, const query_t *query, const process_t *process);
+void definitions_open(definitions_t *definitions, query_t *query, const process_t *process);
 void definitions_close(definitions_t *definitions);
 
 /* None of these is NULL. What is not in the store is unknown; a label falls back on the process's.
@@ -46,9 +50,8 @@ const device_t *definitions_device(definitions_t *definitions, uint32_t number);
 /* A graph, under a name that is the same in every run that has the same graph. */
 const kernel_t *definitions_graph(definitions_t *definitions, uint32_t number);
 
-/* The variant of that id; or, if `id` is NULL, `attempted`. Not cached. */
-kernel_t definitions_variant(definitions_t *definitions, const char *id,
-                             const Track__Variant *attempted);
+/* `variant` may be NULL. The result borrows from it, and has its JSON in `arena`. */
+kernel_t kernel_of_variant(const Track__Variant *variant, arena_t *arena);
 
 /* Adds the cells that describe a variant, less its kernel's name. */
 void kernel_add_variant_cells(const kernel_t *kernel, answer_t *answer);

@@ -21,6 +21,10 @@ const char *json_end_object(buffer_t *object, arena_t *arena)
 /* The text itself is kept, because printing a float again would change its digits. */
 static bool is_one_line_of_json(const char *text)
 {
+    size_t digits = strspn(text, "0123456789");
+    if (digits > 0 && digits < 19 && !text[digits] && (text[0] != '0' || digits == 1)) {
+        return true;
+    }
     json_t *parsed = json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     json_decref(parsed);
     return parsed && !strpbrk(text, "\r\n");
@@ -60,14 +64,33 @@ const char *json_of_pairs(Track__Pair *const *pairs, size_t count, arena_t *aren
     return json_end_object(&object, arena);
 }
 
+void json_begin_item(buffer_t *array)
+{
+    buffer_append_text(array, array->length ? "," : "[");
+}
+
+const char *json_end_array(buffer_t *array, arena_t *arena)
+{
+    buffer_append_text(array, array->length ? "]" : "[]");
+    return arena_adopt(arena, array);
+}
+
 const char *json_of_strings(char *const *strings, size_t count, arena_t *arena)
 {
     buffer_t array = {0};
-    buffer_append_text(&array, "[");
     for (size_t i = 0; i < count; i++) {
-        buffer_append_text(&array, i ? "," : "");
+        json_begin_item(&array);
         text_append_json(&array, strings[i]);
     }
-    buffer_append_text(&array, "]");
-    return arena_adopt(arena, &array);
+    return json_end_array(&array, arena);
+}
+
+const char *json_of_dimensions(const uint64_t *sizes, size_t count, arena_t *arena)
+{
+    buffer_t array = {0};
+    for (size_t i = 0; i < count; i++) {
+        json_begin_item(&array);
+        buffer_append_integer(&array, (int64_t)sizes[i]);
+    }
+    return count > 0 ? json_end_array(&array, arena) : NULL;
 }

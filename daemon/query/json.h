@@ -15,4 +15,11 @@ const char *json_of_value_types(Track__Value *const *values, size_t count, arena
 const char *json_of_pairs(Track__Pair *const *pairs, size_t count, arena_t *arena);
 const char *json_of_strings(char *const *strings, size_t count, arena_t *arena);
 
+/* NULL if `count` is 0. */
+const char *json_of_dimensions(const uint64_t *sizes, size_t count, arena_t *arena);
+
+/* Starts an item of the array that `array` holds so far; the caller appends the item. */
+void json_begin_item(buffer_t *array);
+const char *json_end_array(buffer_t *array, arena_t *arena);
+
 #endif

@@ -1,11 +1,9 @@
 /* trackctl query: rows, merged by the keys of --by. */
 #include <inttypes.h>
+#include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits((key), (size)))
-#include <uthash.h>
-
+#include "daemon/query/groups.h"
+#include "daemon/query/json.h"
 #include "daemon/query/totals.h"
 #include "daemon/query/walk.h"
 
@@ -24,7 +22,7 @@ typedef enum {
     KEYS
 } key_index_t;
 
-static const char *const KEY_NAMES[KEYS] = {
+static const char *const KEY_NAMES[KEYS + 1] = {
     "session", "label",   "host", "rank",  "device",   "graph",
     "kernel",  "variant", "grid", "block", "callsite",
 };
@@ -44,52 +42,11 @@ typedef struct {
 } identity_t;
 
 typedef struct {
-    UT_hash_handle hh;
-    partial_row_t key_cells;
-    totals_t totals;
-} group_t;
-
-typedef struct {
     bool by[KEYS];
-    group_t *groups;
-    buffer_t key;
+    groups_t groups;
     bool timing_was_off;
+    uint64_t uncalibrated_samples;
 } grouping_t;
-
-static bool parse_keys(query_t *query, bool by[KEYS])
-{
-    const Track__Request *request = query->question->request;
-    by[BY_LABEL] = by[BY_VARIANT] = by[BY_GRID] = request->n_by == 0;
-    for (size_t i = 0; i < request->n_by; i++) {
-        key_index_t key = 0;
-        while (key < KEYS && strcmp(KEY_NAMES[key], request->by[i]) != 0) {
-            key++;
-        }
-        if (key == KEYS) {
-            return FAIL_USAGE(&query->failure,
-                              "cannot group by '%.100s'; choose from label, kernel, variant, grid, "
-                              "block, graph, rank, device, host, session, callsite",
-                              request->by[i]);
-        }
-        by[key] = true;
-    }
-    by[BY_KERNEL] |= by[BY_VARIANT];
-    return true;
-}
-
-static const char *json_of_dimensions(const uint64_t *size, size_t count, arena_t *arena)
-{
-    if (count == 0) {
-        return NULL;
-    }
-    buffer_t array = {0};
-    for (size_t i = 0; i < count; i++) {
-        buffer_append_text(&array, i ? "," : "[");
-        buffer_append_integer(&array, (int64_t)size[i]);
-    }
-    buffer_append_text(&array, "]");
-    return arena_adopt(arena, &array);
-}
 
 static identity_t identify(walk_t *walk, const Track__Row *row)
 {
@@ -101,7 +58,7 @@ static identity_t identify(walk_t *walk, const Track__Row *row)
         .session = walk->session->stored->id,
         .label = definitions_label(definitions, row->label),
         .host = process->host,
-        .rank = KNOWN_IF(process->has_rank, process->rank),
+        .rank = walk->process->rank,
         .device = *definitions_device(definitions, row->device),
         .graph = graph->name,
         .kernel = is_replay ? *graph : *definitions_function(definitions, row->function),
@@ -122,7 +79,7 @@ static void append_key_text(buffer_t *key, bool wanted, const char *text)
 static void build_key(grouping_t *grouping, const identity_t *identity)
 {
     const bool *by = grouping->by;
-    buffer_t *key = &grouping->key;
+    buffer_t *key = &grouping->groups.key;
     const kernel_t *kernel = &identity->kernel;
     int64_t numbers[] = {
         identity->is_replay,
@@ -138,9 +95,9 @@ static void build_key(grouping_t *grouping, const identity_t *identity)
     append_key_text(key, by[BY_GRAPH], identity->graph);
     append_key_text(key, by[BY_KERNEL], kernel->symbol ? kernel->symbol : kernel->name);
     append_key_text(key, by[BY_VARIANT], kernel->variant);
+    append_key_text(key, by[BY_VARIANT] && kernel->overridden, kernel->binary_digest);
     append_key_text(key, by[BY_GRID], identity->grid);
     append_key_text(key, by[BY_BLOCK], identity->block);
-    require_memory(!key->failed);
 }
 
 static void add_key_cells(const bool by[KEYS], const identity_t *identity, answer_t *answer)
@@ -170,6 +127,7 @@ static void add_key_cells(const bool by[KEYS], const identity_t *identity, answe
     }
     if (by[BY_VARIANT]) {
         kernel_add_variant_cells(&identity->kernel, answer);
+        answer_text(answer, "tie", identity->kernel.tie);
     }
     if (by[BY_GRID]) {
         answer_json(answer, "grid", identity->grid);
@@ -183,21 +141,15 @@ static void add_key_cells(const bool by[KEYS], const identity_t *identity, answe
     answer_text(answer, "kind", identity->is_replay ? "graph" : "kernel");
 }
 
-static group_t *group_of(grouping_t *grouping, const identity_t *identity, query_t *query)
+static totals_t *totals_of(grouping_t *grouping, const identity_t *identity)
 {
     build_key(grouping, identity);
-    const buffer_t *key = &grouping->key;
-    group_t *group;
-    HASH_FIND(hh, grouping->groups, key->data, key->length, group);
-    if (!group) {
-        group = ARENA_ARRAY(&query->arena, group_t, 1);
-        /* Now, because the identity's text is gone once the walk leaves this process. */
-        add_key_cells(grouping->by, identity, &query->answer);
-        group->key_cells = answer_set_row_aside(&query->answer);
-        const void *kept_key = arena_copy(&query->arena, key->data, key->length);
-        HASH_ADD_KEYPTR(hh, grouping->groups, kept_key, key->length, group);
+    totals_t *totals = groups_find(&grouping->groups);
+    if (!totals) {
+        add_key_cells(grouping->by, identity, grouping->groups.answer);
+        totals = groups_add(&grouping->groups);
     }
-    return group;
+    return totals;
 }
 
 static void group_rows(walk_t *walk, void *context)
@@ -214,48 +166,47 @@ static void group_rows(walk_t *walk, void *context)
         identity_t identity = identify(walk, row->row ? row->row : &UNDEFINED);
         if (label_is_selected(walk->session, identity.label) &&
             walk_wants(walk, &identity.kernel)) {
-            totals_add_row(&group_of(grouping, &identity, walk->query)->totals, row,
-                           &identity.device);
+            totals_add_row(totals_of(grouping, &identity), row, &identity.device);
             grouping->timing_was_off |= timing && strcmp(timing, "off") == 0;
         }
     }
 }
 
-static void add_groups(grouping_t *grouping, query_t *query)
+static void finish_group(void *totals, answer_t *answer, void *grouping)
 {
-    answer_t *answer = &query->answer;
-    uint64_t uncalibrated = 0;
-    for (group_t *group = grouping->groups; group; group = group->hh.next) {
-        answer_resume_row(answer, group->key_cells);
-        totals_add_cells(&group->totals, answer);
-        answer_end_row(answer);
-        uncalibrated += group->totals.uncalibrated_samples;
-        totals_free(&group->totals);
-    }
-    HASH_CLEAR(hh, grouping->groups);
-    buffer_free(&grouping->key);
+    totals_add_cells(totals, answer);
+    ((grouping_t *)grouping)->uncalibrated_samples += ((totals_t *)totals)->uncalibrated_samples;
+    totals_free(totals);
+}
+
+static void add_notes(const grouping_t *grouping, query_t *query)
+{
     if (grouping->timing_was_off) {
-        answer_note(answer, "timing was off, so launches have no device times");
+        answer_note(&query->answer, "timing was off, so launches have no device times");
     }
-    if (uncalibrated > 0) {
-        answer_note(answer, arena_printf(&query->arena,
-                                         "timing samples left out because their device's "
-                                         "calibration did not finish: %" PRIu64,
-                                         uncalibrated));
+    if (grouping->uncalibrated_samples > 0) {
+        answer_note(&query->answer, arena_printf(&query->arena,
+                                                 "timing samples left out because their device's "
+                                                 "calibration did not finish: %" PRIu64,
+                                                 grouping->uncalibrated_samples));
     }
 }
 
 bool answer_launches(query_t *query)
 {
-    grouping_t grouping = {0};
-    if (!parse_keys(query, grouping.by)) {
+    grouping_t grouping = {.groups = {.answer = &query->answer, .state_size = sizeof(totals_t)}};
+    bool *by = grouping.by;
+    by[BY_LABEL] = by[BY_VARIANT] = by[BY_GRID] = query->question->request->n_by == 0;
+    if (!groups_parse_keys(query, KEY_NAMES, by)) {
         return false;
     }
-    add_key_cells(grouping.by, &(identity_t){0}, &query->answer);
+    by[BY_KERNEL] |= by[BY_VARIANT];
+    add_key_cells(by, &(identity_t){0}, &query->answer);
     totals_add_cells(&(totals_t){0}, &query->answer);
     answer_end_columns(&query->answer);
     bool walked = walk_processes(query, "launches", group_rows, &grouping);
-    add_groups(&grouping, query);
+    groups_finish(&grouping.groups, finish_group, &grouping);
+    add_notes(&grouping, query);
     return walked && answer_sort(&query->answer, "launches", &query->failure) &&
            answer_sort(&query->answer, "device_total_ns", &query->failure);
 }

@@ -29,6 +29,8 @@ static const command_t COMMANDS[] = {
     {"query", answer_launches, false},    {"compiles", answer_compiles, false},
     {"sessions", answer_sessions, false}, {"delete", answer_delete, true},
     {"status", answer_status, false},     {"sync", answer_sync, false},
+    {"why", answer_why, false},           {"autotune", answer_autotune, false},
+    {"show", answer_show, false},         {"launcher-calls", answer_launcher_calls, false},
     {"stop", answer_stop, false},
 };
 

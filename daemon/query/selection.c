@@ -52,8 +52,20 @@ bool label_is_selected(const session_t *session, const char *path)
 bool process_is_selected(const process_t *process, const Track__Selection *selection)
 {
     const Track__Process *facts = process->facts;
-    return facts->role != TRACK__PROCESS__ROLE__RUNNER &&
-           (!selection->has_rank || (facts->has_rank && facts->rank == selection->rank));
+    bool is_below = !selection->below;
+    for (size_t i = 0; i < facts->n_ancestors && !is_below; i++) {
+        is_below = strcmp(facts->ancestors[i], selection->below) == 0;
+    }
+    return is_below && (!selection->wanting_reports || process->progress->reports_to) &&
+           facts->role != TRACK__PROCESS__ROLE__RUNNER &&
+           (!selection->has_rank ||
+            (process->rank.known && process->rank.value == selection->rank));
+}
+
+bool moment_is_selected(const Track__Selection *selection, int64_t unix_ns)
+{
+    return (!selection->has_since_unix_ns || unix_ns >= selection->since_unix_ns) &&
+           (!selection->has_until_unix_ns || unix_ns <= selection->until_unix_ns);
 }
 
 static bool has_tags(const session_t *session, Track__Pair *const *tags, size_t count)

@@ -17,5 +17,6 @@ bool select_sessions(query_t *query, selection_default_t by_default, selected_t 
 
 bool label_is_selected(const session_t *session, const char *path);
 bool process_is_selected(const process_t *process, const Track__Selection *selection);
+bool moment_is_selected(const Track__Selection *selection, int64_t unix_ns);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/query/workers.h"
 #include "proto/problems.h"
 #include "proto/process_identity.h"
 
@@ -90,6 +91,7 @@ void session_load_processes(query_t *query, session_t *session)
         return;
     }
     buffer_t found = {0};
+    binaries_t **binaries = ARENA_ARRAY(&query->arena, binaries_t *, 1);
     scan_t scan = scan_kind(session->number, FACT_PROGRESS);
     const Track__StoredProgress *progress;
     while ((progress = store_read_next(query->transaction, &scan, &query->arena))) {
@@ -97,10 +99,12 @@ void session_load_processes(query_t *query, session_t *session)
         process_t process = {.session = session->number,
                              .number = progress->number,
                              .facts = store_read(query->transaction, key, &query->arena),
-                             .progress = progress};
+                             .progress = progress,
+                             .binaries = binaries};
         if (process.facts) {
             const char *own_label = process.facts->label;
             process.label = own_label && own_label[0] ? own_label : session->stored->labels[0];
+            process.rank = KNOWN_IF(process.facts->has_rank, process.facts->rank);
             process.alive = is_alive(query, &process);
             buffer_append(&found, &process, sizeof process);
         }
@@ -108,6 +112,7 @@ void session_load_processes(query_t *query, session_t *session)
     session->process_count = BUFFER_COUNT(&found, process_t);
     session->processes = arena_adopt(&query->arena, &found);
     qsort(session->processes, session->process_count, sizeof(process_t), by_number);
+    workers_assign(session);
     session->state = state_of(session);
 }
 

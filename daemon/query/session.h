@@ -4,12 +4,17 @@
 
 #include "daemon/query/context.h"
 
-typedef struct {
+typedef struct binaries binaries_t;
+
+typedef struct process {
     uint64_t session;
     uint32_t number;
     const Track__Process *facts;
     const Track__StoredProgress *progress;
     const char *label;
+    number_t rank;
+    const struct process *works_for; /* NULL unless it is a compile worker: see workers.h */
+    binaries_t **binaries;           /* the session's, once they are needed: see ties.h */
     bool alive;
 } process_t;
 

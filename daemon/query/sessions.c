@@ -5,6 +5,7 @@
 #include "daemon/query/definitions.h"
 #include "daemon/query/json.h"
 #include "daemon/query/selection.h"
+#include "daemon/store/texts.h"
 #include "proto/lists.h"
 #include "proto/system.h"
 
@@ -200,6 +201,7 @@ static bool may_delete(query_t *query, const session_t *session)
 
 static void remove_session(transaction_t *transaction, const session_t *session)
 {
+    texts_release(transaction, session->stored->owner, session->number);
     scan_t scan = scan_session(session->number);
     while (store_next(transaction, &scan)) {
         store_delete(transaction, scan.key);

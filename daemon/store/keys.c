@@ -28,7 +28,14 @@ fact_key_t progress_key(uint64_t session, ProtobufCBinaryData process_id)
     return hashed_key(session, FACT_PROGRESS, process_id.data, process_id.len);
 }
 
-fact_key_t variant_key(uint64_t session, const char *id)
+fact_key_t text_key(uid_t owner, const char *digest)
 {
-    return hashed_key(session, FACT_VARIANT, id, strlen(id));
+    return (fact_key_t){WHOLE_STORE, FACT_TEXT, owner, XXH3_64bits(digest, strlen(digest))};
+}
+
+fact_key_t variant_key(uint64_t session, const char *id, const char *binary_digest)
+{
+    fact_key_t key = hashed_key(session, FACT_VARIANT, id, strlen(id));
+    key.number ^= binary_digest ? XXH3_64bits(binary_digest, strlen(binary_digest)) : 0;
+    return key;
 }

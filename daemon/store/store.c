@@ -39,6 +39,9 @@ static const ProtobufCMessageDescriptor *const MESSAGE_TYPES[] = {
     [FACT_GRAPH] = &track__graph__descriptor,
     [FACT_ROW] = &track__stored_row__descriptor,
     [FACT_TIMELINE_TAIL] = &track__stored_timeline__descriptor,
+    [FACT_TEXT_USERS] = &track__stored_text_users__descriptor,
+    [FACT_TUNING] = &track__tuning__descriptor,
+    [FACT_LAUNCHER_CALLS] = &track__stored_launcher_calls__descriptor,
 };
 
 struct store {

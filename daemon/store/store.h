@@ -31,6 +31,11 @@ typedef enum {
     FACT_ROW = 15,
     FACT_TIMELINE_TAIL = 16,
     FACT_TIMELINE_CHUNK = 17,
+    FACT_TEXT = 18,
+    FACT_TEXT_USERS = 19,
+    FACT_TEXT_USE = 20,
+    FACT_TUNING = 21,
+    FACT_LAUNCHER_CALLS = 22,
 } fact_kind_t;
 
 typedef struct {

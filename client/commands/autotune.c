@@ -1,0 +1,113 @@
+#include "client/commands/listing.h"
+#include "client/output/cells.h"
+#include "client/output/lines.h"
+#include "client/output/units.h"
+
+enum { TABLE_ROWS = 200 };
+
+static void render_slower(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    if (table_is(table, row, "winner", "true")) {
+        buffer_append_text(out, "winner");
+    } else {
+        buffer_append_text(out, "+");
+        render_by_type(table, row, column, out);
+    }
+}
+
+static void render_remark(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    (void)column;
+    if (table_is(table, row, "status", "failed")) {
+        buffer_append_text(out, "could not run");
+    } else if (table_is(table, row, "compile_status", "cached")) {
+        buffer_append_text(out, "cache hit");
+    }
+}
+
+static const view_column_t VIEW[] = {
+    {"config", "CONFIG", SHRINKS, NULL},
+    {"measured_ns", "MEASURED", 0, NULL},
+    {"slower_percent", "SLOWER", 0, render_slower},
+    {"compile_ns", "COMPILE", 0, NULL},
+    {"load_ns", "LOAD", SPARE, NULL},
+    {"variant", "VARIANT", SPARE | UNLESS_EMPTY, render_short_id},
+    {"status", "NOTE", UNLESS_EMPTY, render_remark},
+    {NULL, NULL, 0, NULL},
+};
+
+static void print_heading(const table_t *search)
+{
+    buffer_t line = {0};
+    append_field(&line, "", search, 0, "kernel");
+    append_field(&line, " for ", search, 0, "key");
+    print_line(stdout, &line);
+    append_field(&line, "under ", search, 0, "label");
+    append_field(&line, " on rank ", search, 0, "rank");
+    buffer_append_text(&line, ": ");
+    append_counted(&line, table_integer(search, 0, "configs"), "config", "configs");
+    append_field(&line,
+                 table_is(search, 0, "from_cache", "true") ? " from the tuner's cache in "
+                                                           : " tuned in ",
+                 search, 0, "tuning_ns");
+    if (append_field(&line, "; the second is ", search, 0, "margin_percent")) {
+        buffer_append_text(&line, " slower than the winner");
+    }
+    print_line(stdout, &line);
+}
+
+static void print_searches(const table_t *table)
+{
+    int64_t searches = 0;
+    int64_t total_ns = 0;
+    for (size_t first = 0, end = 0; first < table_rows(table); first = end, searches++) {
+        while (end < table_rows(table) &&
+               table_integer(table, end, "search") == table_integer(table, first, "search")) {
+            end++;
+        }
+        table_t search = table_slice(table, first, end - first);
+        putchar('\n');
+        print_heading(&search);
+        print_aligned(stdout, &search, VIEW);
+        total_ns += table_integer(table, first, "tuning_ns");
+    }
+    buffer_t line = {0};
+    append_counted(&line, searches, "search took ", "searches took ");
+    append_duration(&line, total_ns);
+    putchar('\n');
+    print_line(stdout, &line);
+}
+
+static int run_autotune(arguments_t *arguments)
+{
+    /* Another order scatters each search's rows. */
+    static const view_column_t FLAT_VIEW[] = {
+        {"kernel", "KERNEL", SHRINKS, NULL},
+        {"key", "KEY", SHRINKS, NULL},
+        {"config", "CONFIG", SHRINKS, NULL},
+        {"measured_ns", "MEASURED", 0, NULL},
+        {"slower_percent", "SLOWER", 0, render_slower},
+        {"compile_ns", "COMPILE", 0, NULL},
+        {"tuning_ns", "SEARCH", SPARE, NULL},
+        {NULL, NULL, 0, NULL},
+    };
+    listing_t listing = {.request = "autotune",
+                         .view = FLAT_VIEW,
+                         .table_rows = TABLE_ROWS,
+                         .when_empty = "no autotuner searched",
+                         .print = arguments->sort ? NULL : print_searches};
+    return run_listing(&listing, arguments);
+}
+
+const command_t AUTOTUNE_COMMAND = {
+    .name = "autotune",
+    .summary = "show autotuners' trials and winners",
+    .description =
+        "Shows each search of Triton's or Inductor's autotuner: its configs, the winner and\n"
+        "the cost. MEASURED is the tuner's own figure. The trials' launches are under the\n"
+        "sub-label autotune. With no selection, it shows your latest session.\n",
+    .examples = "  trackctl autotune --kernel 'matmul*'\n"
+                "  trackctl autotune --sort compile --limit 10\n",
+    .takes = TAKES_SELECTION | TAKES_ORDER | TAKES_FORMAT,
+    .run = run_autotune,
+};

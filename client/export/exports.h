@@ -1,0 +1,15 @@
+/* The formats of trackctl export, one in each file. */
+#ifndef TRACK_CLIENT_EXPORT_EXPORTS_H
+#define TRACK_CLIENT_EXPORT_EXPORTS_H
+
+#include "proto/frame.h"
+
+/* `output` is NULL for stdout. */
+typedef bool export_t(const Track__Selection *selection, const char *output, failure_t *failure);
+
+export_t export_triton_track;
+
+/* Writes the reports of each process that asked for them, to where it asked. */
+bool write_requested_reports(const Track__Selection *selection, failure_t *failure);
+
+#endif
