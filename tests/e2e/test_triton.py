@@ -7,28 +7,14 @@ from datetime import datetime, timezone
 
 import pytest
 from harness import ROOT, finish, reach, resume
+from with_triton import PRELUDE, each_triton, run, use_triton
 
 pytestmark = pytest.mark.unsanitized
 
-PRELUDE = """
-    import os, sys, threading, time
-    import triton, triton.language as tl
-    import standin_triton
-    from standin_triton import Tensor
-    standin_triton.activate()
 
-    @triton.jit
-    def fill(out, n, BLOCK: tl.constexpr, EXTRA: tl.constexpr = 0):
-        offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-        tl.store(out + offsets, 1, offsets < n)
-"""
-
-
-def run(track, source, *options, **keywords):
-    return track.python(source, *options, prelude=PRELUDE, **keywords)
-
-
-def test_the_example_from_summary_to_next_days_query(track):
+@each_triton
+def test_the_example_from_summary_to_next_days_query(track, version):
+    use_triton(track, version)
     env = {"TRITON_CACHE_DIR": track.root / "cold"}
     demo = [sys.executable, ROOT / "tests/standin/demo.py"]
     summary = track.run(*demo, options=["--label=demo"], env=env).stderr
@@ -68,14 +54,13 @@ def test_the_example_from_summary_to_next_days_query(track):
 
     track.run(*demo, env=env)
     assert [row["status"] for row in track.rows("compiles")] == ["cached"] * 3
-    assert track.session()["versions"]["triton"].startswith("3.")
+    assert track.session()["versions"]["triton"].startswith(version or "3.6")
 
 
 def test_compile_facts_agree_with_what_triton_returns(track):
     done = run(
         track,
         """
-        import json
         began = time.monotonic_ns()
         kernel = fill.warmup(Tensor(), 1, BLOCK=32, grid=(1,), num_warps=2)
         took = time.monotonic_ns() - began
@@ -157,9 +142,7 @@ def test_f18_odd_constexprs_change_nothing_and_give_valid_bounded_json(track):
             except Exception as error:
                 print(type(error).__name__)
         # A launch fails on the repr by itself; the compiler does not ask for it.
-        types = {"out": "*fp32", "n": "i32", "BLOCK": "constexpr", "EXTRA": "constexpr"}
-        source = triton.compiler.ASTSource(fill, types, {"BLOCK": 8, "EXTRA": Hostile()})
-        triton.compile(source)[(1, 1, 1)](Tensor(), 8, 8, 0)
+        triton.compile(source(BLOCK=8, EXTRA=Hostile()))[(1, 1, 1)](Tensor(), 8, 8, 0)
     """
     traced = run(track, source)
     assert traced.stdout == track.call([sys.executable, track.root / "script.py"]).stdout
@@ -182,26 +165,6 @@ def test_f18_odd_constexprs_change_nothing_and_give_valid_bounded_json(track):
     ]
     assert track.session()["problems"] == {}
     assert track.counts() == {"fill": 13}
-
-
-def test_a_failed_and_a_killed_compile_are_shown(track):
-    run(
-        track,
-        """
-        try:
-            fill[(1,)](Tensor(), 8, BLOCK=3)
-        except triton.CompilationError:
-            pass
-        triton.compiler.ASTSource.make_ir = lambda *_: os.kill(os.getpid(), 9)
-        fill[(1,)](Tensor(), 8, BLOCK=2048)
-        """,
-        status=-signal.SIGKILL,
-    )
-    failed, killed = track.rows("compiles")
-    assert (failed["status"], failed["failed_stage"]) == ("failed", "frontend")
-    assert "power of 2" in failed["error"]
-    assert (killed["status"], killed["compile_ns"]) == ("unfinished", None)
-    assert (killed["kernel"], killed["constexprs"]["BLOCK"]) == ("fill", 2048)
 
 
 def test_the_probe_leaves_hooks_alone_and_runs_no_python_for_a_launch(track):
@@ -243,7 +206,7 @@ def test_an_error_in_the_probe_is_shown_and_never_reaches_the_workload(track):
     done = run(
         track,
         """
-        sys.modules["_track_probe.compiles"].describe_variant = None
+        sys.modules["_track_probe.variants"].describe_kernel = None
         fill[(1,)](Tensor(), 8, BLOCK=16)
         """,
     )

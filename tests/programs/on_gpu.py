@@ -23,6 +23,26 @@ def increment(x, DEPENDENT: tl.constexpr):
     tl.store(x + offsets, tl.load(x + offsets) + 1)
 
 
+@triton.autotune(
+    [
+        triton.Config({"TILE": tile, "STEP": step})
+        for tile, step in ((32, 32), (64, 64), (128, 64), (64, 1024))
+    ],
+    key=["n"],
+)
+@triton.jit
+def matmul(a, b, out, n, TILE: tl.constexpr, STEP: tl.constexpr):
+    """The last config needs more shared memory than there is."""
+    rows = tl.program_id(0) * TILE + tl.arange(0, TILE)
+    columns = tl.program_id(1) * TILE + tl.arange(0, TILE)
+    total = tl.zeros((TILE, TILE), tl.float32)
+    for start in range(0, n, STEP):
+        inner = start + tl.arange(0, STEP)
+        left = tl.load(a + rows[:, None] * n + inner[None, :])
+        total += tl.dot(left, tl.load(b + inner[:, None] * n + columns[None, :]))
+    tl.store(out + rows[:, None] * n + columns[None, :], total)
+
+
 def vector_add(size, block=1024):
     """A function that launches one Triton kernel."""
     x, y, out = (torch.rand(size, device="cuda") for _ in range(3))

@@ -235,6 +235,11 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     return CUDA_SUCCESS;
 }
 
+CUresult cuModuleLoad(CUmodule *module, const char *path)
+{
+    return access(path, R_OK) == 0 ? cuModuleLoadData(module, NULL) : CUDA_ERROR_FILE_NOT_FOUND;
+}
+
 CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jit_options,
                            void **jit_values, unsigned jit_count, CUlibraryOption *options,
                            void **values, unsigned count)
@@ -299,6 +304,12 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 bool is_function(CUfunction function)
 {
     return function >= functions && function < functions + POOL_SIZE && function->owner;
+}
+
+CUresult cuFuncGetModule(CUmodule *module, CUfunction function)
+{
+    *module = is_function(function) && !function->is_kernel ? (CUmodule)function->owner : NULL;
+    return *module ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
 #ifndef STANDIN_BEFORE_12_3

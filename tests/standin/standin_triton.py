@@ -4,13 +4,16 @@ import ctypes
 
 import triton
 from triton.backends.compiler import GPUTarget
-from triton.backends.nvidia.driver import CudaDriver, CudaLauncher, CudaUtils
+
+# Not by import, which in Triton 3.3 would make a second copy of the module.
+CudaDriver = triton.backends.backends["nvidia"].driver
+NVIDIA = CudaDriver.__init__.__globals__
 
 
 class StandInDriver(CudaDriver):
     def __init__(self):  # not the base class's, which imports PyTorch
-        self.utils = CudaUtils()
-        self.launcher_cls = CudaLauncher
+        self.utils = NVIDIA["CudaUtils"]()
+        self.launcher_cls = NVIDIA["CudaLauncher"]
 
     def get_current_target(self):
         return GPUTarget("cuda", 90, 32)
