@@ -1,86 +1,12 @@
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "client/command.h"
+#include "client/options.h"
 #include "client/report.h"
 #include "client/when.h"
 #include "proto/system.h"
-
-typedef enum {
-    OPTION_OUTPUT = 'o',
-    OPTION_LABEL = 256,
-    OPTION_SESSION,
-    OPTION_TAG,
-    OPTION_KERNEL,
-    OPTION_TIMING,
-    OPTION_QUIET,
-    OPTION_RANK,
-    OPTION_SINCE,
-    OPTION_UNTIL,
-    OPTION_ALL,
-    OPTION_BY,
-    OPTION_SORT,
-    OPTION_LIMIT,
-    OPTION_FORMAT,
-    OPTION_CAPTURE,
-    OPTION_COLD,
-    OPTION_DETAILS,
-    OPTION_IR,
-    OPTION_EXPORT_FORMAT,
-} option_id_t;
-
-typedef struct {
-    unsigned group;
-    option_id_t id;
-    const char *name;
-    const char *value; /* NULL if it takes none */
-    const char *help;
-} option_t;
-
-static const option_t OPTIONS[] = {
-    {TAKES_RECORDING, OPTION_LABEL, "label", "LABEL",
-     "a name, which may hold / (default: the script's)"},
-    {TAKES_RECORDING, OPTION_SESSION, "session", "ID",
-     "runs with the same id share a session (default: a new one)"},
-    {TAKES_RECORDING, OPTION_TAG, "tag", "KEY=VALUE", "a tag, such as the commit; may be repeated"},
-    {TAKES_RECORDING, OPTION_KERNEL, "kernel", "GLOBS",
-     "record only these kernels, by Triton's or the driver's name"},
-    {TAKES_RECORDING, OPTION_TIMING, "timing", "MODE",
-     "auto (which is sampled), off, sampled or all"},
-    {TAKES_RECORDING, OPTION_CAPTURE, "capture", "LIST",
-     "detail that costs time or space: " CAPTURE_CHOICES},
-    {TAKES_RECORDING, OPTION_COLD, "cold", NULL, "run with empty Triton and Inductor caches"},
-    {TAKES_RECORDING, OPTION_QUIET, "quiet", NULL, "print no summary"},
-    {TAKES_SELECTION, OPTION_LABEL, "label", "REF",
-     "LABEL and all below it, LABEL~1 (the run before),\nLABEL@KEY=VALUE, a glob, or a session's "
-     "id"},
-    {TAKES_SELECTION, OPTION_SESSION, "session", "ID",
-     "the session with this id, or this start of an id"},
-    {TAKES_SELECTION, OPTION_KERNEL, "kernel", "GLOBS",
-     "only these kernels, such as 'matmul*,*gemm*'"},
-    {TAKES_SELECTION, OPTION_RANK, "rank", "N", "only this rank"},
-    {TAKES_SELECTION, OPTION_TAG, "tag", "KEY=VALUE", "every session with this tag"},
-    {TAKES_SELECTION, OPTION_SINCE, "since", "WHEN",
-     "every session since 2h, 03:12, 2026-03-01 or the like"},
-    {TAKES_SELECTION, OPTION_UNTIL, "until", "WHEN", "every session until then"},
-    {TAKES_SELECTION, OPTION_ALL, "all", NULL, "every matching session, not only the latest"},
-    {TAKES_GROUPING, OPTION_BY, "by", "KEYS",
-     "label, kernel, variant, grid, block, graph, rank, device,\nhost, session, callsite (default: "
-     "label,variant,grid)"},
-    {TAKES_COMPILE_OPTIONS, OPTION_BY, "by", "KEYS",
-     "add up by stage, pass, function, kernel, status, label,\nrank or session"},
-    {TAKES_COMPILE_OPTIONS, OPTION_DETAILS, "details", NULL,
-     "add each compile's stack and passes to JSON and CSV"},
-    {TAKES_STAGE, OPTION_IR, "ir", "STAGE",
-     "print one text: python, ttir, ttgir, llir, ptx or the like"},
-    {TAKES_EXPORT, OPTION_EXPORT_FORMAT, "format", "FORMAT", "one of those above"},
-    {TAKES_EXPORT, OPTION_OUTPUT, "output", "PATH", "where to write, instead of stdout; also -o"},
-    {TAKES_ORDER, OPTION_SORT, "sort", "FIELD",
-     "a JSON field or a word of one; +FIELD goes up, -FIELD down"},
-    {TAKES_ORDER, OPTION_LIMIT, "limit", "N", "at most N rows; 0 for all"},
-    {TAKES_FORMAT, OPTION_FORMAT, "format", "FORMAT", "table (the default), json, jsonl or csv"},
-};
 
 static void split_keys(char *text, buffer_t *keys)
 {
@@ -109,6 +35,21 @@ static bool take_number(const char *name, const char *value, uint64_t max, uint6
                       (unsigned long long)max, value);
 }
 
+static void add_to_list(buffer_t *list, const char *items)
+{
+    buffer_printf(list, "%s%s", list->length ? "," : "", items);
+    require_memory(!list->failed);
+}
+
+/* The unit may follow the number. */
+static bool read_decimal(const char *text, const char *unit, double least, double most,
+                         double *number)
+{
+    char *end;
+    *number = strtod(text, &end);
+    return end > text && (!*end || strcmp(end, unit) == 0) && *number >= least && *number <= most;
+}
+
 static bool take_value(const option_t *option, char *value, arguments_t *arguments,
                        failure_t *failure)
 {
@@ -126,20 +67,40 @@ static bool take_value(const option_t *option, char *value, arguments_t *argumen
                FAIL_USAGE(failure, "--tag takes KEY=VALUE, such as commit=abc123, not '%.100s'",
                           value);
     case OPTION_KERNEL:
-        buffer_printf(&arguments->kernels, "%s%s", arguments->kernels.length ? "," : "", value);
+        add_to_list(&arguments->kernels, value);
         return true;
     case OPTION_TIMING:
         arguments->timing = value;
         return true;
     case OPTION_CAPTURE:
-        buffer_printf(&arguments->captures, "%s%s", arguments->captures.length ? "," : "", value);
+        add_to_list(&arguments->captures, value);
         return true;
     case OPTION_IR:
         arguments->stage = value;
         return true;
-    case OPTION_EXPORT_FORMAT:
-        arguments->export_format = value;
+    case OPTION_OWN_FORMAT:
+        arguments->own_format = value;
         return true;
+    case OPTION_METRIC:
+        arguments->metric = value;
+        return true;
+    case OPTION_BACKEND:
+        arguments->backend = value;
+        return true;
+    case OPTION_OPERATOR:
+        add_to_list(&arguments->operators, value);
+        return true;
+    case OPTION_FAIL_ABOVE:
+        arguments->has_gate = true;
+        return read_decimal(value, "%", 0, 1e6, &arguments->fail_above) ||
+               FAIL_USAGE(failure,
+                          "--fail-above takes a percentage, such as 5 or 2.5, not '%.100s'", value);
+    case OPTION_INTERVAL:
+        return read_decimal(value, "s", 0.05, 3600, &arguments->interval_s) ||
+               FAIL_USAGE(failure, "--interval takes seconds, from 0.05 to 3600, not '%.100s'",
+                          value);
+    case OPTION_FRAMES:
+        return take_number(option->name, value, UINT32_MAX, &arguments->frames, failure);
     case OPTION_OUTPUT:
         arguments->output = value;
         return true;
@@ -234,9 +195,9 @@ bool arguments_parse(const command_t *command, int argc, char **argv, arguments_
                      failure_t *failure)
 {
     *arguments = (arguments_t){.selection = TRACK__SELECTION__INIT};
-    struct option known[COUNT_OF(OPTIONS) + 2] = {{"help", no_argument, NULL, 'h'}};
+    struct option known[OPTIONS_MAX + 1] = {{"help", no_argument, NULL, 'h'}};
     size_t count = 1;
-    for (const option_t *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
+    for (const option_t *option = OPTIONS; option->name; option++) {
         if (command->takes & option->group) {
             known[count++] =
                 (struct option){option->name, option->value ? required_argument : no_argument, NULL,
@@ -265,8 +226,7 @@ bool arguments_parse(const command_t *command, int argc, char **argv, arguments_
         }
     }
     require_memory(!arguments->labels.failed && !arguments->sessions.failed &&
-                   !arguments->by.failed && !arguments->kernels.failed &&
-                   !arguments->captures.failed);
+                   !arguments->by.failed);
     memmove(argv + operands, argv + optind, (size_t)(argc - optind + 1) * sizeof *argv);
     return take_operands(command, argv, arguments, failure);
 }
@@ -278,31 +238,6 @@ void arguments_free(arguments_t *arguments)
     buffer_free(&arguments->by);
     buffer_free(&arguments->kernels);
     buffer_free(&arguments->captures);
+    buffer_free(&arguments->operators);
     pair_list_free(&arguments->tags);
-}
-
-static void print_option(const option_t *option)
-{
-    enum { HELP_COLUMN = 20 };
-    int column = printf("  --%s %s", option->name, option->value ? option->value : "");
-    for (const char *line = option->help; *line; column = 0) {
-        int length = (int)strcspn(line, "\n");
-        printf("%*s%.*s\n", HELP_COLUMN - column, "", length, line);
-        line += length + (line[length] == '\n');
-    }
-}
-
-void print_command_help(const command_t *command)
-{
-    const char *operands =
-        command->takes & TAKES_RECORDING ? "-- COMMAND [ARGUMENTS]" : command->operands;
-    printf("usage: trackctl %s%s%s%s\n\n%s\n", command->name, command->takes ? " [OPTIONS]" : "",
-           operands ? " " : "", operands ? operands : "", command->description);
-    fputs(command->takes ? "options:\n" : "", stdout);
-    for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
-        if (command->takes & OPTIONS[i].group) {
-            print_option(&OPTIONS[i]);
-        }
-    }
-    printf("%sexamples:\n%s", command->takes ? "\n" : "", command->examples);
 }

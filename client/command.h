@@ -15,6 +15,10 @@ enum {
     TAKES_COMPILE_OPTIONS = 1 << 5,
     TAKES_STAGE = 1 << 6,
     TAKES_EXPORT = 1 << 7,
+    TAKES_COMPARISON = 1 << 8,
+    TAKES_OPERATORS = 1 << 9,
+    TAKES_REFRESH = 1 << 10,
+    TAKES_LIMIT = 1 << 11, /* without --sort */
 };
 
 /* Strings point into argv. */
@@ -32,7 +36,14 @@ typedef struct {
     const char *timing;
     buffer_t captures; /* text: the items of every --capture */
     char *stage;
-    const char *export_format;
+    const char *own_format; /* of a command that has formats of its own */
+    char *metric;
+    bool has_gate;
+    double fail_above;
+    char *backend;
+    buffer_t operators; /* text: the globs of every --operator */
+    double interval_s;
+    uint64_t frames;
     const char *output;
     bool cold;
     bool details;
@@ -53,7 +64,7 @@ typedef struct {
 
 extern const command_t RUN_COMMAND, ENV_COMMAND, STATUS_COMMAND, STOP_COMMAND, SESSIONS_COMMAND,
     QUERY_COMMAND, COMPILES_COMMAND, DELETE_COMMAND, WHY_COMMAND, AUTOTUNE_COMMAND, SHOW_COMMAND,
-    EXPORT_COMMAND;
+    EXPORT_COMMAND, IMPORT_COMMAND, COMPARE_COMMAND, RANKS_COMMAND, OPERATORS_COMMAND, TOP_COMMAND;
 
 /* `argv[0]` is the command's name. The caller frees `arguments`, whatever the result. */
 bool arguments_parse(const command_t *command, int argc, char **argv, arguments_t *arguments,

@@ -32,39 +32,54 @@ bool installed_path(char path[PATH_MAX], const char *relative, failure_t *failur
                  strerror(errno)));
 }
 
-static bool link_shim_in(const location_t *location, char shim[PATH_MAX], failure_t *failure)
+static bool link_in(const location_t *location, char target[PATH_MAX], failure_t *failure)
 {
-    char name[sizeof "libtrack-0123456789abcdef.so"];
-    snprintf(name, sizeof name, "libtrack-%016llx.so",
-             (unsigned long long)XXH3_64bits(shim, strlen(shim)));
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, "%016llx-%.100s",
+             (unsigned long long)XXH3_64bits(target, strlen(target)), strrchr(target, '/') + 1);
     char link[PATH_MAX];
     if (!location_prepare(location, failure) ||
         !path_join(link, location->directory, name, failure)) {
         return false;
     }
-    if (symlink(shim, link) != 0 && errno != EEXIST) {
+    if (symlink(target, link) != 0 && errno != EEXIST) {
         return FAIL(failure,
                     "LD_PRELOAD cannot hold the path %s, and the link %s cannot be made: %s; "
                     "move trackd to a path without spaces or colons",
-                    shim, link, strerror(errno));
+                    target, link, strerror(errno));
     }
-    memcpy(shim, link, PATH_MAX);
+    memcpy(target, link, PATH_MAX);
     return true;
 }
 
-static bool find_shim(char shim[PATH_MAX], failure_t *failure)
+/* An installed path that can stand in a list in a variable: if need be, that of a link. */
+static bool find_for_list(char path[PATH_MAX], const char *relative, failure_t *failure)
 {
-    if (!installed_path(shim, "lib/libtrack.so", failure)) {
+    if (!installed_path(path, relative, failure)) {
         return false;
     }
-    if (!strpbrk(shim, UNFIT_FOR_PRELOAD)) {
+    if (!strpbrk(path, UNFIT_FOR_PRELOAD)) {
         return true;
     }
     location_t location;
     if (!daemon_locate(&location, failure) || strpbrk(location.directory, UNFIT_FOR_PRELOAD)) {
         location_resolve(&(location_hints_t){0}, &location, failure);
     }
-    return link_shim_in(&location, shim, failure);
+    return link_in(&location, path, failure);
+}
+
+/* Last, so that it hides nothing of the user's. */
+static void export_python_package(void)
+{
+    char directory[PATH_MAX];
+    failure_t unused;
+    const char *known = environment_value("PYTHONPATH");
+    if (find_for_list(directory, "lib/python", &unused) && !(known && strstr(known, directory))) {
+        buffer_t list = {0};
+        buffer_printf(&list, "%s%s%s", known ? known : "", known ? ":" : "", directory);
+        require_memory(!list.failed && setenv("PYTHONPATH", buffer_text(&list), 1) == 0);
+        buffer_free(&list);
+    }
 }
 
 /* The shim goes first, so that it sees each call as the program made it. */
@@ -111,10 +126,11 @@ static void export_absolute_location(void)
 bool export_preload_variables(failure_t *failure)
 {
     char shim[PATH_MAX];
-    if (!find_shim(shim, failure)) {
+    if (!find_for_list(shim, "lib/libtrack.so", failure)) {
         return false;
     }
     export_preload(shim);
+    export_python_package();
     export_sanitizer_option();
     export_absolute_location();
     return true;

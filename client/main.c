@@ -5,9 +5,10 @@
 #include "client/report.h"
 
 static const command_t *const COMMANDS[] = {
-    &RUN_COMMAND,      &QUERY_COMMAND, &COMPILES_COMMAND, &WHY_COMMAND,
-    &AUTOTUNE_COMMAND, &SHOW_COMMAND,  &EXPORT_COMMAND,   &SESSIONS_COMMAND,
-    &DELETE_COMMAND,   &ENV_COMMAND,   &STATUS_COMMAND,   &STOP_COMMAND,
+    &RUN_COMMAND,    &QUERY_COMMAND,   &COMPILES_COMMAND, &WHY_COMMAND,       &AUTOTUNE_COMMAND,
+    &SHOW_COMMAND,   &COMPARE_COMMAND, &RANKS_COMMAND,    &OPERATORS_COMMAND, &TOP_COMMAND,
+    &EXPORT_COMMAND, &IMPORT_COMMAND,  &SESSIONS_COMMAND, &DELETE_COMMAND,    &ENV_COMMAND,
+    &STATUS_COMMAND, &STOP_COMMAND,
 };
 
 static void print_help(void)
@@ -15,14 +16,15 @@ static void print_help(void)
     puts("usage: trackctl COMMAND [OPTIONS]\n\n"
          "Shows what a GPU job compiled and launched, and how long each took.\n\ncommands:");
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
-        printf("  %-10s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+        printf("  %-11s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     }
     puts("\nexamples:\n"
          "  trackctl run --label demo -- python script.py\n"
          "  trackctl query --label demo\n"
-         "  trackctl compiles --label demo --format json\n\n"
+         "  trackctl compiles --label demo --format json\n"
+         "  trackctl compare demo~1 demo\n\n"
          "trackctl COMMAND --help has more. The exit status is 0 when done, 1 after a\n"
-         "failure, and 2 after wrong usage.");
+         "failure, 2 after wrong usage, and 3 when compare --fail-above finds a regression.");
 }
 
 static int run_command(const command_t *command, int argc, char **argv)

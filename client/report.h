@@ -5,7 +5,7 @@
 #include "proto/arena.h"
 #include "proto/failure.h"
 
-enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
+enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_REGRESSION = 3 };
 
 /* Writes one line, whatever the arguments hold. */
 void report(const char *format, ...) __attribute__((format(printf, 1, 2)));

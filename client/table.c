@@ -98,6 +98,15 @@ table_t table_slice(const table_t *table, size_t first, size_t count)
     return slice;
 }
 
+table_t table_section(const table_t *table, size_t first, const char *name)
+{
+    size_t end = first + 1;
+    while (end < table_rows(table) && table_is(table, end, name, table_text(table, first, name))) {
+        end++;
+    }
+    return table_slice(table, first, end - first);
+}
+
 const cell_t *table_field(const table_t *table, size_t row, const char *name)
 {
     static const cell_t UNKNOWN = {0};

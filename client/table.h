@@ -43,6 +43,9 @@ bool table_find_column(const table_t *table, const char *name, size_t *column);
 /* Some of its rows, which borrow from it and are not freed. */
 table_t table_slice(const table_t *table, size_t first, size_t count);
 
+/* The rows from `first` on, for as long as they agree in the text of column `name`. */
+table_t table_section(const table_t *table, size_t first, const char *name);
+
 /* Unknown if there is no such column. */
 const cell_t *table_field(const table_t *table, size_t row, const char *name);
 bool table_is(const table_t *table, size_t row, const char *name, const char *text);

@@ -41,18 +41,19 @@ static bool take_frame(connection_t *connection, Track__Frame **frame, const uin
     if ((body == TRACK__FRAME__BODY_HELLO) == (connection->hello != NULL)) {
         return FAIL(failure, "a connection starts with a hello, and has only one");
     }
-    if (body == TRACK__FRAME__BODY_BATCH) {
-        const Track__Batch *batch = (*frame)->batch;
+    if (body == TRACK__FRAME__BODY_BATCH || body == TRACK__FRAME__BODY_SNAPSHOT) {
+        const Track__Batch *batch = body == TRACK__FRAME__BODY_BATCH ? (*frame)->batch : NULL;
         if (!connection_process(connection)) {
             return FAIL(failure, "batches need a hello that names their process");
         }
-        if (!validate_batch(batch, failure)) {
+        if (!(batch ? validate_batch(batch, failure)
+                    : validate_snapshot((*frame)->snapshot, failure))) {
             return false;
         }
         buffer_append(&connection->batches, bytes, size);
         require_memory(!connection->batches.failed);
-        connection->last_batch = batch->number;
-        connection->ending |= batch->ending != NULL;
+        connection->last_batch = batch ? batch->number : connection->last_batch;
+        connection->ending |= batch && batch->ending;
         return true;
     }
     if (body == TRACK__FRAME__BODY_HELLO) {

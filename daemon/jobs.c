@@ -35,8 +35,7 @@ static void run_commit(job_t *job)
     transaction_t *transaction = store_begin(commit->workshop->store, true);
     FOR_EACH(delivery_t, delivery, &commit->deliveries) {
         const connection_t *connection = delivery->connection;
-        ingest_frames(transaction, connection->uid, connection_process(connection),
-                      &delivery->frames);
+        ingest_frames(transaction, connection->uid, connection->hello->hello, &delivery->frames);
         buffer_free(&delivery->frames);
     }
     commit->committed = store_finish(transaction, &commit->failure);

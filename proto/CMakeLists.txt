@@ -10,7 +10,7 @@ add_custom_command(
   DEPENDS ${schemas})
 
 add_library(track_proto STATIC ${generated_sources}
-  arena.c buffer.c failure.c frame.c lists.c location.c problems.c process_identity.c sketch.c spool.c
-  system.c text.c)
+  arena.c buffer.c failure.c frame.c launchers.c lists.c location.c problems.c process_identity.c
+  sketch.c spool.c system.c text.c)
 target_include_directories(track_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(track_proto PUBLIC ${LIBRARY_protobuf-c})

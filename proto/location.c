@@ -28,7 +28,7 @@ static const uint32_t NETWORK_FILE_SYSTEMS[] = {
     0x65735546, /* FUSE, as in GlusterFS and sshfs */
 };
 
-static const char *variable(const char *name)
+const char *environment_value(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
@@ -37,10 +37,10 @@ static const char *variable(const char *name)
 location_hints_t location_hints_from_environment(void)
 {
     return (location_hints_t){
-        .track_socket = variable("TRACK_SOCKET"),
-        .track_dir = variable("TRACK_DIR"),
-        .state_home = variable("XDG_STATE_HOME"),
-        .home = variable("HOME"),
+        .track_socket = environment_value("TRACK_SOCKET"),
+        .track_dir = environment_value("TRACK_DIR"),
+        .state_home = environment_value("XDG_STATE_HOME"),
+        .home = environment_value("HOME"),
     };
 }
 
@@ -124,6 +124,11 @@ bool location_resolve(const location_hints_t *hints, location_t *location, failu
 {
     location->private_daemon = false;
     location->in_shared_parent = false;
+    location->output[0] = 0;
+    if (hints->track_output &&
+        !make_absolute(location->output, hints->track_output, hints, failure)) {
+        return false;
+    }
     if (!(hints->track_dir ? make_absolute(location->directory, hints->track_dir, hints, failure)
                            : default_directory(hints, location, failure))) {
         return false;
@@ -138,7 +143,7 @@ bool location_resolve(const location_hints_t *hints, location_t *location, failu
     return path_join(location->socket, location->directory, SOCKET_NAME, failure);
 }
 
-bool make_directories(const char *path, failure_t *failure)
+bool make_directories(const char *path, mode_t mode, failure_t *failure)
 {
     char partial[PATH_MAX];
     size_t length = strlen(path);
@@ -151,13 +156,14 @@ bool make_directories(const char *path, failure_t *failure)
         }
         memcpy(partial, path, end);
         partial[end] = 0;
-        int cause = mkdir(partial, 0700) == 0 ? ENOTDIR : errno;
+        int cause = mkdir(partial, mode) == 0 ? ENOTDIR : errno;
         struct stat status;
         if (stat_at(AT_FDCWD, partial, &status, 0) != 0 || !S_ISDIR(status.st_mode)) {
             return FAIL(failure,
                         "cannot make the directory %s: %s; choose a directory that you can write "
-                        "to (TRACK_DIR)",
-                        partial, strerror(cause == EEXIST ? ENOTDIR : cause));
+                        "to%s",
+                        partial, strerror(cause == EEXIST ? ENOTDIR : cause),
+                        mode == 0700 ? " (TRACK_DIR)" : "");
         }
     }
     return true;
@@ -165,7 +171,7 @@ bool make_directories(const char *path, failure_t *failure)
 
 bool location_prepare(const location_t *location, failure_t *failure)
 {
-    if (!make_directories(location->directory, failure)) {
+    if (!make_directories(location->directory, 0700, failure)) {
         return false;
     }
     struct stat status;

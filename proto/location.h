@@ -4,6 +4,7 @@
 #define TRACK_PROTO_LOCATION_H
 
 #include <limits.h>
+#include <sys/types.h>
 #include <sys/un.h>
 
 #include "proto/failure.h"
@@ -15,6 +16,7 @@
 typedef struct {
     const char *track_socket;
     const char *track_dir;
+    const char *track_output; /* only for a process that is recorded, or runs one */
     const char *state_home;
     const char *home;
     const char *working_directory; /* for relative paths; NULL for the current one */
@@ -23,9 +25,13 @@ typedef struct {
 typedef struct {
     char socket[PATH_MAX];
     char directory[PATH_MAX]; /* holds the spool, and the store of a private daemon */
+    char output[PATH_MAX];    /* unless empty, records go here and to no daemon */
     bool private_daemon;      /* trackctl may start and stop the daemon at `socket` */
     bool in_shared_parent;    /* someone else could have made `directory` first */
 } location_t;
+
+/* Gives NULL for a variable that is unset or empty. */
+const char *environment_value(const char *name);
 
 location_hints_t location_hints_from_environment(void);
 
@@ -35,8 +41,8 @@ bool location_resolve(const location_hints_t *hints, location_t *location, failu
 /* Creates the private directory, for the user alone, or checks that it can be trusted. */
 bool location_prepare(const location_t *location, failure_t *failure);
 
-/* Creates `path` and its parents with mode 0700, where they are missing. */
-bool make_directories(const char *path, failure_t *failure);
+/* Creates `path` and its parents where they are missing. */
+bool make_directories(const char *path, mode_t mode, failure_t *failure);
 
 /* Writes `directory`/`name`. Fails rather than truncate. */
 bool path_join(char out[PATH_MAX], const char *directory, const char *name, failure_t *failure);

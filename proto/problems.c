@@ -32,7 +32,7 @@ static const struct {
     [PROBLEM_TRITON_LACKS] = {"triton_lacks", "parts that this Triton or PyTorch lacks, so "
                                               "launches are counted but something is not recorded"},
     [PROBLEM_CAPTURE_SKIPPED] = {"capture_skipped",
-                                 "compiles that lack a detail that --capture asked for"},
+                                 "times that a detail that --capture asked for was left out"},
     [PROBLEM_COMPILES_ONLY] =
         {"compiles_only",
          "compiles for a GPU on which compiles alone are recorded, and no launches"},

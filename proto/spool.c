@@ -44,9 +44,13 @@ bool spool_append(const location_t *location, const Track__Process *process, uns
                   const buffer_t *frames, failure_t *failure)
 {
     char directory[PATH_MAX];
-    if (!location_prepare(location, failure) ||
-        !path_join(directory, location->directory, SPOOL_DIRECTORY_NAME, failure) ||
-        !make_directories(directory, failure)) {
+    /* An output directory is read from outside a container too, so there the umask decides. */
+    bool is_output = location->output[0];
+    memcpy(directory, location->output, sizeof directory);
+    if (!(is_output ||
+          (location_prepare(location, failure) &&
+           path_join(directory, location->directory, SPOOL_DIRECTORY_NAME, failure))) ||
+        !make_directories(directory, is_output ? 0777 : 0700, failure)) {
         return false;
     }
     for (int tried = 0; tried < FILES_TRIED_MAX; tried++, ++*serial) {
@@ -54,7 +58,8 @@ bool spool_append(const location_t *location, const Track__Process *process, uns
         if (!file_path(path, directory, process, *serial, failure)) {
             return false;
         }
-        int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+        int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW,
+                      is_output ? 0666 : 0600);
         if (fd < 0) {
             return FAIL(failure, "cannot open %s: %s", path, strerror(errno));
         }

@@ -2,11 +2,12 @@ file(GLOB probe_files CONFIGURE_DEPENDS triton/*.py triton/_track_probe/*.py)
 set_source_files_properties(triton/sources.S PROPERTIES OBJECT_DEPENDS "${probe_files}")
 
 add_library(track SHARED
-  background.c binaries.c channel.c dlsym_entry.S exit_hooks.c functions.c guest.c imports.c
-  journal.c labels.c lifecycle.c outbox.c recorder.c replays.c rows.c sampler.c self_report.c
-  sender.c settings.c symbols.c timeline.c
+  background.c binaries.c call_sites.c channel.c dlsym_entry.S exit_hooks.c functions.c guest.c
+  imports.c journal.c labels.c lifecycle.c outbox.c recorder.c replays.c rows.c sampler.c
+  self_report.c sender.c settings.c symbols.c timeline.c
   cuda/calibration.c cuda/collector.c cuda/contexts.c cuda/driver.c cuda/gate.c cuda/graphs.c
   cuda/hooks.c cuda/launches.c cuda/lifetimes.c cuda/timing.c
+  python/api.c python/places.c python/torch.c
   triton/pass_reports.c triton/probe.c triton/services.c triton/sources.S)
 target_link_libraries(track PRIVATE track_proto)
 # Bound at load, because a lazy lookup is not safe after vfork; and never unloaded, because its

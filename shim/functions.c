@@ -43,6 +43,7 @@ static function_t *new_function(function_facts_t facts, size_t *key_size)
         memcpy(function->name, key.data, key.length);
         function->digest = digest;
         function->recorded = globs_match(settings.kernels, function->name);
+        function->is_triton = facts.variant != NULL;
         function->collective = is_collective(function->name);
     }
     buffer_free(&key);

@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
     UT_hash_handle hh;
     uint32_t number;
-    bool recorded;   /* TRACK_KERNELS lets it through */
+    bool recorded; /* TRACK_KERNELS lets it through */
+    bool is_triton;
     bool collective; /* it waits for other ranks */
     uint64_t digest; /* of the name and variant */
     char name[];     /* empty if unknown; the other facts follow, each after a NUL */

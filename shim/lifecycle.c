@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "proto/system.h"
+#include "shim/call_sites.h"
 #include "shim/cuda/backend.h"
 #include "shim/exit_hooks.h"
 #include "shim/journal.h"
@@ -43,6 +44,7 @@ static void become_child(void)
     recorded_pid = getpid();
     journal_reset_in_child();
     rows_reset_in_child();
+    call_sites_reset_in_child();
     recorder_reset_in_child();
     sender_reset_in_child();
     cuda_reset_in_child();

@@ -49,7 +49,7 @@ static bool locate(void)
 {
     failure_t failure;
     if (!location_resolve(&settings.location, &box.location, &failure) ||
-        (box.location.private_daemon && box.location.in_shared_parent &&
+        (!box.location.output[0] && box.location.private_daemon && box.location.in_shared_parent &&
          !location_prepare(&box.location, &failure))) {
         debug_log("%s", failure.text);
         return false;
@@ -67,7 +67,8 @@ bool outbox_connect(void)
     box.retry_at_ns = now + box.retry_after_ns;
     box.retry_after_ns =
         box.retry_after_ns < LAST_RETRY_NS / 2 ? 2 * box.retry_after_ns : LAST_RETRY_NS;
-    if (!locate() || !channel_open(&box.channel, box.location.socket)) {
+    if (settings.location.track_output || !locate() ||
+        !channel_open(&box.channel, box.location.socket)) {
         return false;
     }
     box.sent = 0;

@@ -12,6 +12,7 @@ typedef struct {
     const void *context;
     shape_t shape;
     uint32_t label;
+    uint32_t call_site;
 } launch_key_t;
 
 typedef struct {
@@ -44,16 +45,17 @@ static inline bool recorder_keys_equal(const launch_key_t *a, const launch_key_t
     memcpy(words[1], &b->shape, sizeof(shape_t));
     return (((uintptr_t)a->handle ^ (uintptr_t)b->handle) |
             ((uintptr_t)a->context ^ (uintptr_t)b->context) | (a->label ^ b->label) |
-            (words[0][0] ^ words[1][0]) | (words[0][1] ^ words[1][1]) |
-            (words[0][2] ^ words[1][2])) == 0;
+            (a->call_site ^ b->call_site) | (words[0][0] ^ words[1][0]) |
+            (words[0][1] ^ words[1][1]) | (words[0][2] ^ words[1][2])) == 0;
 }
 
 static inline known_launch_t *recorder_slot(const recorder_t *recorder, const launch_key_t *key)
 {
     const uint32_t *grid = key->shape.grid;
-    uint64_t mixed = ((uintptr_t)key->handle + grid[0] + ((uint64_t)grid[1] << 19) +
-                      ((uint64_t)grid[2] << 29) + ((uint64_t)key->label << 37)) *
-                     UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed =
+        ((uintptr_t)key->handle + grid[0] + ((uint64_t)grid[1] << 19) + ((uint64_t)grid[2] << 29) +
+         ((uint64_t)key->label << 37) + ((uint64_t)key->call_site << 43)) *
+        UINT64_C(0x9e3779b97f4a7c15);
     for (uint32_t index = (uint32_t)(mixed >> 48);; index++) {
         known_launch_t *slot = &recorder->slots[index & recorder->slot_mask];
         const launch_key_t *held = &slot->key;

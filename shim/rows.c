@@ -30,6 +30,8 @@ static bool define(const row_t *row)
     SET_FIELD(&message, label, key->label);
     SET_FIELD(&message, device, key->device);
     SET_FIELD(&message, graph, key->graph);
+    message.has_call_site = key->call_site != 0;
+    message.call_site = key->call_site;
     message.n_grid = grid[0] ? COUNT_OF(grid) : 0;
     message.grid = grid;
     message.n_block = block[0] ? COUNT_OF(block) : 0;
@@ -95,7 +97,7 @@ row_t *rows_intern(row_key_t key)
     }
     if (row_count() >= ROWS_MAX) {
         key.shape = (shape_t){0};
-        key.label = 0;
+        key.label = key.call_site = 0;
     } else if (key.kind == TRACK__ROW__KIND__DIRECT && !admit_another_shape(&key)) {
         key.shape = (shape_t){0};
     }

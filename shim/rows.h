@@ -20,6 +20,7 @@ typedef struct {
     uint32_t graph;
     uint32_t label;
     uint32_t device;
+    uint32_t call_site;
     shape_t shape;
 } row_key_t;
 

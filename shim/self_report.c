@@ -35,8 +35,10 @@ const Track__Process *self_report_process(void)
     process->tags = settings.tags.items;
     process->n_environment = settings.compiler_variables.count;
     process->environment = settings.compiler_variables.items;
-    process->has_rank = settings.has_rank;
-    process->rank = settings.rank;
+    process->has_rank = settings.place.has_rank;
+    process->rank = settings.place.rank;
+    process->has_ranks = settings.place.ranks > 0;
+    process->ranks = settings.place.ranks;
     process->has_parent_id = has_parent_id;
     process->parent_id = (ProtobufCBinaryData){sizeof parent_id, parent_id};
     process->timing = (char *)timing_mode_name(settings.timing);

@@ -2,6 +2,7 @@
 
 #include "proto/system.h"
 #include "shim/background.h"
+#include "shim/call_sites.h"
 #include "shim/journal.h"
 #include "shim/outbox.h"
 #include "shim/recorder.h"
@@ -49,6 +50,7 @@ static void gather(bool ending)
     }
     if (counted || repeat || ending) {
         rows_take_counts(batch);
+        call_sites_take(batch, repeat);
     }
     size_t events = journal_take(batch);
     shim_unlock();

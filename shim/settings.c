@@ -10,11 +10,6 @@
 
 settings_t settings;
 
-static const char *const RANK_VARIABLES[] = {
-    "TRACK_RANK", "RANK",     "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK",
-    "PMIX_RANK",  "PMI_RANK", "SLURM_PROCID",
-};
-
 /* docs/usage.md lists both of these. */
 static const char *const STORED_PREFIXES[] = {
     "TRITON_",
@@ -82,8 +77,10 @@ static void read_session(void)
 {
     const char *session = variable("TRACK_SESSION");
     if (!session) {
-        new_session_id(settings.session);
-        settings.made_session = true;
+        settings.made_session = !launcher_session_id(variable, settings.session);
+        if (settings.made_session) {
+            new_session_id(settings.session);
+        }
         export_session();
     } else if (snprintf(settings.session, sizeof settings.session, "%s", session) >
                SESSION_ID_MAX) {
@@ -109,14 +106,9 @@ static void reject(const char *name, const char *expected)
 
 static void read_rank(void)
 {
-    for (size_t i = 0; i < COUNT_OF(RANK_VARIABLES) && !settings.has_rank; i++) {
-        const char *text = variable(RANK_VARIABLES[i]);
-        uint64_t rank = 0;
-        settings.has_rank = text && parse_unsigned(text, INT32_MAX, &rank);
-        settings.rank = (uint32_t)rank;
-        if (text && !settings.has_rank) {
-            reject(RANK_VARIABLES[i], "a rank");
-        }
+    settings.place = launcher_place(variable);
+    if (settings.place.rejected) {
+        reject(settings.place.rejected, "a rank");
     }
 }
 
@@ -161,9 +153,11 @@ static void read_location(void)
     location_hints_t *hints = &settings.location;
     hints->track_socket = copy_of("TRACK_SOCKET");
     hints->track_dir = copy_of("TRACK_DIR");
+    hints->track_output = copy_of("TRACK_OUTPUT");
     hints->state_home = copy_of("XDG_STATE_HOME");
     hints->home = copy_of("HOME");
-    if ((hints->track_socket && hints->track_socket[0] != '/') ||
+    if ((hints->track_output && hints->track_output[0] != '/') ||
+        (hints->track_socket && hints->track_socket[0] != '/') ||
         (hints->track_dir && hints->track_dir[0] != '/')) {
         hints->working_directory = getcwd(NULL, 0);
     }

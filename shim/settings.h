@@ -3,6 +3,7 @@
 #ifndef TRACK_SHIM_SETTINGS_H
 #define TRACK_SHIM_SETTINGS_H
 
+#include "proto/launchers.h"
 #include "proto/lists.h"
 #include "proto/location.h"
 #include "proto/process_identity.h"
@@ -16,8 +17,7 @@ typedef struct {
     char *kernels; /* globs, or NULL for all */
     pair_list_t tags;
     pair_list_t compiler_variables;
-    bool has_rank;
-    uint32_t rank;
+    place_t place;
     timing_mode_t timing;
     unsigned captures;
     bool launches_block; /* CUDA_LAUNCH_BLOCKING */

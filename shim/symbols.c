@@ -5,6 +5,7 @@
 
 #include "shim/cuda/backend.h"
 #include "shim/guest.h"
+#include "shim/python/torch.h"
 #include "shim/triton/probe.h"
 
 #if defined(__x86_64__)
@@ -45,11 +46,20 @@ RUNS_EARLY static bool has_prefix(const char *name, const char *prefix)
     return !*prefix;
 }
 
-static void *find_triton_entry(void *handle, const char *name)
+RUNS_EARLY static bool is_named(const char *name, const char *wanted)
+{
+    return has_prefix(name, wanted) && has_prefix(wanted, name);
+}
+
+static void *find_module_entry(void *handle, const char *name)
 {
     if (symbols_find(handle, name)) {
         int host_errno = errno;
-        probe_attach();
+        if (is_named(name, TRITON_ENTRY_NAME)) {
+            probe_attach();
+        } else {
+            torch_attach(handle);
+        }
         errno = host_errno;
     }
     return symbols_find(handle, name);
@@ -62,8 +72,8 @@ RUNS_EARLY dlsym_t *symbols_route(void *handle, const char *name)
         if (has_prefix(name, "cu") && cuda_hooks_name(name)) {
             return cuda_dlsym;
         }
-        if (has_prefix(name, TRITON_ENTRY_NAME) && !name[sizeof TRITON_ENTRY_NAME - 1]) {
-            return find_triton_entry;
+        if (is_named(name, TRITON_ENTRY_NAME) || is_named(name, TORCH_ENTRY_NAME)) {
+            return find_module_entry;
         }
     }
     return loader_dlsym();

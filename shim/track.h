@@ -40,6 +40,21 @@ static inline void track_label_push(const char *name)
     }
 }
 
+/* The same, with what one call does. `params` is a JSON object, such as {"M":512}, or NULL. `flops`
+ * and `bytes` give TFLOP/s and GB/s; 0 leaves one unstated. `kernel` has the globs of the kernels
+ * that do the work, and NULL means Triton's. The strings are copied. */
+static inline void track_label_push_work(const char *name, const char *params, double flops,
+                                         double bytes, const char *kernel)
+{
+    static void *cache;
+    void *address = track_find_(&cache, "track_shim_label_push_work");
+    if (address) {
+        void (*push)(const char *, const char *, double, double, const char *);
+        memcpy(&push, &address, sizeof push);
+        push(name, params, flops, bytes, kernel);
+    }
+}
+
 static inline void track_label_pop(void)
 {
     static void *cache;

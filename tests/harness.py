@@ -113,6 +113,12 @@ class Track:
         output = self.ctl(command, "--format", "json", *arguments, errors="strict").stdout
         return json.loads(output, parse_constant=reject)
 
+    def show(self, *commands):
+        """Prints what a person would see, for pytest -rP."""
+        for command in commands:
+            done = self.ctl(*command.split(), env={"COLUMNS": "150"})
+            print(f"$ trackctl {command}\n{done.stdout}{done.stderr}")
+
     def query(self, *arguments):
         return self.rows("query", *arguments)
 
@@ -149,6 +155,12 @@ class Track:
         path = self.root / "script.py"
         path.write_text("\n".join(map(textwrap.dedent, parts)))
         return path
+
+    def place_of(self, words):
+        """The file and line of the script that has them."""
+        path = self.root / "script.py"
+        (number,) = (n for n, line in enumerate(path.read_text().splitlines(), 1) if words in line)
+        return f"{path}:{number}"
 
     def python(self, source, *options, prelude="", **keywords):
         return self.run(sys.executable, self.script(prelude, source), options=options, **keywords)

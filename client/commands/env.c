@@ -7,7 +7,8 @@
 
 static int run_env(arguments_t *arguments)
 {
-    static const char *const NAMES[] = {"LD_PRELOAD", "ASAN_OPTIONS", "TRACK_DIR", "TRACK_SOCKET"};
+    static const char *const NAMES[] = {"LD_PRELOAD", "ASAN_OPTIONS", "PYTHONPATH", "TRACK_DIR",
+                                        "TRACK_SOCKET"};
     (void)arguments;
     failure_t failure;
     if (!export_preload_variables(&failure)) {
@@ -32,7 +33,7 @@ const command_t ENV_COMMAND = {
     .description =
         "Prints the variables that record a command without trackctl run, for job scripts\n"
         "and systemd units. TRACK_LABEL, TRACK_SESSION, TRACK_TAGS, TRACK_KERNELS,\n"
-        "TRACK_TIMING and TRACK_CAPTURE stand for the options of run.\n",
+        "TRACK_TIMING, TRACK_CAPTURE and TRACK_OUTPUT stand for the options of run.\n",
     .examples = "  env $(trackctl env) TRACK_LABEL=job python train.py\n"
                 "  trackctl env > track.env                 # for EnvironmentFile=\n",
     .run = run_env,

@@ -8,12 +8,14 @@ static const struct {
     const char *name;
     export_t *write;
 } FORMATS[] = {
+    {"bundle", export_bundle},
+    {"bench-csv", export_bench_csv},
     {"triton-track", export_triton_track},
 };
 
 static int run_export(arguments_t *arguments)
 {
-    const char *wanted = arguments->export_format;
+    const char *wanted = arguments->own_format;
     for (size_t i = 0; wanted && i < COUNT_OF(FORMATS); i++) {
         if (strcmp(FORMATS[i].name, wanted) == 0) {
             failure_t failure;
@@ -38,11 +40,15 @@ static int run_export(arguments_t *arguments)
 
 const command_t EXPORT_COMMAND = {
     .name = "export",
-    .summary = "write sessions in other tools' formats",
+    .summary = "write a bundle, or another tool's format",
     .description =
         "Writes the selection, by default your latest session, in one of these formats:\n\n"
+        "  bundle        whole sessions, for trackctl import\n"
+        "  bench-csv     TFLOP/s by label, in the columns of Intel's build_report.py\n"
         "  triton-track  the reports of TRITON_TRACK_DUMP in Intel's Triton; -o is a directory\n",
-    .examples = "  trackctl export --format triton-track -o reports\n",
+    .examples = "  trackctl export --format bundle --label nightly -o nightly.bundle\n"
+                "  trackctl export --format bench-csv -o report.csv\n"
+                "  trackctl export --format triton-track -o reports\n",
     .takes = TAKES_SELECTION | TAKES_EXPORT,
     .run = run_export,
 };

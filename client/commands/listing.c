@@ -1,37 +1,59 @@
 #include "client/commands/listing.h"
 
 #include "client/link/daemon.h"
+#include "client/output/lines.h"
 #include "client/output/units.h"
 #include "client/report.h"
-#include "proto/text.h"
 
 enum { SESSIONS_NAMED_MAX = 5, NOTES_MAX = 20 };
 
-static void print_sessions_shown(const Track__TableHead *head)
+void append_shown_session(buffer_t *line, const Track__ShownSession *session)
 {
-    buffer_t lines = {0};
+    buffer_printf(line, "session %s (%s), started ", session->id, session->label);
+    append_local_time(line, session->started_unix_ns);
+    buffer_printf(line, ", %s", session->state);
+    if (session->exit_status != 0) {
+        buffer_printf(line, " with status %d", session->exit_status);
+    }
+}
+
+void print_sessions_shown(FILE *out, const table_t *table)
+{
+    const Track__TableHead *head = table->head;
     for (size_t i = 0; i < head->n_sessions && i < SESSIONS_NAMED_MAX; i++) {
-        const Track__ShownSession *session = head->sessions[i];
-        buffer_append_text(&lines, "session ");
-        text_append_printable(&lines, session->id);
-        buffer_append_text(&lines, " (");
-        text_append_printable(&lines, session->label);
-        buffer_append_text(&lines, "), started ");
-        append_local_time(&lines, session->started_unix_ns);
-        buffer_printf(&lines, ", %s\n", session->state);
+        buffer_t line = {0};
+        append_shown_session(&line, head->sessions[i]);
+        print_line(out, &line);
     }
     if (head->n_sessions > SESSIONS_NAMED_MAX) {
-        buffer_printf(&lines, "and %zu more, which trackctl sessions lists with the same options\n",
-                      head->n_sessions - SESSIONS_NAMED_MAX);
+        fprintf(out, "and %zu more, which trackctl sessions lists with the same options\n",
+                head->n_sessions - SESSIONS_NAMED_MAX);
     }
-    fputs(buffer_text(&lines), stdout);
-    buffer_free(&lines);
+}
+
+void print_left_out(size_t rows)
+{
+    if (rows > 0) {
+        buffer_t line = {0};
+        append_counted(&line, (int64_t)rows, "more row", "more rows");
+        buffer_append_text(&line, " left out; --limit 0 shows all");
+        print_line(stdout, &line);
+    }
+}
+
+void print_for_programs(const table_t *table, format_t format)
+{
+    if (format == FORMAT_CSV) {
+        print_csv(stdout, table);
+    } else {
+        print_json(stdout, table, format == FORMAT_JSONL);
+    }
 }
 
 static void print_for_people(const listing_t *listing, const table_t *table)
 {
     size_t rows = table_rows(table);
-    print_sessions_shown(table->head);
+    print_sessions_shown(stdout, table);
     if (rows == 0) {
         puts(listing->when_empty);
     } else if (listing->print) {
@@ -40,12 +62,7 @@ static void print_for_people(const listing_t *listing, const table_t *table)
         fputs(listing->title ? listing->title : "", stdout);
         print_aligned(stdout, table, listing->view);
     }
-    if (table->head->total_rows > rows) {
-        buffer_t count = {0};
-        append_counted(&count, (int64_t)(table->head->total_rows - rows), "more row", "more rows");
-        printf("%s left out; --limit 0 shows all\n", buffer_text(&count));
-        buffer_free(&count);
-    }
+    print_left_out(table->head->total_rows - rows);
 }
 
 void report_notes(const table_t *table)
@@ -74,6 +91,9 @@ Track__Request request_of(const char *command, arguments_t *arguments)
     request.sort = arguments->sort;
     LEND_ARRAY(&request, by, &arguments->by);
     request.stage = arguments->stage;
+    request.metric = arguments->metric;
+    request.backend = arguments->backend;
+    request.operators = (char *)arguments->operators.data;
     SET_FIELD(&request, details, arguments->details);
     request.operands = arguments->operands;
     while (request.operands && request.operands[request.n_operands]) {
@@ -97,10 +117,8 @@ int run_listing(const listing_t *listing, arguments_t *arguments)
     }
     if (format == FORMAT_TABLE) {
         print_for_people(listing, &table);
-    } else if (format == FORMAT_CSV) {
-        print_csv(stdout, &table);
     } else {
-        print_json(stdout, &table, format == FORMAT_JSONL);
+        print_for_programs(&table, format);
     }
     report_notes(&table);
     table_free(&table);

@@ -24,6 +24,11 @@ Track__Request request_of(const char *command, arguments_t *arguments);
 /* Asks, prints, and returns the exit status. */
 int run_listing(const listing_t *listing, arguments_t *arguments);
 
+/* The parts of that, for commands that arrange them in their own way. */
+void append_shown_session(buffer_t *line, const Track__ShownSession *session);
+void print_sessions_shown(FILE *out, const table_t *table);
+void print_left_out(size_t rows);
+void print_for_programs(const table_t *table, format_t format);
 void report_notes(const table_t *table);
 
 #endif

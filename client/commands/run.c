@@ -11,7 +11,8 @@
 #include "client/run/recording.h"
 #include "client/run/summary.h"
 #include "client/run/workload.h"
-#include "proto/process_identity.h"
+#include "proto/launchers.h"
+#include "proto/spool.h"
 
 /* trackctl is a process of the session too: it alone knows how the command ended. */
 static void describe_runner(process_identity_t *identity, const arguments_t *arguments)
@@ -58,13 +59,45 @@ static void write_track_reports(const Track__Process *runner)
     }
 }
 
+static bool deliver(const Track__Process *runner, const buffer_t *frames, bool durably,
+                    failure_t *failure)
+{
+    location_hints_t hints = {.track_output = environment_value("TRACK_OUTPUT")};
+    location_t location;
+    static unsigned serial;
+    return hints.track_output ? location_resolve(&hints, &location, failure) &&
+                                    spool_append(&location, runner, &serial, frames, failure)
+                              : daemon_deliver(runner, frames, durably, failure);
+}
+
+static void conclude(const Track__Process *runner, bool quiet)
+{
+    const char *output = environment_value("TRACK_OUTPUT");
+    if (!output) {
+        write_track_reports(runner);
+    }
+    if (!quiet && !output) {
+        print_summary(runner->session);
+    } else if (!quiet) {
+        report("session %s is in files; read it with trackctl import %s", runner->session, output);
+    }
+}
+
+/* Inside a launcher, the ranks share a session, and the first speaks for all. */
+static bool is_further_rank(void)
+{
+    char unused[NEW_SESSION_ID_SIZE];
+    return launcher_session_id(environment_value, unused) &&
+           launcher_place(environment_value).rank > 0;
+}
+
 /* Nothing that happens to the daemon changes the workload's course, or its status. */
 static int attend(pid_t workload, const Track__Process *runner, bool quiet)
 {
     buffer_t frames = {0};
     append_batch(&frames, 1, NULL);
     failure_t at_start = {0};
-    if (!daemon_deliver(runner, &frames, false, &at_start)) {
+    if (!deliver(runner, &frames, false, &at_start)) {
         report("%s", at_start.text);
     }
     int wait_status = workload_wait(workload);
@@ -75,15 +108,12 @@ static int attend(pid_t workload, const Track__Process *runner, bool quiet)
     SET_FIELD(&ending, status, workload_shell_status(wait_status));
     append_batch(&frames, 2, &ending);
     failure_t at_end;
-    if (!daemon_deliver(runner, &frames, true, &at_end)) {
+    if (!deliver(runner, &frames, true, &at_end)) {
         if (strcmp(at_end.text, at_start.text) != 0) {
             report("%s", at_end.text);
         }
     } else {
-        write_track_reports(runner);
-        if (!quiet) {
-            print_summary(runner->session);
-        }
+        conclude(runner, quiet || is_further_rank());
     }
     buffer_free(&frames);
     return wait_status;
@@ -99,7 +129,9 @@ static int run_run(arguments_t *arguments)
     }
     process_identity_t runner;
     describe_runner(&runner, arguments);
-    daemon_prepare();
+    if (!environment_value("TRACK_OUTPUT")) {
+        daemon_prepare();
+    }
     pid_t workload = workload_start(arguments->operands);
     int wait_status = workload < 0 ? 0 : attend(workload, &runner.message, arguments->quiet);
     if (arguments->cold) {
@@ -117,7 +149,8 @@ const command_t RUN_COMMAND = {
     .examples = "  trackctl run -- python bench.py\n"
                 "  trackctl run --label nightly/gemm --tag commit=abc123 -- python bench.py\n"
                 "  trackctl run --kernel 'matmul*' --timing all -- python bench.py\n"
-                "  trackctl run --cold --capture ir,passes -- python bench.py\n",
+                "  trackctl run --cold --capture ir,passes -- python bench.py\n"
+                "  srun trackctl run --output /shared/job -- python train.py\n",
     .takes = TAKES_RECORDING,
     .run = run_run,
 };

@@ -7,6 +7,8 @@
 /* `output` is NULL for stdout. */
 typedef bool export_t(const Track__Selection *selection, const char *output, failure_t *failure);
 
+export_t export_bench_csv;
+export_t export_bundle;
 export_t export_triton_track;
 
 /* Writes the reports of each process that asked for them, to where it asked. */

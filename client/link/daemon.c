@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/link/autostart.h"
-#include "client/link/handover.h"
+#include "client/records/handover.h"
 #include "client/report.h"
 #include "proto/spool.h"
 
@@ -26,7 +26,8 @@ static bool say_hello(link_t *link, const Track__Process *process, failure_t *fa
     return sent;
 }
 
-bool daemon_ask(const Track__Request *request, int patience_s, table_t *answer, failure_t *failure)
+static bool ask(const Track__Request *request, int patience_s, table_t *answer, buffer_t *records,
+                failure_t *failure)
 {
     location_t location;
     link_t link = {.hung_up = daemon_locate(&location, failure)};
@@ -35,11 +36,26 @@ bool daemon_ask(const Track__Request *request, int patience_s, table_t *answer, 
                           link_open_or_start(&link, &location, patience_s, failure);
          attempt++) {
         table_free(answer);
+        link.records = records;
+        if (records) {
+            buffer_clear(records);
+        }
         hand_over_spool(&location, patience_s);
         answered = say_hello(&link, NULL, failure) && link_ask(&link, request, answer, failure);
         link_close(&link);
     }
     return answered;
+}
+
+bool daemon_ask(const Track__Request *request, int patience_s, table_t *answer, failure_t *failure)
+{
+    return ask(request, patience_s, answer, NULL, failure);
+}
+
+bool daemon_ask_for_records(const Track__Request *request, buffer_t *records, table_t *answer,
+                            failure_t *failure)
+{
+    return ask(request, PATIENCE_S, answer, records, failure);
 }
 
 void daemon_prepare(void)

@@ -13,6 +13,10 @@ bool daemon_locate(location_t *location, failure_t *failure);
 /* Hands over the spool first. The caller frees `answer`, whatever the result. */
 bool daemon_ask(const Track__Request *request, int patience_s, table_t *answer, failure_t *failure);
 
+/* The same, for an answer that begins with hellos and snapshots, whose frames go in `records`. */
+bool daemon_ask_for_records(const Track__Request *request, buffer_t *records, table_t *answer,
+                            failure_t *failure);
+
 /* Has it running before a workload looks for it. A failure is left for the next call to meet. */
 void daemon_prepare(void);
 

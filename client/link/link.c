@@ -74,6 +74,15 @@ static bool receive_more(link_t *link, failure_t *failure)
     return got > 0 || errno == EINTR || fail_with_errno(link, failure);
 }
 
+static bool frame_is_record(const uint8_t *bytes, size_t size)
+{
+    Track__Frame *frame = frame_unpack(bytes, size);
+    bool is_record = frame && (frame->body_case == TRACK__FRAME__BODY_HELLO ||
+                               frame->body_case == TRACK__FRAME__BODY_SNAPSHOT);
+    frame_free(frame);
+    return is_record;
+}
+
 /* The next frame that is not an acknowledgement, in the memory of `table`. NULL on a failure or a
  * refusal. */
 static const Track__Frame *receive_frame(link_t *link, table_t *table, failure_t *failure)
@@ -85,6 +94,12 @@ static const Track__Frame *receive_frame(link_t *link, table_t *table, failure_t
             if (!receive_more(link, failure)) {
                 return NULL;
             }
+            continue;
+        }
+        if (status == FRAME_COMPLETE && link->records && frame_is_record(link->input.data, size)) {
+            buffer_append(link->records, link->input.data, size);
+            require_memory(!link->records->failed);
+            buffer_drop_front(&link->input, size);
             continue;
         }
         const Track__Frame *frame =

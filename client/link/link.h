@@ -11,6 +11,7 @@ typedef struct {
     int patience_s; /* how long the daemon may be silent */
     bool hung_up;   /* a call failed because the daemon closed the connection */
     buffer_t input;
+    buffer_t *records; /* NULL, or where the hellos and snapshots of an answer are appended */
 } link_t;
 
 typedef enum { LINK_OPEN, LINK_NO_DAEMON, LINK_FAILED } link_result_t;

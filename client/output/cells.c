@@ -30,8 +30,7 @@ void append_json_value(buffer_t *out, const json_t *value)
     }
 }
 
-/* Appends the members of an object as KEY=VALUE, or the items of an array; and releases it. */
-static void append_members(buffer_t *out, json_t *container)
+void append_members(buffer_t *out, json_t *container)
 {
     const char *key;
     size_t index;

@@ -12,6 +12,9 @@ json_t *parse_json(const char *text);
 /* As Python would print it, more or less. */
 void append_json_value(buffer_t *out, const json_t *value);
 
+/* Appends the members of an object as KEY=VALUE, or the items of an array; and releases it. */
+void append_members(buffer_t *out, json_t *container);
+
 render_t render_by_type;
 render_t render_kernel;
 render_t render_short_id;

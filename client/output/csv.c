@@ -27,6 +27,14 @@ static void print_text(FILE *out, const char *text, buffer_t *scratch)
     putc('"', out);
 }
 
+void print_csv_text(FILE *out, const char *text)
+{
+    buffer_t scratch = {0};
+    print_text(out, text, &scratch);
+    require_memory(!scratch.failed);
+    buffer_free(&scratch);
+}
+
 static void print_cell(FILE *out, const Track__Column *column, const cell_t *cell,
                        buffer_t *scratch)
 {

@@ -32,6 +32,11 @@ typedef struct {
 
 /* For people: scaled units, and only the columns of `view`. */
 void print_aligned(FILE *out, const table_t *table, const view_column_t *view);
+void print_aligned_within(FILE *out, const table_t *table, const view_column_t *view, size_t width);
+
+/* The same in GitHub's Markdown, with users' text in code spans. `text` must be printable. */
+void print_markdown(FILE *out, const table_t *table, const view_column_t *view);
+void print_markdown_code(FILE *out, const char *text, bool in_table);
 
 /* The first row as one line for each field. */
 void print_fields(FILE *out, const table_t *table);
@@ -39,5 +44,6 @@ void print_fields(FILE *out, const table_t *table);
 /* For programs: every field, whole. */
 void print_json(FILE *out, const table_t *table, bool one_per_line);
 void print_csv(FILE *out, const table_t *table);
+void print_csv_text(FILE *out, const char *text);
 
 #endif

@@ -1,10 +1,13 @@
 #include "client/run/recording.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/report.h"
-#include "proto/process_identity.h"
+#include "proto/launchers.h"
+#include "proto/location.h"
 
 /* The option's value if there is one, which is then exported; else the variable's; else NULL. */
 static const char *settle(const char *variable, const char *option)
@@ -68,6 +71,27 @@ static bool export_tags(pair_list_t *given, failure_t *failure)
     return true;
 }
 
+/* As an absolute path, since the workload may change its directory. */
+static bool export_output(const char *option, failure_t *failure)
+{
+    const char *directory = settle("TRACK_OUTPUT", option);
+    char absolute[PATH_MAX];
+    if (!directory) {
+        return true;
+    }
+    if (!make_directories(directory, 0777, failure)) {
+        return false;
+    }
+    if (!realpath(directory, absolute) || access(absolute, W_OK | X_OK) != 0) {
+        return FAIL(
+            failure,
+            "cannot write into %.800s (--output or TRACK_OUTPUT): %s; choose another directory",
+            directory, strerror(errno));
+    }
+    settle("TRACK_OUTPUT", absolute);
+    return true;
+}
+
 bool export_recording_settings(arguments_t *arguments, failure_t *failure)
 {
     const char *label = settle("TRACK_LABEL", last_of(&arguments->labels));
@@ -84,12 +108,14 @@ bool export_recording_settings(arguments_t *arguments, failure_t *failure)
     }
     if (!session) {
         char id[NEW_SESSION_ID_SIZE];
-        new_session_id(id);
+        if (!launcher_session_id(environment_value, id)) {
+            new_session_id(id);
+        }
         settle("TRACK_SESSION", id);
     } else if (strlen(session) > SESSION_ID_MAX) {
         return FAIL_USAGE(failure, "the session id has %zu bytes; shorten it to %d",
                           strlen(session), SESSION_ID_MAX);
     }
     return (!label || check_label(label, failure)) && (!timing || check_timing(timing, failure)) &&
-           export_tags(&arguments->tags, failure);
+           export_tags(&arguments->tags, failure) && export_output(arguments->output, failure);
 }

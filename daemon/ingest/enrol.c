@@ -97,14 +97,16 @@ static void add_session(intake_t *intake, uid_t owner, const Track__Process *pro
     intake->session->updated_unix_ns = process->clock->unix_ns;
 }
 
-bool intake_enrol(intake_t *intake, uid_t owner, const Track__Process *process)
+bool intake_enrol(intake_t *intake, uid_t owner, const Track__Hello *hello)
 {
+    const Track__Process *process = hello->process;
     transaction_t *transaction = intake->transaction;
     Track__StoredSessionName unused_name = TRACK__STORED_SESSION_NAME__INIT;
     Track__StoredSessionName *name =
         store_read(transaction, session_name_key(owner, process->session), &intake->arena);
     name = name ? name : &unused_name;
-    if (name->has_deleted_unix_ns && process->clock->unix_ns <= name->deleted_unix_ns) {
+    if (!hello->imported && name->has_deleted_unix_ns &&
+        process->clock->unix_ns <= name->deleted_unix_ns) {
         return false;
     }
     if (name->has_session) {

@@ -47,7 +47,6 @@ static void put_as_they_are(intake_t *intake, const Track__Batch *batch)
     PUT_EACH(intake, batch, calibrations, FACT_CALIBRATION, device)
     PUT_EACH(intake, batch, functions, FACT_FUNCTION, number)
     PUT_EACH(intake, batch, labels, FACT_LABEL, number)
-    PUT_EACH(intake, batch, call_sites, FACT_CALL_SITE, number)
     PUT_EACH(intake, batch, graphs, FACT_GRAPH, number)
     PUT_EACH(intake, batch, loads, FACT_LOAD, number)
     PUT_EACH(intake, batch, tunings, FACT_TUNING, number)
@@ -72,7 +71,7 @@ static void put_as_they_are(intake_t *intake, const Track__Batch *batch)
 }
 
 /* Of two accounts of one variant, the fuller is kept: a process that only loaded it knows less. */
-static void put_variant(intake_t *intake, const Track__Variant *variant)
+void intake_put_variant(intake_t *intake, const Track__Variant *variant)
 {
     fact_key_t key = variant_key(intake->session_number, variant->id, variant->binary_digest);
     ProtobufCBinaryData known;
@@ -90,6 +89,15 @@ static void put_compile(intake_t *intake, const Track__Compile *compile)
     SET_FIELD(intake->progress, compiles, intake->progress->compiles + is_new);
     if (is_new || compile->outcome != TRACK__COMPILE__OUTCOME__STARTED) {
         store_put(intake->transaction, key, &compile->base);
+    }
+}
+
+static void put_call_site(intake_t *intake, const Track__CallSite *site)
+{
+    fact_key_t key = intake_key(intake, FACT_CALL_SITE, site->number);
+    const Track__CallSite *known = store_read(intake->transaction, key, &intake->arena);
+    if (!known || known->calls < site->calls) {
+        store_put(intake->transaction, key, &site->base);
     }
 }
 
@@ -145,10 +153,13 @@ static void take_batch(intake_t *intake, const Track__Batch *batch)
     }
     put_as_they_are(intake, batch);
     for (size_t i = 0; i < batch->n_variants; i++) {
-        put_variant(intake, batch->variants[i]);
+        intake_put_variant(intake, batch->variants[i]);
     }
     for (size_t i = 0; i < batch->n_compiles; i++) {
         put_compile(intake, batch->compiles[i]);
+    }
+    for (size_t i = 0; i < batch->n_call_sites; i++) {
+        put_call_site(intake, batch->call_sites[i]);
     }
     for (size_t i = 0; i < batch->n_problems; i++) {
         merge_problem(intake, batch->problems[i]);
@@ -161,23 +172,27 @@ static void take_batch(intake_t *intake, const Track__Batch *batch)
     intake_add_timeline(intake, batch);
 }
 
-void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Process *process,
+void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
                    const buffer_t *frames)
 {
     intake_t intake = {.transaction = transaction};
     arena_init(&intake.arena);
-    if (intake_enrol(&intake, owner, process)) {
+    if (intake_enrol(&intake, owner, hello)) {
         size_t size = 0;
         for (size_t at = 0; at < frames->length; at += size) {
             frame_measure(frames->data + at, frames->length - at, &size);
             Track__Frame *frame = frame_unpack(frames->data + at, size);
             require_memory(frame);
-            take_batch(&intake, frame->batch);
+            if (frame->body_case == TRACK__FRAME__BODY_SNAPSHOT) {
+                intake_take_snapshot(&intake, frame->snapshot);
+            } else {
+                take_batch(&intake, frame->batch);
+            }
             frame_free(frame);
         }
         intake_write_rows(&intake);
         intake_write_timeline(&intake);
-        store_put(transaction, progress_key(intake.session_number, process->id),
+        store_put(transaction, progress_key(intake.session_number, hello->process->id),
                   &intake.progress->base);
         store_put(transaction, session_key(intake.session_number), &intake.session->base);
     }

@@ -6,8 +6,9 @@
 #include "daemon/store/keys.h"
 #include "proto/frame.h"
 
-/* `frames` holds whole batch frames of `process`, which validate.h has let through. */
-void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Process *process,
+/* `frames` holds whole batches or snapshots of the hello's process, which validate.h has let
+ * through. */
+void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
                    const buffer_t *frames);
 
 #endif

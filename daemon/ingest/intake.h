@@ -24,8 +24,11 @@ static inline fact_key_t intake_key(const intake_t *intake, fact_kind_t kind, ui
 }
 
 /* Finds or creates the session and the process. False if the session was deleted after this process
- * started. */
-bool intake_enrol(intake_t *intake, uid_t owner, const Track__Process *process);
+ * started, unless it is imported. */
+bool intake_enrol(intake_t *intake, uid_t owner, const Track__Hello *hello);
+
+void intake_put_variant(intake_t *intake, const Track__Variant *variant);
+void intake_take_snapshot(intake_t *intake, const Track__Snapshot *part);
 
 /* Merges a batch's row definitions, counts and samples in memory. */
 void intake_add_rows(intake_t *intake, const Track__Batch *batch);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/store/store.h"
 #include "proto/process_identity.h"
 
 enum { PAIRS_MAX = 1024, PROBLEMS_MAX = 256 };
@@ -99,4 +100,58 @@ bool validate_batch(const Track__Batch *batch, failure_t *failure)
     }
     return (!batch->samples || validate_samples(batch->samples, failure)) &&
            validate_definitions(batch, failure);
+}
+
+/* By putting it in a batch, where it would have come from. */
+static bool validate_record(const Track__Snapshot__Record *record, arena_t *arena,
+                            failure_t *failure)
+{
+    if (!fact_is_in_snapshots(record->kind)) {
+        return FAIL(failure,
+                    "it has records of kind %u, which this trackd does not know; upgrade trackd",
+                    record->kind);
+    }
+    const ProtobufCMessageDescriptor *type = fact_message_type(record->kind);
+    void *message = type ? protobuf_c_message_unpack(type, &arena->allocator, record->value.len,
+                                                     record->value.data)
+                         : NULL;
+    if (type && !message) {
+        return FAIL(failure, "a record is not a %s message", type->short_name);
+    }
+    Track__Batch batch = TRACK__BATCH__INIT;
+    batch.number = 1;
+    Track__Label *label = message;
+    if (message && record->kind == FACT_ROW) {
+        batch.rows = &((Track__StoredRow *)message)->row;
+        batch.n_rows = batch.rows[0] != NULL;
+    } else if (message && record->kind == FACT_LABEL) {
+        batch.labels = &label;
+        batch.n_labels = 1;
+    } else if (record->kind == FACT_LABEL_CHANGES) {
+        batch.label_changes = message;
+    }
+    return validate_batch(&batch, failure);
+}
+
+bool validate_snapshot(const Track__Snapshot *part, failure_t *failure)
+{
+    const Track__StoredProgress *progress = part->progress;
+    for (size_t at = 0; progress && at < progress->n_batch_ranges; at++) {
+        if (progress->n_batch_ranges % 2 != 0 ||
+            (at > 0 && progress->batch_ranges[at] < progress->batch_ranges[at - 1])) {
+            return FAIL(failure, "a snapshot's ranges of batches are out of order");
+        }
+    }
+    Track__Batch shared = TRACK__BATCH__INIT;
+    shared.number = 1;
+    shared.n_variants = part->n_variants;
+    shared.variants = part->variants;
+    bool valid = validate_batch(&shared, failure);
+    arena_t arena;
+    arena_init(&arena);
+    for (size_t i = 0; valid && i < part->n_records; i++) {
+        valid = validate_record(part->records[i], &arena, failure);
+    }
+    arena_free(&arena);
+    return valid;
 }

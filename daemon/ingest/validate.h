@@ -7,5 +7,6 @@
 
 bool validate_hello(const Track__Hello *hello, failure_t *failure);
 bool validate_batch(const Track__Batch *batch, failure_t *failure);
+bool validate_snapshot(const Track__Snapshot *part, failure_t *failure);
 
 #endif

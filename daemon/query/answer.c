@@ -213,7 +213,17 @@ static bool is_quantity(const Track__Column *column)
            column->type == TRACK__COLUMN__TYPE__BYTES;
 }
 
+size_t answer_row_count(const answer_t *answer)
+{
+    return BUFFER_COUNT(&answer->rows, row_t);
+}
+
 bool answer_sort(answer_t *answer, const char *order, failure_t *failure)
+{
+    return answer_sort_from(answer, 0, order, failure);
+}
+
+bool answer_sort_from(answer_t *answer, size_t first_row, const char *order, failure_t *failure)
 {
     ordering_t ordering = {.direction = (order[0] == '+') - (order[0] == '-')};
     if (!find_column(answer, order + (ordering.direction != 0), &ordering.column, failure)) {
@@ -227,8 +237,9 @@ bool answer_sort(answer_t *answer, const char *order, failure_t *failure)
     FOR_EACH(row_t, row, &answer->rows) {
         row->place = count++;
     }
-    if (count > 0) {
-        qsort_r(answer->rows.data, count, sizeof(row_t), compare_rows, &ordering);
+    if (count > first_row) {
+        qsort_r(BUFFER_ITEMS(&answer->rows, row_t) + first_row, count - first_row, sizeof(row_t),
+                compare_rows, &ordering);
     }
     return true;
 }

@@ -73,6 +73,8 @@ void answer_forget_sessions(answer_t *answer);
 /* A stable sort by a column, or by a word in its name. Quantities go down and the rest up, unless
  * `order` starts with + or -. Unknown values come last. */
 bool answer_sort(answer_t *answer, const char *order, failure_t *failure);
+bool answer_sort_from(answer_t *answer, size_t first_row, const char *order, failure_t *failure);
+size_t answer_row_count(const answer_t *answer);
 
 /* Appends the frames of the first `limit` rows; of all, if it is 0. */
 void answer_pack(const answer_t *answer, uint64_t limit, buffer_t *out);

@@ -55,7 +55,6 @@ static void add_cells(const search_t *search, const Track__Trial *trial, const e
 static search_t describe(history_t *history, const Track__Tuning *tuning, uint64_t ordinal)
 {
     walk_t *walk = history->walk;
-    bool has_winner = tuning->has_winner && tuning->winner < tuning->n_trials;
     search_t search = {
         .session = walk->session->stored->id,
         .label = definitions_label(&walk->definitions, tuning->label),
@@ -63,7 +62,7 @@ static search_t describe(history_t *history, const Track__Tuning *tuning, uint64
         .started_at = KNOWN(process_unix_ns(walk->process, tuning->started_ns)),
         .ordinal = ordinal,
         .tuning = tuning,
-        .winner = has_winner ? tuning->trials[tuning->winner] : NULL,
+        .winner = tuning_winner(tuning),
         .margin_percent = NAN,
         .total_ns = tuning->duration_ns,
     };

@@ -14,6 +14,9 @@ typedef struct {
     arena_t arena; /* lasts until the answer is packed */
     answer_t answer;
     failure_t failure;
+    buffer_t *reply;  /* frames that go before the table */
+    const char *side; /* which side of a comparison is being read, or NULL */
+    bool is_baseline; /* a label then means only sessions that ended well */
 } query_t;
 
 /* Each fills the answer, or sets the failure and returns false. */
@@ -24,6 +27,10 @@ bool answer_why(query_t *query);
 bool answer_autotune(query_t *query);
 bool answer_show(query_t *query);
 bool answer_launcher_calls(query_t *query);
+bool answer_compare(query_t *query);
+bool answer_ranks(query_t *query);
+bool answer_operators(query_t *query);
+bool answer_bundle(query_t *query);
 bool answer_sessions(query_t *query);
 bool answer_delete(query_t *query);
 bool answer_status(query_t *query);

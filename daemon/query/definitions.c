@@ -8,7 +8,12 @@
 #include "daemon/query/ties.h"
 #include "proto/lists.h"
 
-enum { LABEL_DEPTH_MAX = 256, MANGLED_MAX_SIZE = 32 << 10, DEMANGLED_MAX_SIZE = 256 << 10 };
+enum {
+    LABEL_DEPTH_MAX = 256,
+    CALL_DEPTH_MAX = 64,
+    MANGLED_MAX_SIZE = 32 << 10,
+    DEMANGLED_MAX_SIZE = 256 << 10
+};
 
 struct cached {
     UT_hash_handle hh;
@@ -72,6 +77,98 @@ const char *definitions_label(definitions_t *definitions, uint32_t number)
     return resolve(definitions, FACT_LABEL, number, make_label);
 }
 
+static const void *make_label_facts(definitions_t *definitions, uint32_t number)
+{
+    label_facts_t *facts = ARENA_ARRAY(&definitions->arena, label_facts_t, 1);
+    const Track__Label *label;
+    for (size_t depth = 0;
+         number && depth < LABEL_DEPTH_MAX && (label = read_fact(definitions, FACT_LABEL, number));
+         depth++, number = label->parent) {
+        if (!facts->params && label->params && json_is_one_line(label->params)) {
+            facts->params = label->params;
+        }
+        if (!facts->work && (label->has_flops || label->has_bytes)) {
+            facts->work = label;
+        }
+    }
+    return facts;
+}
+
+const label_facts_t *definitions_label_facts(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_LABEL_CHANGES /* a kind that nothing else is cached as */,
+                   number, make_label_facts);
+}
+
+static const char *extend_path(const char *path, const char *name, arena_t *arena)
+{
+    buffer_t extended = {0};
+    buffer_printf(&extended, "%s%s", path ? path : "", path ? "/" : "");
+    for (; *name; name++) {
+        buffer_printf(&extended, *name == '%' || *name == '/' ? "%%%02X" : "%c", *name);
+    }
+    return arena_adopt(arena, &extended);
+}
+
+static const void *make_call_site(definitions_t *definitions, uint32_t number)
+{
+    arena_t *arena = &definitions->arena;
+    const Track__CallSite *chain[CALL_DEPTH_MAX];
+    size_t depth = 0;
+    while (number && depth < CALL_DEPTH_MAX &&
+           (chain[depth] = read_fact(definitions, FACT_CALL_SITE, number))) {
+        number = chain[depth++]->parent;
+    }
+    call_site_t *site = ARENA_ARRAY(arena, call_site_t, 1);
+    while (depth > 0) {
+        const Track__CallSite *node = chain[--depth];
+        if (node->operator_name) {
+            call_site_t inner = {node->number,
+                                 site,
+                                 site->place,
+                                 node->operator_name,
+                                 extend_path(site->path, node->operator_name, arena),
+                                 node->backend,
+                                 node->calls};
+            site = arena_copy(arena, &inner, sizeof inner);
+        } else if (node->frame) {
+            site->place = arena_printf(arena, "%s:%u", node->frame->file, node->frame->line);
+        }
+    }
+    return site;
+}
+
+const call_site_t *definitions_call_site(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_CALL_SITE, number, make_call_site);
+}
+
+/* Without defaults, so that a version that lacks an option matches one that leaves it alone. */
+static const char *json_of_tuning_options(const Track__Variant *variant, arena_t *arena)
+{
+    static const struct {
+        const char *name;
+        const char *usual;
+    } OPTIONS[] = {
+        {"num_warps", ""},   {"num_stages", ""},          {"num_ctas", "1"},
+        {"maxnreg", "null"}, {"waves_per_eu", "0"},       {"matrix_instr_nonkdim", "0"},
+        {"kpack", "1"},      {"grf_mode", "\"default\""},
+    };
+    Track__Value *chosen[COUNT_OF(OPTIONS)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
+        size_t at = 0;
+        while (at < variant->n_options &&
+               strcmp(variant->options[at]->name, OPTIONS[i].name) != 0) {
+            at++;
+        }
+        if (at < variant->n_options && strcmp(variant->options[at]->json, OPTIONS[i].usual) != 0) {
+            chosen[count++] = variant->options[at];
+        }
+    }
+    return json_of_values(chosen, count, arena);
+}
+
 kernel_t kernel_of_variant(const Track__Variant *variant, arena_t *arena)
 {
     if (!variant) {
@@ -84,6 +181,7 @@ kernel_t kernel_of_variant(const Track__Variant *variant, arena_t *arena)
         .binary_digest = variant->binary_digest,
         .overridden = variant->overridden,
         .attributes = json_of_pairs(variant->attributes, variant->n_attributes, arena),
+        .tuning_options = json_of_tuning_options(variant, arena),
         .constexprs = json_of_values(variant->constexprs, variant->n_constexprs, arena),
         .constexpr_types = json_of_value_types(variant->constexprs, variant->n_constexprs, arena),
         .specialized = json_of_values(variant->specialized, variant->n_specialized, arena),

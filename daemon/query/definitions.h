@@ -20,6 +20,7 @@ typedef struct {
     const char *signature;
     const char *attributes;
     const char *options;
+    const char *tuning_options; /* those that tell variants apart across runs and versions */
 } kernel_t;
 
 typedef struct {
@@ -28,6 +29,23 @@ typedef struct {
     bool calibrated;
     double constant_ns; /* what a gated sample has on top of the true time */
 } device_t;
+
+/* What a label and those above it state. */
+typedef struct {
+    const char *params;       /* the nearest that has any; JSON */
+    const Track__Label *work; /* the nearest that states flops or bytes */
+} label_facts_t;
+
+/* A node of the call tree, and through `parent` the way to it. */
+typedef struct call_site {
+    uint32_t number;
+    const struct call_site *parent; /* NULL for a root */
+    const char *place;              /* file:line */
+    const char *name;               /* these four are NULL or 0 for a root */
+    const char *path;               /* the names, with % and / encoded, joined by / */
+    const char *backend;
+    uint64_t calls;
+} call_site_t;
 
 typedef struct cached cached_t;
 
@@ -45,6 +63,8 @@ void definitions_close(definitions_t *definitions);
  */
 const char *definitions_label(definitions_t *definitions, uint32_t number);
 const kernel_t *definitions_function(definitions_t *definitions, uint32_t number);
+const label_facts_t *definitions_label_facts(definitions_t *definitions, uint32_t number);
+const call_site_t *definitions_call_site(definitions_t *definitions, uint32_t number);
 const device_t *definitions_device(definitions_t *definitions, uint32_t number);
 
 /* A graph, under a name that is the same in every run that has the same graph. */

@@ -293,6 +293,10 @@ static void visit_history(walk_t *walk, void *argument)
         return;
     }
     FOR_EACH(entry_t, entry, &history.entries) {
+        const char *status = walk->query->question->request->status;
+        if (status && !(entry->status && strcmp(entry->status, status) == 0)) {
+            continue;
+        }
         attempt_t attempt = history_read(&history, entry);
         if (attempt.selected) {
             visitor->visit(&history, &attempt, visitor->context);

@@ -65,6 +65,13 @@ const entry_t *history_compile_of(const history_t *history, const Track__Tuning 
 /* Whether a tuning passes the selection of labels, kernels and times. */
 bool history_wants_tuning(history_t *history, const Track__Tuning *tuning);
 
+/* NULL if the search did not finish. */
+static inline const Track__Trial *tuning_winner(const Track__Tuning *tuning)
+{
+    return tuning->has_winner && tuning->winner < tuning->n_trials ? tuning->trials[tuning->winner]
+                                                                   : NULL;
+}
+
 typedef void visit_attempt_t(history_t *history, const attempt_t *attempt, void *context);
 
 /* As walk_processes, for each attempt that is selected. */

@@ -19,7 +19,7 @@ const char *json_end_object(buffer_t *object, arena_t *arena)
 }
 
 /* The text itself is kept, because printing a float again would change its digits. */
-static bool is_one_line_of_json(const char *text)
+bool json_is_one_line(const char *text)
 {
     size_t digits = strspn(text, "0123456789");
     if (digits > 0 && digits < 19 && !text[digits] && (text[0] != '0' || digits == 1)) {
@@ -35,7 +35,7 @@ const char *json_of_values(Track__Value *const *values, size_t count, arena_t *a
     buffer_t object = {0};
     for (size_t i = 0; i < count; i++) {
         json_begin_member(&object, values[i]->name);
-        if (is_one_line_of_json(values[i]->json)) {
+        if (json_is_one_line(values[i]->json)) {
             buffer_append_text(&object, values[i]->json);
         } else {
             text_append_json(&object, values[i]->json);

@@ -9,6 +9,9 @@
 void json_begin_member(buffer_t *object, const char *name);
 const char *json_end_object(buffer_t *object, arena_t *arena);
 
+/* Whether a text can go into a cell of JSON as it is. */
+bool json_is_one_line(const char *text);
+
 /* A value that is not valid JSON becomes a string. */
 const char *json_of_values(Track__Value *const *values, size_t count, arena_t *arena);
 const char *json_of_value_types(Track__Value *const *values, size_t count, arena_t *arena);

@@ -5,7 +5,7 @@
 #include "daemon/query/groups.h"
 #include "daemon/query/json.h"
 #include "daemon/query/totals.h"
-#include "daemon/query/walk.h"
+#include "daemon/query/work.h"
 
 typedef enum {
     BY_SESSION,
@@ -38,33 +38,43 @@ typedef struct {
     kernel_t kernel;
     const char *grid;
     const char *block;
+    const char *params;
+    call_site_t site;
     bool is_replay;
 } identity_t;
+
+typedef struct {
+    totals_t totals;
+    work_t work;
+} sums_t;
 
 typedef struct {
     bool by[KEYS];
     groups_t groups;
     bool timing_was_off;
+    bool lacks_call_sites;
     uint64_t uncalibrated_samples;
 } grouping_t;
 
-static identity_t identify(walk_t *walk, const Track__Row *row)
+static identity_t identify(const bool by[KEYS], walk_t *walk, const launch_row_t *launched)
 {
     definitions_t *definitions = &walk->definitions;
-    const Track__Process *process = walk->process->facts;
-    const kernel_t *graph = definitions_graph(definitions, row->graph);
-    bool is_replay = row->kind == TRACK__ROW__KIND__GRAPH_REPLAY;
+    const Track__Row *row = launched->row;
     return (identity_t){
         .session = walk->session->stored->id,
-        .label = definitions_label(definitions, row->label),
-        .host = process->host,
+        .label = launched->label,
+        .host = walk->process->facts->host,
         .rank = walk->process->rank,
-        .device = *definitions_device(definitions, row->device),
-        .graph = graph->name,
-        .kernel = is_replay ? *graph : *definitions_function(definitions, row->function),
+        .device = *launched->device,
+        .graph = by[BY_GRAPH] ? definitions_graph(definitions, row->graph)->name : NULL,
+        .kernel = *launched->kernel,
         .grid = json_of_dimensions(row->grid, row->n_grid, &definitions->arena),
-        .block = json_of_dimensions(row->block, row->n_block, &definitions->arena),
-        .is_replay = is_replay,
+        .block =
+            by[BY_BLOCK] ? json_of_dimensions(row->block, row->n_block, &definitions->arena) : NULL,
+        .params = definitions_label_facts(definitions, row->label)->params,
+        .site = by[BY_CALLSITE] ? *definitions_call_site(definitions, row->call_site)
+                                : (call_site_t){0},
+        .is_replay = launched->is_replay,
     };
 }
 
@@ -98,6 +108,8 @@ static void build_key(grouping_t *grouping, const identity_t *identity)
     append_key_text(key, by[BY_VARIANT] && kernel->overridden, kernel->binary_digest);
     append_key_text(key, by[BY_GRID], identity->grid);
     append_key_text(key, by[BY_BLOCK], identity->block);
+    append_key_text(key, by[BY_CALLSITE], identity->site.place);
+    append_key_text(key, by[BY_CALLSITE], identity->site.path);
 }
 
 static void add_key_cells(const bool by[KEYS], const identity_t *identity, answer_t *answer)
@@ -107,6 +119,7 @@ static void add_key_cells(const bool by[KEYS], const identity_t *identity, answe
     }
     if (by[BY_LABEL]) {
         answer_text(answer, "label", identity->label);
+        answer_json(answer, "params", identity->params);
     }
     if (by[BY_HOST]) {
         answer_text(answer, "host", identity->host);
@@ -136,53 +149,63 @@ static void add_key_cells(const bool by[KEYS], const identity_t *identity, answe
         answer_json(answer, "block", identity->block);
     }
     if (by[BY_CALLSITE]) {
-        answer_text(answer, "callsite", NULL); /* no shim records call sites yet */
+        answer_text(answer, "callsite", identity->site.place);
+        answer_text(answer, "operator", identity->site.path);
+        answer_text(answer, "backend", identity->site.backend);
     }
     answer_text(answer, "kind", identity->is_replay ? "graph" : "kernel");
 }
 
-static totals_t *totals_of(grouping_t *grouping, const identity_t *identity)
+static sums_t *sums_of(grouping_t *grouping, const identity_t *identity)
 {
     build_key(grouping, identity);
-    totals_t *totals = groups_find(&grouping->groups);
-    if (!totals) {
+    sums_t *sums = groups_find(&grouping->groups);
+    if (!sums) {
         add_key_cells(grouping->by, identity, grouping->groups.answer);
-        totals = groups_add(&grouping->groups);
+        sums = groups_add(&grouping->groups);
     }
-    return totals;
+    return sums;
 }
 
 static void group_rows(walk_t *walk, void *context)
 {
-    static const Track__Row UNDEFINED = TRACK__ROW__INIT;
     grouping_t *grouping = context;
     const char *timing = walk->process->facts->timing;
-    scan_t scan = scan_process(walk->session->number, FACT_ROW, walk->process->number);
-    const Track__StoredRow *row;
-    while ((row = store_read_next(walk->query->transaction, &scan, &walk->definitions.arena))) {
-        if (row->launches == 0) {
-            continue;
+    calls_t calls = {0};
+    scan_t scan = walk_scan_rows(walk);
+    launch_row_t row;
+    while (walk_next_row(walk, &scan, &row)) {
+        identity_t identity = identify(grouping->by, walk, &row);
+        sums_t *sums = sums_of(grouping, &identity);
+        totals_add_row(&sums->totals, row.stored, row.device);
+        if (grouping->by[BY_LABEL]) {
+            work_add_row(&sums->work, &calls, walk, &row);
         }
-        identity_t identity = identify(walk, row->row ? row->row : &UNDEFINED);
-        if (label_is_selected(walk->session, identity.label) &&
-            walk_wants(walk, &identity.kernel)) {
-            totals_add_row(totals_of(grouping, &identity), row, &identity.device);
-            grouping->timing_was_off |= timing && strcmp(timing, "off") == 0;
-        }
+        grouping->timing_was_off |= timing && strcmp(timing, "off") == 0;
+        grouping->lacks_call_sites |= grouping->by[BY_CALLSITE] && !row.row->call_site;
     }
+    calls_free(&calls);
 }
 
-static void finish_group(void *totals, answer_t *answer, void *grouping)
+static void add_sum_cells(void *state, answer_t *answer, void *context)
 {
-    totals_add_cells(totals, answer);
-    ((grouping_t *)grouping)->uncalibrated_samples += ((totals_t *)totals)->uncalibrated_samples;
-    totals_free(totals);
+    sums_t *sums = state;
+    grouping_t *grouping = context;
+    totals_add_cells(&sums->totals, answer);
+    if (grouping->by[BY_LABEL]) {
+        work_add_cells(&sums->work, answer);
+    }
+    grouping->uncalibrated_samples += sums->totals.uncalibrated_samples;
+    totals_free(&sums->totals);
 }
 
 static void add_notes(const grouping_t *grouping, query_t *query)
 {
     if (grouping->timing_was_off) {
         answer_note(&query->answer, "timing was off, so launches have no device times");
+    }
+    if (grouping->lacks_call_sites) {
+        answer_note(&query->answer, "launches have call sites only with run --capture callsites");
     }
     if (grouping->uncalibrated_samples > 0) {
         answer_note(&query->answer, arena_printf(&query->arena,
@@ -194,7 +217,7 @@ static void add_notes(const grouping_t *grouping, query_t *query)
 
 bool answer_launches(query_t *query)
 {
-    grouping_t grouping = {.groups = {.answer = &query->answer, .state_size = sizeof(totals_t)}};
+    grouping_t grouping = {.groups = {.answer = &query->answer, .state_size = sizeof(sums_t)}};
     bool *by = grouping.by;
     by[BY_LABEL] = by[BY_VARIANT] = by[BY_GRID] = query->question->request->n_by == 0;
     if (!groups_parse_keys(query, KEY_NAMES, by)) {
@@ -202,10 +225,10 @@ bool answer_launches(query_t *query)
     }
     by[BY_KERNEL] |= by[BY_VARIANT];
     add_key_cells(by, &(identity_t){0}, &query->answer);
-    totals_add_cells(&(totals_t){0}, &query->answer);
+    add_sum_cells(&(sums_t){0}, &query->answer, &grouping);
     answer_end_columns(&query->answer);
     bool walked = walk_processes(query, "launches", group_rows, &grouping);
-    groups_finish(&grouping.groups, finish_group, &grouping);
+    groups_finish(&grouping.groups, add_sum_cells, &grouping);
     add_notes(&grouping, query);
     return walked && answer_sort(&query->answer, "launches", &query->failure) &&
            answer_sort(&query->answer, "device_total_ns", &query->failure);

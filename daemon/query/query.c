@@ -26,11 +26,20 @@ static bool answer_stop(query_t *query)
 }
 
 static const command_t COMMANDS[] = {
-    {"query", answer_launches, false},    {"compiles", answer_compiles, false},
-    {"sessions", answer_sessions, false}, {"delete", answer_delete, true},
-    {"status", answer_status, false},     {"sync", answer_sync, false},
-    {"why", answer_why, false},           {"autotune", answer_autotune, false},
-    {"show", answer_show, false},         {"launcher-calls", answer_launcher_calls, false},
+    {"query", answer_launches, false},
+    {"compiles", answer_compiles, false},
+    {"sessions", answer_sessions, false},
+    {"delete", answer_delete, true},
+    {"status", answer_status, false},
+    {"sync", answer_sync, false},
+    {"why", answer_why, false},
+    {"autotune", answer_autotune, false},
+    {"show", answer_show, false},
+    {"launcher-calls", answer_launcher_calls, false},
+    {"compare", answer_compare, false},
+    {"ranks", answer_ranks, false},
+    {"operators", answer_operators, false},
+    {"bundle", answer_bundle, false},
     {"stop", answer_stop, false},
 };
 
@@ -73,7 +82,8 @@ void query_answer(store_t *store, const question_t *question, buffer_t *reply)
     const Track__Request *request = question->request;
     query_t query = {.question = question,
                      .selection = request->selection ? request->selection : &NO_SELECTION,
-                     .store = store};
+                     .store = store,
+                     .reply = reply};
     arena_init(&query.arena);
     query.answer.arena = &query.arena;
     if (run(&query)) {

@@ -18,14 +18,16 @@ typedef struct {
     size_t count;
     bool narrowed;    /* by tags or times */
     bool takes_every; /* not only the latest of each label */
+    bool passed_over; /* a session that matched is no baseline */
 } catalog_t;
 
-/* LABEL[@KEY=VALUE]...[~BACK] */
+/* LABEL[@KEY=VALUE]...[~BACK[..FURTHEST]] */
 typedef struct {
     label_filter_t filter;
     pair_list_t tags;
     bool has_back;
     uint64_t back;
+    uint64_t further; /* how many more than the one at `back` */
 } reference_t;
 
 static bool is_at_or_below(const char *path, const char *ancestor)
@@ -47,6 +49,15 @@ bool label_is_selected(const session_t *session, const char *path)
         filter = filter->next;
     }
     return session->whole || filter;
+}
+
+const char *label_below_reference(const session_t *session, const process_t *process,
+                                  const char *path)
+{
+    const char *named = session->named_as;
+    const char *start = named && is_at_or_below(path, named) ? named : process->label;
+    const char *rest = is_at_or_below(path, start) ? path + strlen(start) : path;
+    return rest + (rest[0] == '/');
 }
 
 bool process_is_selected(const process_t *process, const Track__Selection *selection)
@@ -126,19 +137,21 @@ static void take(catalog_t *catalog, session_t *session, const label_filter_t *f
     }
     session->selected = true;
     session->whole |= whole;
+    session->named_as = filter && !filter->is_glob ? filter->pattern : NULL;
     if (!whole) {
         label_filter_t *copy = arena_copy(&catalog->query->arena, filter, sizeof *filter);
         LL_PREPEND(session->filters, copy);
     }
 }
 
-/* How many eligible sessions of each session label have come so far. */
+/* Of the eligible sessions of one session label, so far. */
 typedef struct {
     UT_hash_handle hh;
     uint64_t seen;
+    uint64_t chosen;
 } label_age_t;
 
-static uint64_t next_age(label_age_t **ages, const char *label, arena_t *arena)
+static label_age_t *age_of(label_age_t **ages, const char *label, arena_t *arena)
 {
     label_age_t *age;
     HASH_FIND_STR(*ages, label, age);
@@ -146,14 +159,45 @@ static uint64_t next_age(label_age_t **ages, const char *label, arena_t *arena)
         age = ARENA_ARRAY(arena, label_age_t, 1);
         HASH_ADD_KEYPTR(hh, *ages, label, strlen(label), age);
     }
-    return age->seen++;
+    return age;
+}
+
+static bool is_passed_over(catalog_t *catalog, session_t *session)
+{
+    query_t *query = catalog->query;
+    if (!query->is_baseline) {
+        return false;
+    }
+    session_load_processes(query, session);
+    if (session_ended_well(session)) {
+        return false;
+    }
+    catalog->passed_over = true;
+    answer_note(
+        &query->answer,
+        arena_printf(&query->arena,
+                     "session %s is no baseline, because it %s; name it by its id to use it",
+                     session->stored->id,
+                     session->state == SESSION_ENDED
+                         ? "failed"
+                         : arena_printf(&query->arena, "is %s", session_state_name(session))));
+    return true;
+}
+
+static bool is_of_age(catalog_t *catalog, session_t *session, const reference_t *reference,
+                      label_age_t *age)
+{
+    bool any_age = (catalog->takes_every || reference->tags.count > 0) && !reference->has_back;
+    bool fits = age->seen++ >= reference->back && (any_age || age->chosen <= reference->further) &&
+                !is_passed_over(catalog, session);
+    age->chosen += fits;
+    return fits;
 }
 
 static bool take_by_label(catalog_t *catalog, const reference_t *reference)
 {
     query_t *query = catalog->query;
     const label_filter_t *filter = &reference->filter;
-    bool any_age = (catalog->takes_every || reference->tags.count > 0) && !reference->has_back;
     bool found = false;
     label_age_t *ages = NULL;
     for (session_t *session = catalog->sessions; session < catalog->sessions + catalog->count;
@@ -167,7 +211,7 @@ static bool take_by_label(catalog_t *catalog, const reference_t *reference)
             bool matches = passes(filter, label);
             bool may_match_below = filter->is_glob || is_at_or_below(filter->pattern, label);
             if ((matches || may_match_below) &&
-                (next_age(&ages, label, &query->arena) == reference->back || any_age) &&
+                is_of_age(catalog, session, reference, age_of(&ages, label, &query->arena)) &&
                 (matches || has_inner_label(query, session, filter, NULL))) {
                 take(catalog, session, filter);
                 found = true;
@@ -203,14 +247,31 @@ static bool take_by_id(catalog_t *catalog, const char *id, bool by_prefix)
     return true;
 }
 
+static bool parse_ages(const char *text, reference_t *reference, arena_t *arena)
+{
+    char *first = arena_text(arena, text);
+    char *dots = strstr(first, "..");
+    uint64_t back;
+    uint64_t furthest;
+    if (dots) {
+        *dots = 0;
+    }
+    if (!parse_unsigned(first, UINT32_MAX, &back) ||
+        !parse_unsigned(dots ? dots + 2 : first, UINT32_MAX, &furthest) || furthest < back) {
+        return false;
+    }
+    reference->back = back;
+    reference->further = furthest - back;
+    return true;
+}
+
 static void parse_reference(const char *text, reference_t *reference, arena_t *arena)
 {
     char *label = arena_text(arena, text);
     for (bool cut = true; cut;) {
         char *tilde = strrchr(label, '~');
         char *at = strrchr(label, '@');
-        cut = tilde && !reference->has_back &&
-              parse_unsigned(tilde + 1, UINT32_MAX, &reference->back);
+        cut = tilde && !reference->has_back && parse_ages(tilde + 1, reference, arena);
         if (cut) {
             reference->has_back = true;
             *tilde = 0;
@@ -242,6 +303,20 @@ static bool take_reference(catalog_t *catalog, const char *text)
     return found || take_by_id(catalog, text, true);
 }
 
+/* The whole text first, because a label may hold commas of its own. */
+static bool take_references(catalog_t *catalog, const char *text)
+{
+    if (take_reference(catalog, text)) {
+        return true;
+    }
+    bool found = strchr(text, ',') != NULL;
+    char *rest = arena_text(&catalog->query->arena, text);
+    for (const char *item; found && (item = strsep(&rest, ","));) {
+        found = item[0] && take_reference(catalog, item);
+    }
+    return found;
+}
+
 static bool fail_to_match(catalog_t *catalog, const char *what, const char *wanted)
 {
     query_t *query = catalog->query;
@@ -251,6 +326,13 @@ static bool fail_to_match(catalog_t *catalog, const char *what, const char *want
             &query->failure,
             "the store %s has no sessions of yours; record one with trackctl run -- COMMAND",
             store);
+    }
+    if (catalog->passed_over) {
+        return FAIL(
+            &query->failure,
+            "each session that matches %s failed, was cut or is still running, so none is a "
+            "baseline; to use one, give its id from trackctl sessions",
+            what);
     }
     nearest_t nearest = {.wanted = wanted};
     bool looked_inside = false;
@@ -277,7 +359,7 @@ static bool take_named(catalog_t *catalog)
     const char *also = catalog->narrowed ? " with those tags and times" : "";
     for (size_t i = 0; i < selection->n_references; i++) {
         const char *text = selection->references[i];
-        if (!take_reference(catalog, text)) {
+        if (!take_references(catalog, text)) {
             return fail_to_match(catalog, arena_printf(arena, "'%.200s'%s", text, also), text);
         }
     }
@@ -290,6 +372,20 @@ static bool take_named(catalog_t *catalog)
     return true;
 }
 
+static bool take_running(catalog_t *catalog)
+{
+    bool found = false;
+    for (session_t *session = catalog->sessions; session < catalog->sessions + catalog->count;
+         session++) {
+        session_load_processes(catalog->query, session);
+        if (session->state == SESSION_RUNNING) {
+            take(catalog, session, NULL);
+            found = true;
+        }
+    }
+    return found;
+}
+
 static bool take_unnamed(catalog_t *catalog, selection_default_t by_default)
 {
     query_t *query = catalog->query;
@@ -298,6 +394,9 @@ static bool take_unnamed(catalog_t *catalog, selection_default_t by_default)
                                            "--tag, --since, --until or --all");
     }
     bool every = catalog->takes_every || by_default == DEFAULT_ALL;
+    if (!every && query->selection->prefer_running && take_running(catalog)) {
+        return true;
+    }
     bool found = false;
     for (size_t i = 0; i < catalog->count && (every || !found); i++) {
         if (is_eligible(query, &catalog->sessions[i])) {

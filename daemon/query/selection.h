@@ -16,6 +16,11 @@ typedef enum { DEFAULT_LATEST, DEFAULT_ALL, DEFAULT_NONE } selection_default_t;
 bool select_sessions(query_t *query, selection_default_t by_default, selected_t *selected);
 
 bool label_is_selected(const session_t *session, const char *path);
+
+/* What follows the label that the session was named by, or else its process's own. May be empty. */
+const char *label_below_reference(const session_t *session, const process_t *process,
+                                  const char *path);
+
 bool process_is_selected(const process_t *process, const Track__Selection *selection);
 bool moment_is_selected(const Track__Selection *selection, int64_t unix_ns);
 

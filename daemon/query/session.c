@@ -69,18 +69,23 @@ static int by_number(const void *left, const void *right)
     return ((const process_t *)left)->number < ((const process_t *)right)->number ? -1 : 1;
 }
 
+static session_state_t state_of_process(const process_t *process)
+{
+    if (process->alive) {
+        return SESSION_RUNNING;
+    }
+    return process->progress->launches > 0 && !has_exited(process) &&
+                   !has_ended_as(process, TRACK__ENDING__HOW__EXEC)
+               ? SESSION_CUT
+               : SESSION_ENDED;
+}
+
 static session_state_t state_of(const session_t *session)
 {
     session_state_t state = SESSION_ENDED;
-    for (size_t i = 0; i < session->process_count; i++) {
-        const process_t *process = &session->processes[i];
-        if (process->alive) {
-            return SESSION_RUNNING;
-        }
-        if (process->progress->launches > 0 && !has_exited(process) &&
-            !has_ended_as(process, TRACK__ENDING__HOW__EXEC)) {
-            state = SESSION_CUT;
-        }
+    for (size_t i = 0; i < session->process_count && state != SESSION_RUNNING; i++) {
+        session_state_t own = state_of_process(&session->processes[i]);
+        state = own == SESSION_ENDED ? state : own;
     }
     return state;
 }
@@ -116,10 +121,16 @@ void session_load_processes(query_t *query, session_t *session)
     session->state = state_of(session);
 }
 
+static const char *const STATE_NAMES[] = {"running", "ended", "cut"};
+
 const char *session_state_name(const session_t *session)
 {
-    static const char *const NAMES[] = {"running", "ended", "cut"};
-    return NAMES[session->state];
+    return STATE_NAMES[session->state];
+}
+
+const char *process_state_name(const process_t *process)
+{
+    return STATE_NAMES[state_of_process(process)];
 }
 
 /* How well a process's exit status stands for the session's; 0 is not at all. */
@@ -161,6 +172,11 @@ number_t session_exit_status(const session_t *session)
         best = authority;
     }
     return status;
+}
+
+bool session_ended_well(const session_t *session)
+{
+    return session->state == SESSION_ENDED && session_exit_status(session).value == 0;
 }
 
 Track__StoredProgress session_problems(const session_t *session, arena_t *arena)
@@ -222,6 +238,9 @@ void session_show(query_t *query, const session_t *session)
     shown->label = session->stored->labels[0];
     shown->started_unix_ns = (int64_t)session->stored->started_unix_ns;
     shown->state = (char *)session_state_name(session);
+    shown->has_exit_status = session_exit_status(session).known;
+    shown->exit_status = (int32_t)session_exit_status(session).value;
+    shown->side = (char *)query->side;
     BUFFER_PUSH(&query->answer.sessions, Track__ShownSession *, shown);
 
     if (session->state == SESSION_CUT) {

@@ -38,6 +38,7 @@ typedef struct {
 
     /* Set by the selection. */
     bool selected;
+    const char *named_as;    /* the label that was given, if it was neither a glob nor an id */
     bool whole;              /* no filter leaves any of it out */
     label_filter_t *filters; /* unless it is whole, a label must pass one of these */
 } session_t;
@@ -51,7 +52,11 @@ void session_load_processes(query_t *query, session_t *session);
 /* The rest need the processes loaded. */
 
 const char *session_state_name(const session_t *session);
+const char *process_state_name(const process_t *process);
 number_t session_exit_status(const session_t *session);
+
+/* Neither running, nor cut, nor known to have failed. */
+bool session_ended_well(const session_t *session);
 
 /* Summed over the processes, each kind once, in `arena`. */
 Track__StoredProgress session_problems(const session_t *session, arena_t *arena);

@@ -113,22 +113,15 @@ static void find_variants(history_t *history, const attempt_t *attempt, void *se
 static void add_launches(walk_t *walk, void *context)
 {
     search_t *search = context;
-    definitions_t *definitions = &walk->definitions;
-    scan_t scan = scan_process(walk->session->number, FACT_ROW, walk->process->number);
-    const Track__StoredRow *row;
-    while ((row = store_read_next(walk->query->transaction, &scan, &definitions->arena))) {
-        if (!row->row ||
-            !label_is_selected(walk->session, definitions_label(definitions, row->row->label))) {
-            continue;
-        }
-        const kernel_t *kernel = definitions_function(definitions, row->row->function);
-        walk_wants(walk, kernel);
-        shown_t *shown = shown_of(search, kernel, &definitions->arena, NULL);
+    scan_t scan = walk_scan_rows(walk);
+    launch_row_t row;
+    while (walk_next_row(walk, &scan, &row)) {
+        shown_t *shown = shown_of(search, row.kernel, &walk->definitions.arena, NULL);
         if (shown) {
-            totals_add_row(&shown->totals, row, definitions_device(definitions, row->row->device));
+            totals_add_row(&shown->totals, row.stored, row.device);
         }
         search->launched_without_variant |=
-            kernel->name && strcmp(kernel->name, search->wanted) == 0;
+            row.kernel->name && strcmp(row.kernel->name, search->wanted) == 0;
     }
 }
 

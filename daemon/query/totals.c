@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MEDIAN_SAMPLES_MIN = 3, P99_SAMPLES_MIN = 100 };
+enum { MEDIAN_SAMPLES_MIN = 3, FEW_SAMPLES = 5, P99_SAMPLES_MIN = 100 };
 static const double DURATION_MAX_NS = 9e18;
 
 void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_t *device)
@@ -43,6 +43,35 @@ static number_t quantile(const totals_t *totals, double fraction, bool has_enoug
                                         : (number_t){0};
 }
 
+number_t totals_device_ns(const totals_t *totals)
+{
+    return duration(totals->device.weighted_sum_ns);
+}
+
+number_t totals_waiting_ns(const totals_t *totals)
+{
+    return duration(totals->waiting.weighted_sum_ns);
+}
+
+number_t totals_median_ns(const totals_t *totals)
+{
+    return quantile(totals, 0.5, totals->device.samples >= MEDIAN_SAMPLES_MIN);
+}
+
+double totals_median_error_ns(const totals_t *totals)
+{
+    static const double QUARTILES_IN_DEVIATIONS = 1.35;
+    static const double MEDIAN_TO_MEAN_ERROR = 1.25;
+    static const double LEAST_DEVIATION_OF_FEW = 0.1; /* they say little of their own spread */
+    const sketch_t *sketch = &totals->device;
+    double deviation =
+        (sketch_quantile(sketch, 0.75) - sketch_quantile(sketch, 0.25)) / QUARTILES_IN_DEVIATIONS;
+    if (sketch->samples < FEW_SAMPLES) {
+        deviation = fmax(deviation, LEAST_DEVIATION_OF_FEW * sketch_quantile(sketch, 0.5));
+    }
+    return MEDIAN_TO_MEAN_ERROR * deviation / sqrt(fmax(1, sketch_effective_samples(sketch)));
+}
+
 void totals_add_cells(const totals_t *totals, answer_t *answer)
 {
     const sketch_t *device = &totals->device;
@@ -53,13 +82,12 @@ void totals_add_cells(const totals_t *totals, answer_t *answer)
     answer_integer(answer, "graph_launches", KNOWN(totals->graph_launches));
     answer_integer(answer, "timed_launches", KNOWN(totals->timed_launches));
     answer_integer(answer, "samples", KNOWN(device->samples));
-    answer_duration(answer, "device_total_ns", duration(device->weighted_sum_ns));
+    answer_duration(answer, "device_total_ns", totals_device_ns(totals));
     answer_duration(answer, "device_mean_ns", duration(mean_ns));
-    answer_duration(answer, "device_p50_ns",
-                    quantile(totals, 0.5, device->samples >= MEDIAN_SAMPLES_MIN));
+    answer_duration(answer, "device_p50_ns", totals_median_ns(totals));
     answer_duration(answer, "device_p99_ns",
                     quantile(totals, 0.99, sketch_effective_samples(device) >= P99_SAMPLES_MIN));
-    answer_duration(answer, "waiting_total_ns", duration(totals->waiting.weighted_sum_ns));
+    answer_duration(answer, "waiting_total_ns", totals_waiting_ns(totals));
     answer_text(answer, "timing", totals->timed_launches ? "gated events" : method);
 }
 

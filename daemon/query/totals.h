@@ -18,6 +18,15 @@ typedef struct {
 
 void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_t *device);
 void totals_add_cells(const totals_t *totals, answer_t *answer);
+
+/* As the cells have them. */
+number_t totals_device_ns(const totals_t *totals);
+number_t totals_waiting_ns(const totals_t *totals);
+number_t totals_median_ns(const totals_t *totals);
+
+/* The standard error of a median that is known. */
+double totals_median_error_ns(const totals_t *totals);
+
 void totals_free(totals_t *totals);
 
 #endif

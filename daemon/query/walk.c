@@ -1,5 +1,7 @@
 #include "daemon/query/walk.h"
 
+#include <string.h>
+
 bool walk_wants(walk_t *walk, const kernel_t *kernel)
 {
     bool wanted = kernel_is_selected(kernel, walk->query->selection);
@@ -47,4 +49,48 @@ bool walk_processes(query_t *query, const char *things, visit_t *visit, void *co
                     nearest_list(&walk.other_kernels, &query->arena));
     }
     return true;
+}
+
+scan_t walk_scan_rows(const walk_t *walk)
+{
+    return scan_process(walk->session->number, FACT_ROW, walk->process->number);
+}
+
+bool walk_next_of_any_row(walk_t *walk, scan_t *scan, launch_row_t *row)
+{
+    static const Track__Row UNDEFINED = TRACK__ROW__INIT;
+    definitions_t *definitions = &walk->definitions;
+    do {
+        row->stored = store_read_next(walk->query->transaction, scan, &definitions->arena);
+    } while (row->stored && row->stored->launches == 0);
+    if (!row->stored) {
+        return false;
+    }
+    row->row = row->stored->row ? row->stored->row : &UNDEFINED;
+    row->is_replay = row->row->kind == TRACK__ROW__KIND__GRAPH_REPLAY;
+    row->label = definitions_label(definitions, row->row->label);
+    row->kernel = row->is_replay ? definitions_graph(definitions, row->row->graph)
+                                 : definitions_function(definitions, row->row->function);
+    row->device = definitions_device(definitions, row->row->device);
+    return true;
+}
+
+bool walk_next_row(walk_t *walk, scan_t *scan, launch_row_t *row)
+{
+    while (walk_next_of_any_row(walk, scan, row)) {
+        if (label_is_selected(walk->session, row->label) && walk_wants(walk, row->kernel)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool walk_is_trial(const walk_t *walk, const launch_row_t *row)
+{
+    static const char SEGMENT[] = "/autotune";
+    const char *found = strstr(row->label + strlen(walk->process->label), SEGMENT);
+    while (found && found[strlen(SEGMENT)] && found[strlen(SEGMENT)] != '/') {
+        found = strstr(found + 1, SEGMENT);
+    }
+    return found != NULL;
 }

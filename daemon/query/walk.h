@@ -24,4 +24,23 @@ bool walk_processes(query_t *query, const char *things, visit_t *visit, void *co
 /* Whether a visitor should take a row or a compile of this kernel. */
 bool walk_wants(walk_t *walk, const kernel_t *kernel);
 
+/* A stored row, with what its numbers stand for. It lasts as long as the walk's definitions. */
+typedef struct {
+    const Track__StoredRow *stored;
+    const Track__Row *row;
+    const char *label;
+    const kernel_t *kernel; /* for a replay, the graph */
+    const device_t *device;
+    bool is_replay;
+} launch_row_t;
+
+scan_t walk_scan_rows(const walk_t *walk);
+
+/* The process's next row that has launches: any, or one that is selected. False at the end. */
+bool walk_next_of_any_row(walk_t *walk, scan_t *scan, launch_row_t *row);
+bool walk_next_row(walk_t *walk, scan_t *scan, launch_row_t *row);
+
+/* Whether an autotuner launched it. */
+bool walk_is_trial(const walk_t *walk, const launch_row_t *row);
+
 #endif

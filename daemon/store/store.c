@@ -22,7 +22,7 @@ enum { SETTING_FORMAT = 0, SETTING_LAST_SESSION = 1 };
 static const size_t MAP_SIZE = (size_t)1 << 38;
 static const size_t LEAST_MAP_SIZE = (size_t)1 << 26;
 
-static const ProtobufCMessageDescriptor *const MESSAGE_TYPES[] = {
+static const ProtobufCMessageDescriptor *const MESSAGE_TYPES[FACT_KINDS] = {
     [FACT_SESSION] = &track__stored_session__descriptor,
     [FACT_SESSION_NAME] = &track__stored_session_name__descriptor,
     [FACT_PROGRESS] = &track__stored_progress__descriptor,
@@ -61,6 +61,26 @@ struct transaction {
 typedef struct {
     uint8_t bytes[KEY_SIZE];
 } packed_key_t;
+
+bool fact_is_in_snapshots(uint32_t kind)
+{
+    return (kind >= FACT_DEVICE && kind <= FACT_TIMELINE_CHUNK) || kind == FACT_TUNING ||
+           kind == FACT_LAUNCHER_CALLS;
+}
+
+const ProtobufCMessageDescriptor *fact_message_type(fact_kind_t kind)
+{
+    return MESSAGE_TYPES[kind];
+}
+
+uint64_t progress_batches(const Track__StoredProgress *progress)
+{
+    uint64_t batches = 0;
+    for (size_t at = 0; at + 1 < progress->n_batch_ranges; at += 2) {
+        batches += progress->batch_ranges[at + 1] - progress->batch_ranges[at] + 1;
+    }
+    return batches;
+}
 
 /* Big-endian, so that byte order is numeric order. */
 static packed_key_t pack_key(fact_key_t key)
@@ -175,7 +195,7 @@ static uint8_t *reserve(transaction_t *transaction, fact_key_t key, size_t size)
 void store_put_bytes(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData value)
 {
     uint8_t *room = reserve(transaction, key, value.len);
-    if (room) {
+    if (room && value.len > 0) {
         memcpy(room, value.data, value.len);
     }
 }

@@ -36,7 +36,17 @@ typedef enum {
     FACT_TEXT_USE = 20,
     FACT_TUNING = 21,
     FACT_LAUNCHER_CALLS = 22,
+    FACT_KINDS
 } fact_kind_t;
+
+/* Whether records of that kind are one process's own, and say what it did. */
+bool fact_is_in_snapshots(uint32_t kind);
+
+/* The message that such records hold. NULL if they hold none. */
+const ProtobufCMessageDescriptor *fact_message_type(fact_kind_t kind);
+
+/* How many batches of a process the store has taken. */
+uint64_t progress_batches(const Track__StoredProgress *progress);
 
 typedef struct {
     uint64_t session;

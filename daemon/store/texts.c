@@ -30,7 +30,8 @@ void texts_add(transaction_t *transaction, uid_t owner, uint64_t session, const 
     if (store_get(transaction, use, &unused)) {
         return;
     }
-    store_put_bytes(transaction, use, (ProtobufCBinaryData){0, (uint8_t *)""});
+    store_put_bytes(transaction, use,
+                    (ProtobufCBinaryData){strlen(text->digest), (uint8_t *)text->digest});
     arena_t arena;
     arena_init(&arena);
     if (change_users(transaction, key, 1, &arena) == 1) {

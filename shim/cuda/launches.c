@@ -1,4 +1,5 @@
 /* What happens around each launch. */
+#include "shim/call_sites.h"
 #include "shim/cuda/entry_points.h"
 #include "shim/cuda/graphs.h"
 #include "shim/cuda/names.h"
@@ -8,6 +9,7 @@
 #include "shim/recorder.h"
 #include "shim/sampler.h"
 #include "shim/sender.h"
+#include "shim/settings.h"
 
 #define HOT static inline __attribute__((always_inline))
 
@@ -42,7 +44,9 @@ HOT void look_at_stream(launch_t *launch)
 
 static void remember(launch_t *launch, const function_t *function)
 {
-    row_key_t key = {.label = launch->key.label, .device = launch->context->device->number};
+    row_key_t key = {.label = launch->key.label,
+                     .call_site = launch->key.call_site,
+                     .device = launch->context->device->number};
     row_t *row = NULL;
     bool has_room = true;
     shim_lock();
@@ -92,10 +96,18 @@ RARE static void meet_after(launch_t *launch)
     problem_count(PROBLEM_LAUNCHES_DROPPED, !launch->met, "out of memory");
 }
 
+RARE static void find_call_site(launch_t *launch)
+{
+    const function_t *function = launch->is_graph ? NULL : functions_find(launch->key.handle);
+    if (!function || function->recorded) {
+        launch->key.call_site = call_sites_of_launch(function, launch->key.label);
+    }
+}
+
 /* Member by member, because an initialiser of this size becomes a slow string instruction. */
 HOT void describe(launch_t *launch, const void *handle, shape_t shape, bool is_graph)
 {
-    launch->key = (launch_key_t){handle, NULL, shape, LOAD_RELAXED(&current_label)};
+    launch->key = (launch_key_t){handle, NULL, shape, LOAD_RELAXED(&current_label), 0};
     launch->tally = NULL;
     launch->context = NULL;
     launch->sample = NULL;
@@ -110,6 +122,9 @@ HOT void begin(launch_t *launch, const call_t *call, CUstream stream)
     look_at_stream(launch);
     if (UNLIKELY(launch->captured)) {
         return;
+    }
+    if (UNLIKELY(settings.captures & CAPTURE_CALLSITES)) {
+        find_call_site(launch);
     }
     const known_launch_t *known = recorder_find(&launch->key);
     if (LIKELY(known)) {

@@ -1,33 +1,19 @@
 #include "shim/triton/probe.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 #include "shim/journal.h"
 #include "shim/lifecycle.h"
 #include "shim/sender.h"
-#include "shim/symbols.h"
 #include "shim/triton/services.h"
 
 /* From sources.S. The second is each module's name and then its source, up to an empty name. */
 extern const char probe_bootstrap_py[], probe_modules[];
 
-python_api_t python;
-
 static void report_error(const char *detail)
 {
     problem_count(PROBLEM_PROBE_ERROR, 1, detail);
     sender_start();
-}
-
-static bool find_python(void)
-{
-    bool complete = true;
-#define FIND_MEMBER(result, name, ...)                                                             \
-    python.name = (__typeof__(python.name))symbols_find(RTLD_DEFAULT, #name);                      \
-    complete = complete && python.name;
-    PYTHON_FUNCTIONS(FIND_MEMBER)
-    return complete;
 }
 
 /* Takes the reference to `value`, which may be NULL. */
@@ -68,9 +54,9 @@ void probe_attach(void)
     if (attached) {
         return;
     }
-    if (!find_python()) {
+    if (!python_find()) {
         attached = true;
-        report_error("Python's C API is not among the process's global symbols");
+        report_error("the C API of Python 3.9 or later is not among the process's symbols");
         return;
     }
     /* ctypes can ask for the same symbol, without the GIL. */

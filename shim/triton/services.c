@@ -105,10 +105,11 @@ SERVICE(begin_event)
 SERVICE(push_label)
 {
     const char *name;
-    if (!python.PyArg_ParseTuple(arguments, "s", &name)) {
+    const char *params = NULL;
+    if (!python.PyArg_ParseTuple(arguments, "s|s", &name, &params)) {
         return NULL;
     }
-    track_shim_label_push(name);
+    track_shim_label_push_work(name, params, 0, 0, NULL);
     return none();
 }
 

@@ -2,7 +2,7 @@
 #ifndef TRACK_SHIM_TRITON_SERVICES_H
 #define TRACK_SHIM_TRITON_SERVICES_H
 
-#include "shim/triton/python_api.h"
+#include "shim/python/api.h"
 
 /* Ends with a NULL name. They need `python` to be filled. */
 extern PyMethodDef SERVICES[];

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from figures import added, alternate, megabytes, percent_added, spread
-from harness import finish
+from harness import finish, reach
 from on_cpu import workload
 
 
@@ -120,4 +120,48 @@ def footprint(track):
     yield "Disk, with the real driver's pace", f"{size:.1f} bytes a launch", "4 bytes", size <= 4
 
 
-MEASURES = [launch, wall_time, accuracy, training, footprint]
+def call_sites(track):
+    workers = {
+        "none": Worker(track, "none"),
+        "ours": Worker(track, "trackd", "--capture=callsites"),
+    }
+    for job, what in ("host_bound", "Triton launch"), ("host_bound_aten", "ATen call"):
+        us = alternate({tool: partial(worker.do, job) for tool, worker in workers.items()}, 20)
+        measured = f"{added(us['ours'], us['none']): us|.2f}, to {spread(us['none']).median:.1f} us"
+        yield f"Added by `--capture callsites`, per {what}", measured, "", None
+    for worker in workers.values():
+        worker.close()
+
+
+def gate(track):
+    """The runs import PyTorch together, and then have the GPU one after another."""
+    pairs, usual, slower = 20, 10, 11  # rounds of the subject's loop
+    command = [sys.executable, Path(__file__).with_name("gated_run.py")]
+    plan = {"0": usual}
+    for index in range(1, pairs + 1):
+        plan |= {f"slow{index}": slower, str(index): usual}
+    runs = {name: track.start(track.run_command(command, [f"--label={name}"])) for name in plan}
+    for run in runs.values():
+        reach(run, "ready")
+    for name, run in runs.items():
+        run.stdin.write(f"{plan[name]}\n")
+        finish(run)
+    for kind, wanted, what in (
+        ("", 0, "passes identical runs"),
+        ("slow", 3, "catches 10% more work"),
+    ):
+        right, subjects = 0, []
+        for index in range(1, pairs + 1):
+            arguments = str(index - 1), f"{kind}{index}", "--fail-above=5", "--format=json"
+            done = track.ctl("compare", *arguments, status=None)
+            right += done.returncode == wanted
+            subjects.append(next(r for r in json.loads(done.stdout) if r["kernel"] == "subject"))
+        changes = [row["change_percent"] for row in subjects]
+        measured = (
+            f"{right} of {pairs}; a {subjects[0]['a'] / 1000:.0f} us kernel moved by "
+            f"{min(changes):+.1f}% to {max(changes):+.1f}%"
+        )
+        yield f"`compare --fail-above 5` {what}", measured, f"{pairs} of {pairs}", right == pairs
+
+
+MEASURES = [launch, wall_time, accuracy, training, footprint, call_sites, gate]

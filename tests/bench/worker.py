@@ -75,6 +75,11 @@ def host_bound():
     return seconds(work, 100 if TOOL == "TritonParse" else 2000) * 1e6
 
 
+def host_bound_aten():
+    x = torch.zeros(64, device="cuda")
+    return seconds(x.neg_, 2000) * 1e6
+
+
 def added_by_the_shim():
     """The mean of many short pairs, so that a slow spell of the host falls on both halves."""
     work = prepared("1 us")

@@ -23,12 +23,6 @@ MODEL = """
 """
 
 
-def show(track, *commands):
-    for command in commands:
-        done = track.ctl(*command.split(), env={"COLUMNS": "150"})
-        print(f"$ trackctl {command}\n{done.stdout}{done.stderr}")
-
-
 def test_an_autotuned_matmul_gives_complete_rows(track):
     track.python(
         """
@@ -42,7 +36,7 @@ def test_an_autotuned_matmul_gives_complete_rows(track):
         "--cold",
         prelude=TORCH,
     )
-    show(track, "autotune", "why", "query")
+    track.show("autotune", "why", "query")
     trials = track.rows("autotune")
     assert [trial["status"] for trial in trials] == ["measured"] * 3 + ["failed"]
     assert all(trial["compile_ns"] > 0 for trial in trials)
@@ -59,7 +53,7 @@ def test_f16_torch_compile_with_its_worker_pool_cold_and_warm(track):
     for run in "cold", "warm":
         env = {**caches, "RANK": "2", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
         print(track.python(MODEL, f"--label={run}", prelude=TORCH, env=env).stderr)
-        show(track, "compiles", "why", "autotune")
+        track.show("compiles", "why", "autotune")
         rows = track.query("--label", f"{run}/steady", "--kernel", "triton_*")
         assert len(rows) >= 2
         for row in rows:
@@ -86,7 +80,7 @@ def test_f16_torch_compile_with_its_worker_pool_cold_and_warm(track):
 def test_inductors_trials_stay_out_of_the_steady_rows(track):
     env = {"MODE": "max-autotune-no-cudagraphs", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
     track.python(MODEL, "--label=t", "--cold", prelude=TORCH, env=env)
-    show(track, "autotune", "why", "query --by label")
+    track.show("autotune", "why", "query --by label")
     winners = [row for row in track.rows("autotune") if row["winner"]]
     assert {row["kernel"].partition("_")[0] for row in winners} == {"max-autotune", "triton"}
     launches = track.counts(by="label")

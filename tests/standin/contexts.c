@@ -14,6 +14,7 @@ static struct CUctx_st contexts[CONTEXTS]; /* the primary ones first */
 static unsigned primary_references[DEVICES];
 static struct CUfunc_st functions[POOL_SIZE];
 static _Atomic unsigned retains;
+static _Atomic uint64_t usual_ns = USUAL_DURATION_NS;
 static bool modules[POOL_SIZE];
 static _Thread_local CUcontext context_stack[CONTEXT_STACK];
 static _Thread_local unsigned context_depth;
@@ -32,6 +33,11 @@ static void forbid_to_shim(const void *caller, const char *what)
     }
 }
 #define FORBID_TO_SHIM() forbid_to_shim(__builtin_return_address(0), __func__)
+
+void standin_set_kernel_ns(uint64_t ns)
+{
+    usual_ns = ns;
+}
 
 unsigned standin_retains(void)
 {
@@ -263,7 +269,7 @@ CUresult cuLibraryUnload(CUlibrary library)
 static CUfunction new_function(void *owner, const char *name, bool is_kernel)
 {
     const char *takes = strstr(name, "takes_");
-    uint64_t usual = strcmp(name, "trackd_calibration") == 0 ? EMPTY_KERNEL_NS : USUAL_DURATION_NS;
+    uint64_t usual = strcmp(name, "trackd_calibration") == 0 ? EMPTY_KERNEL_NS : usual_ns;
     pthread_mutex_lock(&pool_lock);
     CUfunction function = functions;
     while (function->owner) {

@@ -12,6 +12,9 @@
  * with a full launch queue. */
 void standin_hold_device(int held, unsigned launch_delay_us);
 
+/* The time of the kernels that are looked up from now on, unless their name states one. */
+void standin_set_kernel_ns(uint64_t ns);
+
 /* As CUDA_LAUNCH_BLOCKING=1. */
 void standin_make_launches_block(void);
 

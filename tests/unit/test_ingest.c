@@ -87,7 +87,9 @@ static void deliver(fixture_t *fixture, uint64_t number)
     buffer_append_message(&packed, &batch.base);
     frame_append_packed_batch(&frames, &packed);
     transaction_t *transaction = store_begin(fixture->store, true);
-    ingest_frames(transaction, 0, &fixture->process.message, &frames);
+    Track__Hello hello = TRACK__HELLO__INIT;
+    hello.process = &fixture->process.message;
+    ingest_frames(transaction, 0, &hello, &frames);
     failure_t failure;
     assert_true(store_finish(transaction, &failure));
     buffer_free(&packed);

@@ -82,7 +82,7 @@ static void the_socket_is_found_in_order(void **state)
     (void)state;
     location_t location;
     failure_t failure;
-    location_hints_t hints = {"s", "d", "/tmp/state", "/tmp/home", "/here"};
+    location_hints_t hints = {"s", "d", NULL, "/tmp/state", "/tmp/home", "/here"};
     assert_true(location_resolve(&hints, &location, &failure));
     assert_string_equal(location.socket, "/here/s");
     assert_false(location.private_daemon);

@@ -1,7 +1,7 @@
-/* The few functions of CPython's C API that the probe needs. They are looked up in the host, so the
- * shim builds without Python's headers and works with any version. */
-#ifndef TRACK_SHIM_TRITON_PYTHON_API_H
-#define TRACK_SHIM_TRITON_PYTHON_API_H
+/* The few functions of CPython's C API that the shim needs. They are looked up in the host, so the
+ * shim builds without Python's headers and works with any from 3.9. */
+#ifndef TRACK_SHIM_PYTHON_API_H
+#define TRACK_SHIM_PYTHON_API_H
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -30,6 +30,22 @@ enum { METH_VARARGS = 1, PY_FILE_INPUT = 257 };
     X(PyObject *, PyEval_GetBuiltins, void)                                                        \
     X(void, PyEval_RestoreThread, void *)                                                          \
     X(void *, PyEval_SaveThread, void)                                                             \
+    X(int, PyDict_Next, PyObject *, ssize_t *, PyObject **, PyObject **)                           \
+    X(PyObject *, PyDict_GetItemString, PyObject *, const char *)                                  \
+    X(void, PyErr_Fetch, PyObject **, PyObject **, PyObject **)                                    \
+    X(void, PyErr_Restore, PyObject *, PyObject *, PyObject *)                                     \
+    X(PyObject *, PyEval_GetFrame, void)                                                           \
+    X(PyObject *, PyFrame_GetBack, PyObject *)                                                     \
+    X(PyObject *, PyFrame_GetCode, PyObject *)                                                     \
+    X(int, PyFrame_GetLineNumber, PyObject *)                                                      \
+    X(int, PyGILState_Ensure, void)                                                                \
+    X(void *, PyGILState_GetThisThreadState, void)                                                 \
+    X(void, PyGILState_Release, int)                                                               \
+    X(PyObject *, PyObject_CallNoArgs, PyObject *)                                                 \
+    X(PyObject *, PyObject_GetAttrString, PyObject *, const char *)                                \
+    X(PyObject *, PySys_GetObject, const char *)                                                   \
+    X(const char *, PyUnicode_AsUTF8, PyObject *)                                                  \
+    X(void, Py_IncRef, PyObject *)                                                                 \
     X(int, PyGILState_Check, void)                                                                 \
     X(PyObject *, Py_BuildValue, const char *, ...)                                                \
     X(PyObject *, Py_CompileString, const char *, const char *, int)                               \
@@ -42,7 +58,9 @@ typedef struct {
 #undef DECLARE_MEMBER
 } python_api_t;
 
-/* Filled before the bootstrap runs. */
 extern python_api_t python;
+
+/* Fills `python`, the first time. False if the host has no such Python. Changes dlerror then. */
+bool python_find(void);
 
 #endif

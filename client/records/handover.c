@@ -1,4 +1,4 @@
-#include "client/link/handover.h"
+#include "client/records/handover.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,50 +10,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "client/link/link.h"
+#include "client/records/upload.h"
 #include "client/report.h"
 #include "proto/spool.h"
 #include "proto/system.h"
 
 enum { LOCK_POLL_US = 2000 };
-
-typedef struct {
-    const location_t *location;
-    int patience_s;
-} destination_t;
-
-static size_t whole_frames_size(const uint8_t *bytes, size_t available)
-{
-    size_t whole = 0;
-    size_t size;
-    while (frame_measure(bytes + whole, available - whole, &size) == FRAME_COMPLETE) {
-        whole += size;
-    }
-    return whole;
-}
-
-/* A failure of wrong usage is the file's fault. */
-static bool deliver(const destination_t *to, const buffer_t *contents, failure_t *failure)
-{
-    size_t magic_size = strlen(SPOOL_MAGIC);
-    if (strncmp(buffer_text(contents), SPOOL_MAGIC, magic_size) != 0) {
-        return FAIL_USAGE(failure, "it is not a spool file of a format that this trackctl reads");
-    }
-    const uint8_t *frames = contents->data + magic_size;
-    size_t size = whole_frames_size(frames, contents->length - magic_size);
-    link_t link;
-    if (link_open(&link, to->location->socket, to->patience_s, failure) != LINK_OPEN) {
-        return false;
-    }
-    bool delivered = link_send(&link, frames, size, failure) && link_sync(&link, failure);
-    link_close(&link);
-    size_t rest = contents->length - magic_size - size;
-    return delivered &&
-           (rest == 0 ||
-            FAIL_USAGE(failure,
-                       "its last %zu bytes are not a whole frame; all before them was stored",
-                       rest));
-}
 
 /* Another trackctl may be handing it over; our query should see the result. */
 static bool lock_file(int fd, int patience_s)
@@ -76,7 +38,7 @@ static void set_aside(const char *path, const failure_t *reason)
 }
 
 /* False if the daemon is in no state to take more. */
-static bool hand_over_file(const destination_t *to, const char *path)
+static bool hand_over_file(upload_t *to, const char *path)
 {
     int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
     if (fd < 0 && errno == ENOENT) {
@@ -90,7 +52,7 @@ static bool hand_over_file(const destination_t *to, const char *path)
         !buffer_read_fd(&contents, fd, status.st_nlink > 0 ? SIZE_MAX : 0)) {
         report("the spool file %s is left for later, so results may be incomplete: %s", path,
                strerror(errno));
-    } else if (contents.length == 0 || deliver(to, &contents, &failure)) {
+    } else if (contents.length == 0 || upload_file(to, &contents, &failure)) {
         if (status.st_nlink > 0) {
             unlink(path);
         }
@@ -107,14 +69,14 @@ static bool hand_over_file(const destination_t *to, const char *path)
     return going;
 }
 
-static int is_spool_file(const struct dirent *entry)
+int is_spool_file(const struct dirent *entry)
 {
     return fnmatch("*" SPOOL_SUFFIX, entry->d_name, 0) == 0;
 }
 
 void hand_over_spool(const location_t *location, int patience_s)
 {
-    destination_t to = {location, patience_s};
+    upload_t to = {.location = location, .patience_s = patience_s};
     char directory[PATH_MAX];
     failure_t failure;
     if (!path_join(directory, location->directory, SPOOL_DIRECTORY_NAME, &failure) ||

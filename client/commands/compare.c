@@ -1,0 +1,68 @@
+#include <string.h>
+
+#include "client/commands/listing.h"
+#include "client/compare/gate.h"
+#include "client/compare/tables.h"
+#include "client/link/daemon.h"
+#include "client/report.h"
+
+enum { ROWS_IN_A_TABLE = 20 };
+
+static int print_and_judge(const table_t *changes, const arguments_t *arguments, bool as_markdown)
+{
+    buffer_t verdict = {0};
+    int status = arguments->has_gate
+                     ? gate_judge(changes, arguments->metric ? arguments->metric : "device",
+                                  arguments->fail_above, &verdict)
+                     : STATUS_DONE;
+    if (as_markdown && arguments->has_gate) {
+        printf("**The comparison %s.**\n\n", buffer_text(&verdict));
+    }
+    if (arguments->format == FORMAT_TABLE) {
+        print_comparison(changes, as_markdown,
+                         arguments->has_limit ? arguments->limit : ROWS_IN_A_TABLE);
+    } else {
+        print_for_programs(changes, arguments->format);
+    }
+    report_notes(changes);
+    if (arguments->has_gate) {
+        report("%s", buffer_text(&verdict));
+    }
+    buffer_free(&verdict);
+    return status;
+}
+
+static int run_compare(arguments_t *arguments)
+{
+    const char *format = arguments->own_format;
+    bool as_markdown = format && strcmp(format, "markdown") == 0;
+    failure_t failure;
+    if (format && !as_markdown && !parse_format(format, &arguments->format, &failure)) {
+        report("%s, markdown", failure.text);
+        return STATUS_USAGE;
+    }
+    Track__Request request = request_of("compare", arguments);
+    table_t changes = {0};
+    int status = daemon_ask(&request, PATIENCE_S, &changes, &failure)
+                     ? print_and_judge(&changes, arguments, as_markdown)
+                     : report_failure(&failure);
+    table_free(&changes);
+    return status;
+}
+
+const command_t COMPARE_COMMAND = {
+    .name = "compare",
+    .summary = "show what changed between two runs",
+    .description =
+        "Compares B with the baseline A: device time, compile time, binary size, registers,\n"
+        "spills, autotune winners and the environment. Each is a label, LABEL~1 (the run\n"
+        "before), LABEL~1..5 (five of them), LABEL@KEY=VALUE, a session's id, or a list of\n"
+        "these. A change smaller than NOISE cannot be told from chance; more runs a side\n"
+        "lower it. With --fail-above, finding nothing to compare is a failure too.\n",
+    .examples = "  trackctl compare before after\n"
+                "  trackctl compare nightly~1..5 nightly --fail-above 5\n"
+                "  trackctl compare ci@commit=abc123 ci --metric compile --format markdown\n",
+    .takes = TAKES_COMPARISON,
+    .operands = "A B",
+    .run = run_compare,
+};

@@ -1,0 +1,138 @@
+#include "client/commands/listing.h"
+#include "client/output/cells.h"
+
+enum { ROWS_IN_A_TABLE = 15 };
+
+static void render_waits(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    (void)table;
+    (void)row;
+    (void)column;
+    buffer_append_text(out, "waiting: the late rank waits least");
+}
+
+/* Each config once, after the ranks that chose it. */
+static void render_winners(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    json_t *winners = parse_json(table_cell(table, row, column)->text);
+    while (json_object_size(winners) > 0) {
+        json_t *config = json_incref(json_object_iter_value(json_object_iter(winners)));
+        const char *separator = out->length ? "; rank " : "rank ";
+        const char *rank;
+        json_t *own;
+        void *next;
+        json_object_foreach_safe(winners, next, rank, own)
+        {
+            if (json_equal(own, config)) {
+                buffer_printf(out, "%s%s", separator, rank);
+                separator = ",";
+                json_object_del(winners, rank);
+            }
+        }
+        buffer_append_text(out, ":");
+        append_members(out, config);
+    }
+    json_decref(winners);
+}
+
+static const view_column_t RANKS_VIEW[] = {
+    {"session", "SESSION", SHRINKS | UNLESS_IN_TITLE, NULL},
+    {"rank", "RANK", 0, NULL},
+    {"host", "HOST", SHRINKS, NULL},
+    {"state", "STATE", 0, NULL},
+    {"launches", "LAUNCHES", 0, NULL},
+    {"device_total_ns", "DEVICE TIME", 0, NULL},
+    {"waiting_total_ns", "WAITING", UNLESS_EMPTY, NULL},
+    {"compiles", "COMPILES", 0, NULL},
+    {"compile_ns", "COMPILE TIME", 0, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static const view_column_t KERNELS_VIEW[] = {
+    {"session", "SESSION", SHRINKS | UNLESS_IN_TITLE, NULL},
+    {"kernel", "KERNEL", SHRINKS, render_kernel},
+    {"ranks", "RANKS", 0, NULL},
+    {"slowest_rank", "SLOWEST", 0, NULL},
+    {"slowest_ns", "ITS TIME", 0, NULL},
+    {"median_ns", "THE OTHERS", 0, NULL},
+    {"skew_percent", "SKEW", 0, NULL},
+    {"waiting_total_ns", "NOTE", UNLESS_EMPTY, render_waits},
+    {NULL, NULL, 0, NULL},
+};
+
+static const view_column_t DUPLICATES_VIEW[] = {
+    {"session", "SESSION", SHRINKS | UNLESS_IN_TITLE, NULL},
+    {"kernel", "KERNEL", SHRINKS, NULL},
+    {"constexprs", "CONSTEXPRS", SHRINKS, NULL},
+    {"ranks", "RANKS", 0, NULL},
+    {"compile_ns", "COMPILE TIME", 0, NULL},
+    {"variant", "VARIANT", SPARE, render_short_id},
+    {NULL, NULL, 0, NULL},
+};
+
+static const view_column_t WINNERS_VIEW[] = {
+    {"session", "SESSION", SHRINKS | UNLESS_IN_TITLE, NULL},
+    {"kernel", "KERNEL", SHRINKS, NULL},
+    {"key", "KEY", SHRINKS, NULL},
+    {"winners", "WINNERS", 0, render_winners},
+    {NULL, NULL, 0, NULL},
+};
+
+static void print_sections(const table_t *table, size_t most_rows)
+{
+    static const struct {
+        const char *name;
+        const char *title;
+        const view_column_t *view;
+    } SECTIONS[] = {
+        {"rank", "", RANKS_VIEW},
+        {"kernel", "\nEach kernel's slowest rank, against the median of the others\n",
+         KERNELS_VIEW},
+        {"duplicate", "\nVariants that several ranks compiled\n", DUPLICATES_VIEW},
+        {"winner", "\nAutotuners that chose differently\n", WINNERS_VIEW},
+    };
+    size_t first = 0;
+    for (size_t i = 0; i < COUNT_OF(SECTIONS) && first < table_rows(table); i++) {
+        if (table_is(table, first, "section", SECTIONS[i].name)) {
+            table_t section = table_section(table, first, "section");
+            size_t rows = table_rows(&section);
+            table_t shown = table_slice(&section, 0, i > 0 && rows > most_rows ? most_rows : rows);
+            fputs(SECTIONS[i].title, stdout);
+            print_aligned(stdout, &shown, SECTIONS[i].view);
+            print_left_out(rows - table_rows(&shown));
+            first += rows;
+        }
+    }
+}
+
+static void print_briefly(const table_t *table)
+{
+    print_sections(table, ROWS_IN_A_TABLE);
+}
+
+static void print_whole(const table_t *table)
+{
+    print_sections(table, SIZE_MAX);
+}
+
+static int run_ranks(arguments_t *arguments)
+{
+    listing_t listing = {.request = "ranks",
+                         .when_empty = "no ranks",
+                         .print = arguments->has_limit ? print_whole : print_briefly};
+    return run_listing(&listing, arguments);
+}
+
+const command_t RANKS_COMMAND = {
+    .name = "ranks",
+    .summary = "show which rank is behind, and why",
+    .description =
+        "Shows each rank's launches, device time and compile time, with the ranks that are\n"
+        "missing; each kernel's slowest rank; variants that several ranks compiled; and\n"
+        "autotuners that chose differently. With no selection, it shows your latest session.\n",
+    .examples = "  trackctl run --label job -- torchrun --nproc-per-node 8 train.py\n"
+                "  trackctl ranks --label job\n"
+                "  trackctl ranks --kernel 'nccl*' --format json\n",
+    .takes = TAKES_SELECTION | TAKES_LIMIT | TAKES_FORMAT,
+    .run = run_ranks,
+};

@@ -1,0 +1,179 @@
+#include "client/compare/tables.h"
+
+#include <string.h>
+
+#include "client/commands/listing.h"
+#include "client/output/cells.h"
+#include "client/output/lines.h"
+#include "client/output/units.h"
+#include "proto/text.h"
+
+static void render_figure(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    int64_t figure = table_cell(table, row, column)->integer;
+    if (table_is(table, row, "metric", "device") || table_is(table, row, "metric", "compile")) {
+        append_duration(out, figure);
+    } else {
+        (table_is(table, row, "metric", "size") ? append_bytes : append_count)(out, figure);
+    }
+}
+
+static void render_change(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    buffer_append_text(out, table_cell(table, row, column)->real > 0 ? "+" : "");
+    render_by_type(table, row, column, out);
+}
+
+static void render_noise(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    if (table_cell(table, row, column)->real > 0) {
+        render_by_type(table, row, column, out);
+    }
+}
+
+static void render_as_members(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    append_members(out, parse_json(table_cell(table, row, column)->text));
+}
+
+static const view_column_t FIGURES_VIEW[] = {
+    {"label", "LABEL", SHRINKS | UNLESS_EMPTY, NULL},
+    {"kernel", "KERNEL", SHRINKS | UNLESS_EMPTY, render_kernel},
+    {"constexprs", "CONSTEXPRS", SHRINKS | UNLESS_EMPTY, render_constexprs},
+    {"grid", "GRID", SPARE | UNLESS_EMPTY, render_dimensions},
+    {"a", "A", 0, render_figure},
+    {"b", "B", 0, render_figure},
+    {"change_percent", "CHANGE", 0, render_change},
+    {"noise_percent", "NOISE", UNLESS_EMPTY, render_noise},
+    {"verdict", "VERDICT", 0, NULL},
+    {"stage", "STAGE THAT MOVED", SHRINKS | UNLESS_EMPTY, NULL},
+    {"detail", "NOTE", SHRINKS | UNLESS_EMPTY, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static const view_column_t WINNERS_VIEW[] = {
+    {"kernel", "KERNEL", SHRINKS, NULL},
+    {"name", "KEY", SHRINKS, render_as_members},
+    {"text_a", "A", SHRINKS, render_as_members},
+    {"text_b", "B", SHRINKS, render_as_members},
+    {NULL, NULL, 0, NULL},
+};
+
+static const view_column_t ENVIRONMENT_VIEW[] = {
+    {"name", "NAME", SHRINKS, NULL},
+    {"text_a", "A", SHRINKS, NULL},
+    {"text_b", "B", SHRINKS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+typedef struct {
+    const char *metric;
+    const char *title;
+    const char *sum_title;
+    const view_column_t *view;
+} section_t;
+
+static const section_t SECTIONS[] = {
+    {"device", "Median device time of a launch", "Device time by label, at A's launch counts",
+     FIGURES_VIEW},
+    {"compile", "Compile time", "Compile time by label", FIGURES_VIEW},
+    {"size", "Binary size", "Binary size by label", FIGURES_VIEW},
+    {"registers", "Registers", NULL, FIGURES_VIEW},
+    {"spills", "Spills", NULL, FIGURES_VIEW},
+    {"autotune", "Autotune winners that changed", NULL, WINNERS_VIEW},
+    {"environment", "What differs in the environment", NULL, ENVIRONMENT_VIEW},
+};
+
+typedef struct {
+    bool as_markdown;
+    size_t limit;
+} style_t;
+
+static size_t count_rows(const table_t *table, const char *field, const char *text)
+{
+    size_t count = 0;
+    for (size_t row = 0; row < table_rows(table); row++) {
+        count += table_is(table, row, field, text);
+    }
+    return count;
+}
+
+/* What one line can say in place of the table, or NULL. */
+static const char *in_a_word(const table_t *table)
+{
+    size_t rows = table_rows(table);
+    if (count_rows(table, "verdict", "same") == rows) {
+        return "the same";
+    }
+    const char *reason = table_text(table, 0, "detail");
+    return count_rows(table, "verdict", "not compared") == rows &&
+                   count_rows(table, "detail", reason) == rows
+               ? reason
+               : NULL;
+}
+
+/* False if one line took the table's place. */
+static bool print_table(const table_t *table, const char *title, const view_column_t *view,
+                        style_t style)
+{
+    const char *word = style.limit ? in_a_word(table) : NULL;
+    size_t rows = table_rows(table);
+    printf(style.as_markdown ? "\n**%s**" : "\n%s", title);
+    if (word) {
+        printf(": %s (%zu %s)\n", word, rows, rows == 1 ? "kernel" : "kernels");
+        return false;
+    }
+    puts(style.as_markdown ? "\n" : "");
+    table_t shown = table_slice(table, 0, style.limit && style.limit < rows ? style.limit : rows);
+    (style.as_markdown ? print_markdown : print_aligned)(stdout, &shown, view);
+    fputs(style.as_markdown && table_rows(&shown) < rows ? "\n" : "", stdout);
+    print_left_out(rows - table_rows(&shown));
+    return true;
+}
+
+static void print_metric(const table_t *table, const section_t *section, style_t style)
+{
+    table_t kernels = table_section(table, 0, "scope");
+    size_t count = table_rows(&kernels);
+    table_t labels = table_slice(table, count, table_rows(table) - count);
+    /* With one kernel in each label, the sums would say it all again. */
+    if (print_table(&kernels, section->title, section->view, style) && table_rows(&labels) > 0 &&
+        table_rows(&labels) < count) {
+        print_table(&labels, section->sum_title, section->view, style);
+    }
+}
+
+static void print_sides(const Track__TableHead *head, bool as_markdown)
+{
+    for (size_t i = 0; i < head->n_sessions; i++) {
+        const char *side = head->sessions[i]->side;
+        buffer_t line = {0};
+        buffer_t safe = {0};
+        append_shown_session(&line, head->sessions[i]);
+        text_append_printable(&safe, buffer_text(&line));
+        printf("%s%.1s: ", as_markdown ? "- " : "", side ? side : "?");
+        if (as_markdown) {
+            print_markdown_code(stdout, buffer_text(&safe), false);
+        }
+        puts(as_markdown ? "" : buffer_text(&safe));
+        buffer_free(&line);
+        buffer_free(&safe);
+    }
+}
+
+void print_comparison(const table_t *changes, bool as_markdown, size_t limit)
+{
+    print_sides(changes->head, as_markdown);
+    for (size_t first = 0; first < table_rows(changes);) {
+        table_t rows = table_section(changes, first, "metric");
+        for (size_t i = 0; i < COUNT_OF(SECTIONS); i++) {
+            if (table_is(&rows, 0, "metric", SECTIONS[i].metric)) {
+                print_metric(&rows, &SECTIONS[i], (style_t){as_markdown, limit});
+            }
+        }
+        first += table_rows(&rows);
+    }
+    if (table_rows(changes) == 0) {
+        puts("\nNeither side has anything to compare.");
+    }
+}

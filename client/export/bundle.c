@@ -1,0 +1,36 @@
+#include <unistd.h>
+
+#include "client/commands/listing.h"
+#include "client/export/destination.h"
+#include "client/export/exports.h"
+#include "client/link/daemon.h"
+#include "client/records/files.h"
+
+bool export_bundle(const Track__Selection *selection, const char *output, failure_t *failure)
+{
+    if (!output && isatty(STDOUT_FILENO)) {
+        return FAIL_USAGE(failure,
+                          "a bundle is not text; write it to a file with -o, or into a pipe");
+    }
+    Track__Request request = TRACK__REQUEST__INIT;
+    request.command = "bundle";
+    request.selection = (Track__Selection *)selection;
+    buffer_t frames = {0};
+    table_t answer = {0};
+    destination_t destination;
+    bool written = daemon_ask_for_records(&request, &frames, &answer, failure) &&
+                   destination_open(&destination, output, failure);
+    if (written) {
+        buffer_t file = {0};
+        bundle_append(&file, &frames);
+        fwrite(file.data, 1, file.length, destination.out);
+        buffer_free(&file);
+        written = destination_close(&destination, failure);
+    }
+    if (written) {
+        print_sessions_shown(stderr, &answer);
+    }
+    buffer_free(&frames);
+    table_free(&answer);
+    return written;
+}

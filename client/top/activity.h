@@ -1,0 +1,11 @@
+/* What each kernel did between two answers to the same query. */
+#ifndef TRACK_CLIENT_TOP_ACTIVITY_H
+#define TRACK_CLIENT_TOP_ACTIVITY_H
+
+#include "client/table.h"
+
+/* Adds the columns launches_per_s and busy_percent to `now`, and puts the busiest rows first. Both
+ * are unknown if `before` is empty. The queries must be by session and variant. */
+void activity_add(table_t *now, const table_t *before, double seconds_between);
+
+#endif

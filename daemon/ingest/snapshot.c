@@ -1,0 +1,66 @@
+/* Takes a bundle's snapshot of a process in place of what the store has, if it is the later. */
+#include "daemon/ingest/intake.h"
+#include "daemon/store/texts.h"
+
+static void count_timeline(intake_t *intake, fact_kind_t kind, int64_t bytes)
+{
+    if (kind == FACT_TIMELINE_CHUNK) {
+        SET_FIELD(intake->session, timeline_bytes,
+                  intake->session->timeline_bytes + (uint64_t)bytes);
+    }
+}
+
+/* Until the last part, it has taken no batch: an import that is cut off can be done again. */
+static void forget_process(intake_t *intake, uint64_t age)
+{
+    uint32_t number = intake->progress->number;
+    for (fact_kind_t kind = 0; kind < FACT_KINDS; kind++) {
+        scan_t scan = scan_process(intake->session_number, kind, number);
+        while (fact_is_in_snapshots(kind) && store_next(intake->transaction, &scan)) {
+            count_timeline(intake, kind, -(int64_t)scan.value.len);
+            store_delete(intake->transaction, scan.key);
+        }
+    }
+    track__stored_progress__init(intake->progress);
+    intake->progress->number = number;
+    SET_FIELD(intake->progress, importing, age);
+}
+
+static void adopt_progress(intake_t *intake, const Track__StoredProgress *theirs)
+{
+    uint32_t number = intake->progress->number;
+    intake->progress = arena_message(&intake->arena, &theirs->base);
+    intake->progress->number = number;
+    intake->progress->has_importing = false;
+    if (theirs->last_clock && theirs->last_clock->unix_ns > intake->session->updated_unix_ns) {
+        intake->session->updated_unix_ns = theirs->last_clock->unix_ns;
+    }
+}
+
+void intake_take_snapshot(intake_t *intake, const Track__Snapshot *part)
+{
+    intake_write_rows(intake);
+    intake_write_timeline(intake);
+    for (size_t i = 0; i < part->n_variants; i++) {
+        intake_put_variant(intake, part->variants[i]);
+    }
+    for (size_t i = 0; i < part->n_texts; i++) {
+        texts_add(intake->transaction, intake->session->owner, intake->session_number,
+                  part->texts[i]);
+    }
+    if (part->first && part->batches > progress_batches(intake->progress)) {
+        forget_process(intake, part->batches);
+    }
+    if (!intake->progress->has_importing || intake->progress->importing != part->batches) {
+        return;
+    }
+    for (size_t i = 0; i < part->n_records; i++) {
+        const Track__Snapshot__Record *record = part->records[i];
+        count_timeline(intake, record->kind, (int64_t)record->value.len);
+        store_put_bytes(intake->transaction, intake_key(intake, record->kind, record->number),
+                        record->value);
+    }
+    if (part->progress) {
+        adopt_progress(intake, part->progress);
+    }
+}

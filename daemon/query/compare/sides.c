@@ -1,0 +1,280 @@
+#include "daemon/query/compare/sides.h"
+
+#include <utlist.h>
+
+#include "daemon/query/history.h"
+#include "daemon/query/json.h"
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static kernel_t keep_kernel(kernel_t kernel, arena_t *arena)
+{
+    const char **texts[] = {&kernel.name,       &kernel.variant,    &kernel.binary_digest,
+                            &kernel.overridden, &kernel.constexprs, &kernel.specialized,
+                            &kernel.signature,  &kernel.attributes, &kernel.tuning_options};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        *texts[i] = arena_text(arena, *texts[i]);
+    }
+    kernel.symbol = kernel.tie = kernel.constexpr_types = kernel.options = NULL;
+    return kernel;
+}
+
+static void add_reading(item_side_t *side, metric_t metric, reading_t reading, arena_t *arena)
+{
+    reading.next = side->readings[metric];
+    side->readings[metric] = arena_copy(arena, &reading, sizeof reading);
+}
+
+static void close_session(comparison_t *comparison, item_t *item)
+{
+    item_side_t *side = &item->sides[comparison->side];
+    arena_t *arena = &comparison->query->arena;
+    number_t median = totals_median_ns(&item->totals);
+    if (median.known) {
+        add_reading(side, METRIC_DEVICE,
+                    (reading_t){.value = (double)median.value,
+                                .error = totals_median_error_ns(&item->totals)},
+                    arena);
+    }
+    for (metric_t metric = 0; metric < METRICS; metric++) {
+        if (item->counts[metric] > 0) {
+            add_reading(side, metric,
+                        (reading_t){.value = item->sums[metric] / (double)item->counts[metric]},
+                        arena);
+        }
+        item->sums[metric] = 0;
+        item->counts[metric] = 0;
+    }
+    side->sessions += item->session != NULL;
+    side->launches += item->totals.launches;
+    totals_free(&item->totals);
+    item->totals = (totals_t){0};
+    item->session = NULL;
+}
+
+/* A graph's name changes with its kernels' ids, so it counts as the graph's shape. */
+static item_t *item_of(comparison_t *comparison, item_t **table, const walk_t *walk,
+                       const char *label, const kernel_t *kernel, const char *grid)
+{
+    arena_t *arena = &comparison->query->arena;
+    bool is_graph = kernel->name && !kernel->symbol;
+    label = label_below_reference(walk->session, walk->process, label);
+    buffer_t key = {0};
+    buffer_append(&key, label, strlen(label) + 1);
+    size_t kernel_at = key.length;
+    buffer_printf(&key, "%s%c", is_graph ? "graph" : or_empty(kernel->symbol), 0);
+    size_t variant_at = key.length;
+    buffer_printf(&key, "%s%s%s%s%s%c%s", or_empty(kernel->constexprs),
+                  or_empty(kernel->specialized), or_empty(kernel->signature),
+                  or_empty(kernel->attributes), or_empty(kernel->tuning_options), 0,
+                  is_graph ? kernel->name : or_empty(grid));
+    require_memory(!key.failed);
+    item_t *item;
+    HASH_FIND(hh, *table, key.data, key.length, item);
+    if (!item) {
+        item = ARENA_ARRAY(arena, item_t, 1);
+        item->label = arena_copy(arena, key.data, key.length + 1);
+        item->kernel = item->label + kernel_at;
+        item->variant_key = item->label + variant_at;
+        HASH_ADD_KEYPTR(hh, *table, item->label, key.length, item);
+    }
+    buffer_free(&key);
+    item_side_t *side = &item->sides[comparison->side];
+    if (!side->present) {
+        *side = (item_side_t){.present = true,
+                              .kernel = keep_kernel(*kernel, arena),
+                              .grid = arena_text(arena, grid)};
+    }
+    if (item->session != walk->session) {
+        close_session(comparison, item);
+        item->session = walk->session;
+    }
+    return item;
+}
+
+static void read_launches(comparison_t *comparison, walk_t *walk)
+{
+    scan_t scan = walk_scan_rows(walk);
+    launch_row_t row;
+    while (walk_next_row(walk, &scan, &row)) {
+        if (!walk_is_trial(walk, &row)) {
+            const char *grid =
+                json_of_dimensions(row.row->grid, row.row->n_grid, &walk->definitions.arena);
+            item_t *item =
+                item_of(comparison, &comparison->launches, walk, row.label, row.kernel, grid);
+            totals_add_row(&item->totals, row.stored, row.device);
+        }
+    }
+}
+
+static void add_figure(item_t *item, metric_t metric, number_t figure)
+{
+    item->sums[metric] += (double)figure.value;
+    item->counts[metric] += figure.known;
+}
+
+/* Less the cache lookup, in which a process's first compile hashes all of Triton. */
+static void add_cold_compile(comparison_t *comparison, item_t *item, const Track__Compile *compile)
+{
+    arena_t *arena = &comparison->query->arena;
+    item_side_t *side = &item->sides[comparison->side];
+    uint64_t ns = 0;
+    for (size_t i = 0; i < compile->n_stages; i++) {
+        const Track__Stage *stage = compile->stages[i];
+        if (strcmp(stage->name, "lookup") == 0) {
+            continue;
+        }
+        stage_sum_t *sum = side->stages;
+        while (sum && strcmp(sum->name, stage->name) != 0) {
+            sum = sum->next;
+        }
+        if (!sum) {
+            sum = ARENA_ARRAY(arena, stage_sum_t, 1);
+            sum->name = arena_text(arena, stage->name);
+            LL_PREPEND(side->stages, sum);
+        }
+        sum->ns += (double)stage->duration_ns;
+        ns += stage->duration_ns;
+    }
+    side->cold_compiles++;
+    add_figure(item, METRIC_COMPILE, KNOWN(ns));
+}
+
+static number_t binary_size(const Track__Compile *compile)
+{
+    number_t size = {0};
+    for (size_t i = 0; compile && i < compile->n_artifacts; i++) {
+        size = compile->artifacts[i]->has_lines ? size : KNOWN(compile->artifacts[i]->bytes);
+    }
+    return size;
+}
+
+static void read_compiles(comparison_t *comparison, history_t *history)
+{
+    FOR_EACH(entry_t, entry, &history->entries) {
+        attempt_t attempt = history_read(history, entry);
+        if (!attempt.selected || !attempt.variant || !entry->variant) {
+            continue;
+        }
+        kernel_t kernel = kernel_of_variant(attempt.variant, &history->scratch);
+        item_t *item =
+            item_of(comparison, &comparison->variants, history->walk, attempt.label, &kernel, NULL);
+        if (attempt.compile && attempt.compile->outcome == TRACK__COMPILE__OUTCOME__COMPILED) {
+            add_cold_compile(comparison, item, attempt.compile);
+        }
+        add_figure(item, METRIC_SIZE, binary_size(attempt.compile));
+        add_figure(item, METRIC_REGISTERS, entry->loads.registers);
+        add_figure(item, METRIC_SPILLS, entry->loads.spills);
+    }
+}
+
+/* Of several, the last search of the latest session counts. */
+static void read_winner(comparison_t *comparison, walk_t *walk, const Track__Tuning *tuning,
+                        const Track__Trial *trial)
+{
+    arena_t *arena = &comparison->query->arena;
+    const char *key = json_of_values(tuning->key, tuning->n_key, arena);
+    const char *name = arena_printf(arena, "%s%s", tuning->kernel, key);
+    winner_t *winner;
+    HASH_FIND_STR(comparison->winners, name, winner);
+    if (!winner) {
+        winner = ARENA_ARRAY(arena, winner_t, 1);
+        const char *label = definitions_label(&walk->definitions, tuning->label);
+        winner->label =
+            arena_text(arena, label_below_reference(walk->session, walk->process, label));
+        winner->kernel = arena_text(arena, tuning->kernel);
+        winner->key = key;
+        HASH_ADD_KEYPTR(hh, comparison->winners, name, strlen(name), winner);
+    }
+    __typeof__(&winner->sides[0]) side = &winner->sides[comparison->side];
+    if (!side->session || side->session == walk->session) {
+        side->session = walk->session;
+        side->config = json_of_values(trial->config, trial->n_config, arena);
+        side->variant = arena_text(arena, trial->variant);
+    }
+}
+
+static void note_fact(pair_list_t *facts, const char *name, const char *value)
+{
+    if (name && value && !pairs_find(facts->items, facts->count, name)) {
+        require_memory(pair_list_set(facts, name, strlen(name), value));
+    }
+}
+
+static void read_environment(pair_list_t *facts, walk_t *walk)
+{
+    const process_t *process = walk->process;
+    arena_t *arena = &walk->definitions.arena;
+    note_fact(facts, "host", process->facts->host);
+    note_fact(facts, "timing", process->facts->timing);
+    for (size_t i = 0; i < process->progress->n_versions; i++) {
+        note_fact(facts, process->progress->versions[i]->key,
+                  process->progress->versions[i]->value);
+    }
+    scan_t scan = scan_process(process->session, FACT_DEVICE, process->number);
+    const Track__Device *device;
+    while ((device = store_read_next(walk->query->transaction, &scan, arena))) {
+        note_fact(facts, "gpu", device->name);
+        note_fact(facts, device->backend, device->driver_version);
+    }
+    for (size_t i = 0; i < process->facts->n_environment && !process->works_for; i++) {
+        const Track__Pair *variable = process->facts->environment[i];
+        note_fact(facts, strstr(variable->key, "CACHE_DIR") ? NULL : variable->key,
+                  variable->value);
+    }
+    for (size_t i = 0; i < walk->session->stored->n_tags; i++) {
+        const Track__Pair *tag = walk->session->stored->tags[i];
+        note_fact(facts, arena_printf(arena, "tag %s", tag->key), tag->value);
+    }
+}
+
+static void read_process(walk_t *walk, void *context)
+{
+    comparison_t *comparison = context;
+    read_environment(&comparison->environment[comparison->side], walk);
+    read_launches(comparison, walk);
+    history_t history;
+    if (history_open(&history, walk)) {
+        read_compiles(comparison, &history);
+        FOR_EACH(Track__Tuning *, tuning, &history.tunings) {
+            if (tuning_winner(*tuning) && history_wants_tuning(&history, *tuning)) {
+                read_winner(comparison, walk, *tuning, tuning_winner(*tuning));
+            }
+        }
+        history_close(&history);
+    }
+}
+
+bool comparison_read_side(comparison_t *comparison, int side, const char *reference)
+{
+    query_t *query = comparison->query;
+    const Track__Selection *shared = query->selection;
+    Track__Selection own = *shared;
+    own.n_references = 1;
+    own.references = (char **)&reference;
+    query->selection = &own;
+    query->side = side == BASELINE ? "A" : "B";
+    query->is_baseline = side == BASELINE;
+    comparison->side = side;
+    bool walked = walk_processes(query, "launches or compiles", read_process, comparison);
+    query->selection = shared;
+    item_t *tables[] = {comparison->launches, comparison->variants};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        for (item_t *item = tables[i]; item; item = item->hh.next) {
+            close_session(comparison, item);
+        }
+    }
+    return walked;
+}
+
+void comparison_free(comparison_t *comparison)
+{
+    HASH_CLEAR(hh, comparison->launches);
+    HASH_CLEAR(hh, comparison->variants);
+    HASH_CLEAR(hh, comparison->winners);
+    pair_list_free(&comparison->environment[BASELINE]);
+    pair_list_free(&comparison->environment[CANDIDATE]);
+}

@@ -1,0 +1,134 @@
+#include "shim/python/places.h"
+
+#include "proto/buffer.h"
+#include "shim/guest.h"
+#include "shim/python/api.h"
+
+enum { CODES_MAX = 1 << 16 };
+
+static const char *const LIBRARIES[] = {
+    "triton",    "torch",      "cupy",      "jax",        "trackd", "_track_probe",
+    "functools", "contextlib", "threading", "concurrent", "runpy",
+};
+
+/* It holds a reference to its code object, so that the address is never reused. */
+typedef struct {
+    UT_hash_handle hh;
+    PyObject *code;
+    bool is_users;
+    bool runs_backward;
+    char file[];
+} code_t;
+
+static code_t *codes; /* under shim_lock, for a Python without a GIL */
+
+static const char *text_of(PyObject *object)
+{
+    const char *text = object ? python.PyUnicode_AsUTF8(object) : NULL;
+    python.PyErr_Clear();
+    return text ? text : "";
+}
+
+static bool is_library(const char *module)
+{
+    size_t length = strcspn(module, ".");
+    for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++) {
+        if (strncmp(LIBRARIES[i], module, length) == 0 && !LIBRARIES[i][length]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static code_t *describe(PyObject *frame, PyObject *code)
+{
+    PyObject *globals = python.PyObject_GetAttrString(frame, "f_globals");
+    PyObject *file = globals ? python.PyObject_GetAttrString(code, "co_filename") : NULL;
+    PyObject *name = file ? python.PyObject_GetAttrString(code, "co_name") : NULL;
+    const char *path = text_of(file);
+    code_t *described = calloc(1, sizeof *described + strlen(path) + 1);
+    if (described) {
+        const char *module =
+            text_of(globals ? python.PyDict_GetItemString(globals, "__name__") : NULL);
+        /* Generated code, such as Inductor's launchers and FX graphs, is in no module. */
+        described->is_users = path[0] && module[0] && !is_library(module) &&
+                              strncmp(path, "<eval_with_key>", 15) != 0;
+        described->runs_backward = strcmp(text_of(name), "_engine_run_backward") == 0;
+        described->code = code;
+        memcpy(described->file, path, strlen(path) + 1);
+    }
+    python.Py_DecRef(globals);
+    python.Py_DecRef(file);
+    python.Py_DecRef(name);
+    return described;
+}
+
+/* NULL when there is no room. */
+static const code_t *code_of(PyObject *frame)
+{
+    PyObject *code = python.PyFrame_GetCode(frame);
+    code_t *known;
+    shim_lock();
+    HASH_FIND_PTR(codes, &code, known);
+    bool has_room = HASH_COUNT(codes) < CODES_MAX;
+    shim_unlock();
+    if (known || !has_room || !(known = describe(frame, code))) {
+        python.Py_DecRef(code);
+        return known;
+    }
+    shim_lock();
+    HASH_ADD_PTR(codes, code, known);
+    shim_unlock();
+    return known;
+}
+
+static python_place_t place_from(PyObject *frame)
+{
+    python_place_t place = {0};
+    python.Py_IncRef(frame);
+    for (const code_t *code; frame && !place.file && (code = code_of(frame));) {
+        if (code->is_users) {
+            place = (python_place_t){code->file, (uint32_t)python.PyFrame_GetLineNumber(frame)};
+        }
+        PyObject *caller = python.PyFrame_GetBack(frame);
+        python.Py_DecRef(frame);
+        frame = caller;
+    }
+    python.Py_DecRef(frame);
+    return place;
+}
+
+/* Unknown unless exactly one thread is in backward(). */
+static python_place_t place_of_backward(void)
+{
+    PyObject *list_frames = python.PySys_GetObject("_current_frames");
+    PyObject *frames = list_frames ? python.PyObject_CallNoArgs(list_frames) : NULL;
+    python_place_t place = {0};
+    PyObject *frame;
+    unsigned waiting = 0;
+    for (ssize_t at = 0; frames && python.PyDict_Next(frames, &at, NULL, &frame);) {
+        const code_t *code = code_of(frame);
+        if (code && code->runs_backward) {
+            place = waiting++ ? (python_place_t){0} : place_from(frame);
+        }
+    }
+    python.Py_DecRef(frames);
+    return place;
+}
+
+python_place_t python_place(void)
+{
+    if (!python_find() || !python.Py_IsInitialized() || !python.PyGILState_GetThisThreadState()) {
+        return (python_place_t){0};
+    }
+    int state = python.PyGILState_Ensure();
+    PyObject *error[3];
+    python.PyErr_Fetch(&error[0], &error[1], &error[2]);
+    python_place_t place = place_from(python.PyEval_GetFrame());
+    if (!place.file) {
+        place = place_of_backward();
+    }
+    python.PyErr_Restore(error[0], error[1], error[2]);
+    python.PyGILState_Release(state);
+    return place;
+}

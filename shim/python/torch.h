@@ -1,0 +1,12 @@
+/* Hears of each PyTorch operator, through the callbacks that its own profiler uses. Unlike a
+ * dispatch mode, they change nothing that runs, and autograd's threads have them too. */
+#ifndef TRACK_SHIM_PYTHON_TORCH_H
+#define TRACK_SHIM_PYTHON_TORCH_H
+
+/* Python looks this up when it imports torch._C. */
+#define TORCH_ENTRY_NAME "PyInit__C"
+
+/* `library` is the handle of that lookup, which may be another package's. Changes dlerror. */
+void torch_attach(void *library);
+
+#endif
