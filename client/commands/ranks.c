@@ -5,10 +5,10 @@ enum { ROWS_IN_A_TABLE = 15 };
 
 static void render_waits(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
-    (void)table;
-    (void)row;
     (void)column;
-    buffer_append_text(out, "waiting: the late rank waits least");
+    if (table_field(table, row, "waiting_total_ns")->has_integer) {
+        buffer_append_text(out, "waiting: the late rank waits least");
+    }
 }
 
 /* Each config once, after the ranks that chose it. */
@@ -56,7 +56,7 @@ static const view_column_t KERNELS_VIEW[] = {
     {"slowest_ns", "ITS TIME", 0, NULL},
     {"median_ns", "THE OTHERS", 0, NULL},
     {"skew_percent", "SKEW", 0, NULL},
-    {"waiting_total_ns", "NOTE", UNLESS_EMPTY, render_waits},
+    {"section", "NOTE", UNLESS_EMPTY, render_waits},
     {NULL, NULL, 0, NULL},
 };
 

@@ -126,6 +126,10 @@ static void put_in_order(history_t *history)
             add_loads(&entries[known->latest].loads, &entry->loads);
             continue;
         }
+        /* A worker cannot know that it compiles ahead for its employer's autotuner. */
+        if (known && entry->for_tuning && entries[known->first].process != entry->process) {
+            entries[known->first].for_tuning = true;
+        }
         if (!known && entry->variant) {
             known = ARENA_ARRAY(&history->walk->definitions.arena, by_variant_t, 1);
             known->first = kept;

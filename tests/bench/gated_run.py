@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 from on_gpu import softmax, vector_add
 
-PROGRAMS, BLOCK = 1056, 1024  # so that 10 rounds take about 50 us on an H100
+PROGRAMS, BLOCK = 1320, 1024  # so that 10 rounds take about 50 us on an H100
 
 
 @triton.jit(do_not_specialize=["rounds"])

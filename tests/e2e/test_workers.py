@@ -88,3 +88,18 @@ def test_f17_workers_compile_under_their_parents_rank_and_current_label(track):
         assert len({row["pid"] for row in compiles if row["in_worker"]}) == 8
         rows = track.query("--rank", rank, "--label", "t/decode")
         assert sorted(row["constexprs"]["BLOCK"] for row in rows) == [2**i for i in range(1, 9)]
+
+
+def test_what_a_worker_compiles_ahead_for_an_autotuner_is_no_accident(track):
+    source = """
+        if os.fork() == 0:
+            for size in 64, 128:
+                fill.warmup(Tensor(), 5, BLOCK=size, grid=(1,))
+            os._exit(0)
+        os.wait()
+        configs = [triton.Config({"BLOCK": size}) for size in (64, 128)]
+        measure = lambda call, quantiles: (call(), [1.0] * 3)[1]
+        triton.autotune(configs, key=["n"], do_bench=measure)(fill)[(1,)](Tensor(), 5)
+    """
+    run(track, source, "--cold")
+    assert [(row["change"], row["compiles"]) for row in track.rows("why")] == [("autotune", 4)]

@@ -83,6 +83,9 @@ def test_inductors_trials_stay_out_of_the_steady_rows(track):
     track.show("autotune", "why", "query --by label")
     winners = [row for row in track.rows("autotune") if row["winner"]]
     assert {row["kernel"].partition("_")[0] for row in winners} == {"max-autotune", "triton"}
+    failed = [row for row in track.rows("autotune") if row["status"] == "failed"]
+    assert {row["kernel"] for row in failed} <= {"max-autotune"}
+    assert "source" not in {row["change"] for row in track.rows("why", "--kernel", "triton_mm")}
     launches = track.counts(by="label")
     assert launches["t/first/autotune"] > 20 * launches["t/first"]
     assert set(track.session()["problems"]) <= {"sample_discarded"}

@@ -10,7 +10,8 @@ TORCH = "import os\nfrom on_gpu import *"
 def test_a_perf_report_gives_rates_that_agree_with_do_bench(track):
     source = """
         import trackd
-        points = triton.testing.Benchmark(["n"], [1 << 24, 1 << 26], "by", ["t"], ["Triton"], "add", {})
+        sizes = [1 << 24, 1 << 26]
+        points = triton.testing.Benchmark(["n"], sizes, "by", ["t"], ["Triton"], "add", {})
         @triton.testing.perf_report(points)
         def bench(n, by):
             launch = vector_add(n)
@@ -65,14 +66,14 @@ def test_call_sites_of_eager_backward_and_compiled_code(track):
         if __name__ == "__main__":
             layer = torch.nn.Linear(512, 512).cuda()
             x = torch.ones(64, 512, device="cuda")
-            compiled = torch.compile(lambda x: (x.sin() + 1).sum(1))
+            compiled = torch.compile(lambda x: (x.sin() + 1).sum(1))  # fused
             compiled(x)
             with label("steps"):
                 for _ in range(5):
                     y = layer(x)  # forward
                     loss = y.sum()
                     loss.backward()  # gradients
-                    compiled(x)  # fused
+                    compiled(x)
                     add[(1,)](x, x, x, 8, BLOCK=8)  # own
             torch.cuda.synchronize()
     """

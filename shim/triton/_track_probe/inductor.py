@@ -82,9 +82,10 @@ def trial_of(search: tunings.Search, launcher: Any) -> Message:
 
 
 def add_starting_point(tuner: Any, search: tunings.Search, launcher: Any) -> None:
-    """An earlier search has measured it, and has its compile."""
+    """If an earlier search has measured it, and has its compile. Otherwise this one will."""
     timing = tuner.coordesc_tuner.lookup_in_cache(launcher.config)
-    trial_of(search, launcher).update(variant=None, measured_ns=tunings.measured_ns(timing))
+    if timing is not None:
+        trial_of(search, launcher).update(variant=None, measured_ns=tunings.measured_ns(timing))
 
 
 def searching(method: Callable[..., Any], winner_of: Callable[[Any], Any]) -> Callable[..., Any]:
