@@ -1,5 +1,6 @@
 add_library(track_client STATIC
   arguments.c installation.c options.c report.c table.c when.c
+  commands/all.c commands/pin.c
   commands/autotune.c commands/compare.c commands/compiles.c commands/delete.c commands/env.c
   commands/export.c commands/import.c commands/listing.c commands/operators.c commands/query.c
   commands/ranks.c commands/run.c commands/sessions.c commands/show.c commands/status.c
@@ -22,6 +23,17 @@ install(TARGETS trackctl RUNTIME DESTINATION bin)
 
 # trackctl run puts this directory on PYTHONPATH, so it holds nothing else.
 foreach(file __init__.py py.typed)
-  configure_file(python/trackd/${file} ${CMAKE_BINARY_DIR}/lib/python/trackd/${file} COPYONLY)
-  install(FILES python/trackd/${file} DESTINATION lib/python/trackd)
+  configure_file(python/trackd/${file} ${CMAKE_BINARY_DIR}/lib/trackd/python/trackd/${file} COPYONLY)
+  install(FILES python/trackd/${file} DESTINATION lib/trackd/python/trackd)
 endforeach()
+
+# The manual page and the completions are written from the tables that the help is.
+add_executable(write_manual manual/main.c manual/completions.c manual/man_page.c)
+set_target_properties(write_manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(write_manual PRIVATE track_client)
+add_custom_command(TARGET write_manual POST_BUILD COMMAND write_manual man > trackctl.1
+                   COMMAND write_manual bash > trackctl.bash COMMAND write_manual zsh > _trackctl)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/trackctl.1 DESTINATION share/man/man1)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/trackctl.bash RENAME trackctl
+        DESTINATION share/bash-completion/completions)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_trackctl DESTINATION share/zsh/site-functions)

@@ -1,4 +1,5 @@
 #include <getopt.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +51,17 @@ static bool read_decimal(const char *text, const char *unit, double least, doubl
     return end > text && (!*end || strcmp(end, unit) == 0) && *number >= least && *number <= most;
 }
 
+static bool take_user(const char *name, Track__Selection *selection, failure_t *failure)
+{
+    const struct passwd *user = getpwnam(name);
+    uint64_t uid = user ? user->pw_uid : 0;
+    selection->has_owner = user || parse_unsigned(name, UINT32_MAX, &uid);
+    selection->owner = (uint32_t)uid;
+    SET_FIELD(selection, every_owner, !selection->has_owner);
+    return selection->has_owner || strcmp(name, "all") == 0 ||
+           FAIL_USAGE(failure, "there is no user '%.100s'; give a name, a uid or all", name);
+}
+
 static bool take_value(const option_t *option, char *value, arguments_t *arguments,
                        failure_t *failure)
 {
@@ -99,6 +111,8 @@ static bool take_value(const option_t *option, char *value, arguments_t *argumen
         return read_decimal(value, "s", 0.05, 3600, &arguments->interval_s) ||
                FAIL_USAGE(failure, "--interval takes seconds, from 0.05 to 3600, not '%.100s'",
                           value);
+    case OPTION_USER:
+        return take_user(value, selection, failure);
     case OPTION_FRAMES:
         return take_number(option->name, value, UINT32_MAX, &arguments->frames, failure);
     case OPTION_OUTPUT:

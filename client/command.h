@@ -62,9 +62,8 @@ typedef struct {
     int (*run)(arguments_t *arguments); /* returns the exit status */
 } command_t;
 
-extern const command_t RUN_COMMAND, ENV_COMMAND, STATUS_COMMAND, STOP_COMMAND, SESSIONS_COMMAND,
-    QUERY_COMMAND, COMPILES_COMMAND, DELETE_COMMAND, WHY_COMMAND, AUTOTUNE_COMMAND, SHOW_COMMAND,
-    EXPORT_COMMAND, IMPORT_COMMAND, COMPARE_COMMAND, RANKS_COMMAND, OPERATORS_COMMAND, TOP_COMMAND;
+/* In the order of the help. Ends with NULL. */
+extern const command_t *const COMMANDS[];
 
 /* `argv[0]` is the command's name. The caller frees `arguments`, whatever the result. */
 bool arguments_parse(const command_t *command, int argc, char **argv, arguments_t *arguments,

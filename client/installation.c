@@ -74,7 +74,8 @@ static void export_python_package(void)
     char directory[PATH_MAX];
     failure_t unused;
     const char *known = environment_value("PYTHONPATH");
-    if (find_for_list(directory, "lib/python", &unused) && !(known && strstr(known, directory))) {
+    if (find_for_list(directory, "lib/trackd/python", &unused) &&
+        !(known && strstr(known, directory))) {
         buffer_t list = {0};
         buffer_printf(&list, "%s%s%s", known ? known : "", known ? ":" : "", directory);
         require_memory(!list.failed && setenv("PYTHONPATH", buffer_text(&list), 1) == 0);

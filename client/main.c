@@ -4,18 +4,11 @@
 #include "client/command.h"
 #include "client/report.h"
 
-static const command_t *const COMMANDS[] = {
-    &RUN_COMMAND,    &QUERY_COMMAND,   &COMPILES_COMMAND, &WHY_COMMAND,       &AUTOTUNE_COMMAND,
-    &SHOW_COMMAND,   &COMPARE_COMMAND, &RANKS_COMMAND,    &OPERATORS_COMMAND, &TOP_COMMAND,
-    &EXPORT_COMMAND, &IMPORT_COMMAND,  &SESSIONS_COMMAND, &DELETE_COMMAND,    &ENV_COMMAND,
-    &STATUS_COMMAND, &STOP_COMMAND,
-};
-
 static void print_help(void)
 {
     puts("usage: trackctl COMMAND [OPTIONS]\n\n"
          "Shows what a GPU job compiled and launched, and how long each took.\n\ncommands:");
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+    for (size_t i = 0; COMMANDS[i]; i++) {
         printf("  %-11s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     }
     puts("\nexamples:\n"
@@ -61,7 +54,7 @@ static int dispatch(int argc, char **argv)
     bool help = asks_for_help(argv[1]);
     const char *name = argv[1 + help];
     buffer_t names = {0};
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+    for (size_t i = 0; COMMANDS[i]; i++) {
         if (strcmp(COMMANDS[i]->name, name) == 0) {
             buffer_free(&names);
             return help ? run_command(COMMANDS[i], 2, (char *[]){argv[2], "--help", NULL})

@@ -33,6 +33,8 @@ const option_t OPTIONS[] = {
     {TAKES_SELECTION | TAKES_COMPARISON, OPTION_UNTIL, "until", "WHEN", "every session until then"},
     {TAKES_SELECTION | TAKES_COMPARISON, OPTION_ALL, "all", NULL,
      "every matching session, not only the latest"},
+    {TAKES_SELECTION | TAKES_COMPARISON, OPTION_USER, "user", "NAME",
+     "that user's sessions, or all; for root and the group trackd"},
     {TAKES_GROUPING, OPTION_BY, "by", "KEYS",
      "label, kernel, variant, grid, block, graph, rank, device,\nhost, session, callsite (default: "
      "label,variant,grid)"},

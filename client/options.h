@@ -31,6 +31,7 @@ typedef enum {
     OPTION_OPERATOR,
     OPTION_INTERVAL,
     OPTION_FRAMES,
+    OPTION_USER,
 } option_id_t;
 
 typedef struct {

@@ -10,7 +10,26 @@
 #include "daemon/ingest/validate.h"
 #include "proto/arena.h"
 
-enum { READ_SIZE = 64 << 10, BATCHES_PAUSE_SIZE = 1 << 20 };
+enum { READ_SIZE = 64 << 10, BATCHES_PAUSE_SIZE = 1 << 20, USER_BUDGET_SIZE = 256 << 20 };
+
+/* After that long without reading a byte, a client loses its answer. */
+static const struct timeval WRITE_PATIENCE = {.tv_sec = 120};
+
+static void settle_account(connection_t *connection)
+{
+    size_t held = connection->input.length + evbuffer_get_length(connection->output);
+    connection->user->held_bytes += held - connection->held_bytes;
+    connection->held_bytes = held;
+}
+
+bool connection_user_is_over_budget(const connection_t *connection, failure_t *failure)
+{
+    return connection->user->held_bytes > USER_BUDGET_SIZE &&
+           !FAIL(failure,
+                 "your other clients hold over %d MiB of unfinished frames and unread answers; end "
+                 "those that have stalled",
+                 USER_BUDGET_SIZE >> 20);
+}
 
 const Track__Process *connection_process(const connection_t *connection)
 {
@@ -90,11 +109,15 @@ static void take_frames(connection_t *connection)
         valid = FAIL(&failure, "a frame is larger than %d bytes", FRAME_MAX_SIZE);
     }
     buffer_drop_front(input, at);
+    failure.wrong_usage = true;
+    /* Small frames pass, so that the user's well-behaved processes are still recorded. */
+    valid = valid && !(input->length > BATCHES_PAUSE_SIZE &&
+                       connection_user_is_over_budget(connection, &failure));
     if (input->length == 0 || !valid) {
         buffer_free(input);
     }
+    settle_account(connection);
     if (!valid) {
-        failure.wrong_usage = true;
         connection_refuse(connection, &failure);
     }
 }
@@ -147,20 +170,23 @@ static void write_some(connection_t *connection)
         evbuffer_drain(output, evbuffer_get_length(output));
     }
     if (evbuffer_get_length(output) > 0) {
-        event_add(connection->writable, NULL);
+        event_add(connection->writable, &WRITE_PATIENCE);
     }
+    settle_account(connection);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd;
-    (void)what;
     connection_t *connection = argument;
+    if (what & EV_TIMEOUT) {
+        shutdown(connection->fd, SHUT_RDWR); /* so the write fails, and the output is dropped */
+    }
     write_some(connection);
     connection->on_change(connection, connection->context);
 }
 
-connection_t *connection_new(struct event_base *loop, int fd,
+connection_t *connection_new(struct event_base *loop, int fd, users_t *users,
                              void (*on_change)(connection_t *, void *), void *context)
 {
     struct ucred peer;
@@ -171,7 +197,9 @@ connection_t *connection_new(struct event_base *loop, int fd,
     connection_t *connection = malloc(sizeof *connection);
     require_memory(connection);
     *connection = (connection_t){
-        .uid = peer.uid,
+        .user = users_enter(users, peer.uid),
+        .may_read_all = users_may_read_all(users, fd),
+        .users = users,
         .fd = fd,
         .output = evbuffer_new(),
         .readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_readable, connection),
@@ -186,6 +214,8 @@ connection_t *connection_new(struct event_base *loop, int fd,
 
 void connection_free(connection_t *connection)
 {
+    connection->user->held_bytes -= connection->held_bytes;
+    users_leave(connection->users, connection->user);
     event_free(connection->readable);
     event_free(connection->writable);
     evbuffer_free(connection->output);

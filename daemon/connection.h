@@ -6,10 +6,12 @@
 #include <event2/event.h>
 #include <sys/types.h>
 
+#include "daemon/users.h"
 #include "proto/frame.h"
 
 typedef struct connection {
-    uid_t uid;
+    user_t *user;
+    bool may_read_all;
     Track__Frame *hello;
     buffer_t batches;      /* valid frames that no commit has taken yet */
     uint64_t last_batch;   /* the last of them */
@@ -27,6 +29,8 @@ typedef struct connection {
     struct connection *next;
 
     int fd;
+    users_t *users;
+    size_t held_bytes; /* its part of the user's */
     buffer_t input;
     struct evbuffer *output;
     struct event *readable;
@@ -37,7 +41,7 @@ typedef struct connection {
 
 /* Takes `fd`. `on_change` is called from the loop after each read or write, and may free the
  * connection. NULL if the peer cannot be identified. */
-connection_t *connection_new(struct event_base *loop, int fd,
+connection_t *connection_new(struct event_base *loop, int fd, users_t *users,
                              void (*on_change)(connection_t *, void *), void *context);
 void connection_free(connection_t *connection);
 
@@ -57,6 +61,9 @@ void connection_stop_reading(connection_t *connection);
 
 /* Says why, and reads no more. */
 void connection_refuse(connection_t *connection, const failure_t *reason);
+
+/* Whether its user's connections hold so much memory that they get no more. */
+bool connection_user_is_over_budget(const connection_t *connection, failure_t *failure);
 
 /* Whether nothing is left to read, commit, answer or write. */
 bool connection_is_finished(const connection_t *connection);

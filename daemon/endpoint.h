@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "daemon/settings.h"
 #include "proto/location.h"
 
 typedef struct {
@@ -12,13 +13,14 @@ typedef struct {
     int lock;
     int listener; /* -1 when not listening */
     ino_t socket_inode;
+    bool is_systemds; /* it made the socket, and keeps it for the next daemon */
 } endpoint_t;
 
 /* Creates the directory and locks it. Fails, harming nothing, if another daemon has it. */
-bool endpoint_claim(endpoint_t *endpoint, const char *directory, failure_t *failure);
+bool endpoint_claim(endpoint_t *endpoint, const settings_t *settings, failure_t *failure);
 
-/* Replaces a stale socket, but never another kind of file. */
-bool endpoint_listen(endpoint_t *endpoint, failure_t *failure);
+/* Replaces a stale socket, but never a live one or another kind of file. */
+bool endpoint_listen(endpoint_t *endpoint, const settings_t *settings, failure_t *failure);
 
 /* Whether the socket is still where clients look for it. */
 bool endpoint_is_reachable(const endpoint_t *endpoint);

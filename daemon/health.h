@@ -2,11 +2,10 @@
 #ifndef TRACK_DAEMON_HEALTH_H
 #define TRACK_DAEMON_HEALTH_H
 
-#include "proto/failure.h"
-
-#include <stdint.h>
+#include "daemon/settings.h"
 
 typedef struct {
+    const settings_t *settings;
     const char *directory;
     const char *socket_path;
     uint64_t started_unix_ns;
@@ -14,7 +13,7 @@ typedef struct {
     uint64_t refused_connections;
     uint64_t commits;
     uint64_t failed_commits;
-    bool degraded; /* the last commit failed */
+    bool degraded; /* the disk or the store is too full to take batches */
     failure_t last_failure;
 } health_t;
 

@@ -15,12 +15,15 @@ typedef struct {
     connection_t *connections;
     health_t health;
     unsigned jobs_under_way;
+    size_t refused_size; /* of the commit that failed last */
     void (*finished)(void *context, bool was_commit);
     void *context;
 } workshop_t;
 
-/* Writes the batches of every connection in one transaction, and then acknowledges them. */
-void jobs_commit(workshop_t *workshop);
+/* Writes the batches of every connection in one transaction, and then acknowledges them. It first
+ * makes room, and with `by_age` evicts what is too old. With no batches, it only does that, and
+ * finds out whether a store that was degraded has recovered. */
+void jobs_commit(workshop_t *workshop, bool by_age);
 
 /* Answers the connection's request. */
 void jobs_answer(workshop_t *workshop, connection_t *connection);

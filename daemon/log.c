@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/service.h"
 #include "proto/arena.h"
 #include "proto/text.h"
 
-void log_line(const char *format, ...)
+void log_line(int priority, const char *format, ...)
 {
     char message[2048];
     va_list arguments;
@@ -17,13 +18,18 @@ void log_line(const char *format, ...)
     va_end(arguments);
     buffer_t line = {0};
     text_append_printable(&line, message);
-    fprintf(stderr, "trackd: %s\n", line.failed ? format : buffer_text(&line));
+    const char *text = line.failed ? format : buffer_text(&line);
+    if (service_logs_to_journal()) {
+        fprintf(stderr, "<%d>%s\n", priority, text);
+    } else {
+        fprintf(stderr, "trackd: %s\n", text);
+    }
     buffer_free(&line);
 }
 
 /* What was not acknowledged is sent again. */
 void out_of_memory(void)
 {
-    log_line("out of memory");
+    log_line(LOG_ERR, "out of memory");
     _exit(EXIT_FAILURE);
 }

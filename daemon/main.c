@@ -1,64 +1,112 @@
+#include <errno.h>
 #include <getopt.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "proto/system.h"
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, FLAGS_MAX = 32, SETTINGS_FILE_MAX_SIZE = 1 << 20 };
 
-static const char HELP[] =
-    "usage: trackd --dir DIR [--idle-exit SECONDS]\n"
-    "\n"
-    "Collects what libtrack.so records, and answers trackctl. It runs in the foreground, with its\n"
-    "store in DIR and its socket at DIR/trackd.sock. You rarely start it yourself: trackctl "
-    "starts\n"
-    "a private one when it needs one.\n"
-    "\n"
-    "  --dir DIR            a directory on a local file system, created if need be\n"
-    "  --idle-exit SECONDS  exit after this long without a client (default: never)\n"
-    "  --help, --version\n"
-    "\n"
-    "example:\n"
-    "  trackd --dir /scratch/track &\n"
-    "  TRACK_DIR=/scratch/track trackctl run -- python bench.py\n";
+typedef enum { DO_SERVE, DO_CHECK, DO_HELP, DO_VERSION } action_t;
 
 typedef struct {
-    const char *directory;
-    uint64_t idle_exit_s;
-    const char *to_print;
-} options_t;
+    action_t action;
+    bool is_system;
+    const char *file;
+    const char *values[FLAGS_MAX]; /* of the settings, in their order */
+} flags_t;
 
-static bool parse_options(int argc, char **argv, options_t *options, failure_t *failure)
+static void print_help(void)
 {
-    static const struct option KNOWN[] = {
-        {"dir", required_argument, NULL, 'd'},
-        {"idle-exit", required_argument, NULL, 'i'},
-        {"help", no_argument, NULL, 'h'},
+    puts("usage: trackd (--dir DIR | --system | --config FILE) [OPTIONS]\n\n"
+         "Collects what libtrack.so records, and answers trackctl. It runs in the foreground. You\n"
+         "rarely start it yourself: systemd does, or else trackctl starts a private one.\n\n"
+         "options:\n"
+         "  --system                serve all users at " SYSTEM_SOCKET ", from /var/lib/trackd\n"
+         "  --config FILE           default: " SYSTEM_SETTINGS
+         " with --system, else DIR/trackd.conf\n"
+         "  --check                 read the settings, print the limits and exit\n"
+         "  --help, --version\n\n"
+         "settings, which the file takes as KEY = VALUE:");
+    settings_print_help(stdout);
+    puts("\nexample:\n"
+         "  trackd --dir /scratch/track --max-size 50G &\n"
+         "  TRACK_DIR=/scratch/track trackctl run -- python bench.py");
+}
+
+static bool parse_flags(int argc, char **argv, flags_t *flags, failure_t *failure)
+{
+    struct option known[FLAGS_MAX] = {
+        {"system", no_argument, NULL, 's'},  {"config", required_argument, NULL, 'f'},
+        {"check", no_argument, NULL, 'c'},   {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},
-        {0},
     };
-    for (int option; (option = getopt_long(argc, argv, ":h", KNOWN, NULL)) != -1;) {
-        if (option == 'd') {
-            options->directory = optarg;
-        } else if (option == 'h' || option == 'V') {
-            options->to_print = option == 'h' ? HELP : "trackd " TRACKD_VERSION "\n";
-            return true;
-        } else if (option != 'i') {
+    enum { OWN_FLAGS = 5 };
+    for (int i = 0; settings_key((size_t)i); i++) {
+        known[OWN_FLAGS + i] = (struct option){settings_key((size_t)i), required_argument, NULL, i};
+    }
+    for (int id; (id = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (id < FLAGS_MAX) {
+            flags->values[id] = optarg;
+        } else if (id == 's') {
+            flags->is_system = true;
+        } else if (id == 'f') {
+            flags->file = optarg;
+        } else if (id == ':' || id == '?') {
             return FAIL_USAGE(failure, "%s %s; see trackd --help", argv[optind - 1],
-                              option == ':' ? "needs a value" : "is not an option");
-        } else if (!parse_unsigned(optarg, UINT32_MAX, &options->idle_exit_s)) {
-            return FAIL_USAGE(failure, "--idle-exit takes a number of seconds, not '%s'", optarg);
+                              id == ':' ? "needs a value" : "is not an option");
+        } else {
+            flags->action = id == 'c' ? DO_CHECK : id == 'h' ? DO_HELP : DO_VERSION;
         }
     }
-    if (optind < argc) {
-        return FAIL_USAGE(failure, "'%s' is not an option; see trackd --help", argv[optind]);
+    return optind == argc ||
+           FAIL_USAGE(failure, "'%s' is not an option; see trackd --help", argv[optind]);
+}
+
+static bool apply_flags(const flags_t *flags, settings_t *settings, failure_t *failure)
+{
+    for (size_t i = 0; settings_key(i); i++) {
+        if (flags->values[i] &&
+            !settings_set_flag(settings, settings_key(i), flags->values[i], failure)) {
+            return false;
+        }
     }
-    return (options->directory && options->directory[0]) ||
-           FAIL_USAGE(failure, "no directory was given; use trackd --dir DIR");
+    return true;
+}
+
+static bool apply_file(const flags_t *flags, settings_t *settings, arena_t *arena,
+                       failure_t *failure)
+{
+    const char *path = flags->is_system ? SYSTEM_SETTINGS : NULL;
+    if (flags->file || (!path && settings->directory)) {
+        path =
+            flags->file ? flags->file : arena_printf(arena, "%s/trackd.conf", settings->directory);
+    }
+    buffer_t contents = {0};
+    bool applied = true;
+    if (path && buffer_read_file(&contents, path, SETTINGS_FILE_MAX_SIZE)) {
+        applied = settings_parse_file(settings, path, &contents, arena, failure);
+    } else if (path && (flags->file || (errno != ENOENT && errno != ENOTDIR))) {
+        applied = FAIL(failure, "cannot read %.800s: %s; check the path and its permissions", path,
+                       strerror(errno));
+    }
+    buffer_free(&contents);
+    return applied;
+}
+
+/* The flags say where the file is, and then win over it. */
+static bool read_settings(const flags_t *flags, settings_t *settings, arena_t *arena,
+                          failure_t *failure)
+{
+    *settings = settings_by_default(flags->is_system);
+    return apply_flags(flags, settings, failure) && apply_file(flags, settings, arena, failure) &&
+           apply_flags(flags, settings, failure) &&
+           (settings->directory ||
+            FAIL_USAGE(failure, "no directory was given; use trackd --dir DIR, or --system"));
 }
 
 static void prepare_process(void)
@@ -74,30 +122,56 @@ static void prepare_process(void)
     }
 }
 
-static bool run(const options_t *options, failure_t *failure)
+static bool serve(const settings_t *settings, failure_t *failure)
 {
     prepare_process();
     endpoint_t endpoint;
-    if (!endpoint_claim(&endpoint, options->directory, failure)) {
+    users_t users;
+    if (!users_init(&users, settings, failure) || !endpoint_claim(&endpoint, settings, failure)) {
         return false;
     }
     if (on_network_file_system(endpoint.directory)) {
-        log_line("%s may be on a network file system, where the store is safe only if no other "
+        log_line(LOG_WARNING,
+                 "%s may be on a network file system, where the store is safe only if no other "
                  "host opens it",
                  endpoint.directory);
     }
     store_t *store = store_open(endpoint.directory, failure);
-    return store && server_run(&endpoint, store, (unsigned)options->idle_exit_s, failure);
+    return store && server_run(&endpoint, store, &users, settings, failure);
+}
+
+static bool act(const flags_t *flags, arena_t *arena, failure_t *failure)
+{
+    settings_t settings;
+    if (flags->action == DO_HELP) {
+        print_help();
+    } else if (flags->action == DO_VERSION) {
+        puts("trackd " TRACKD_VERSION);
+    } else if (!read_settings(flags, &settings, arena, failure)) {
+        return false;
+    } else if (flags->action == DO_SERVE) {
+        return serve(&settings, failure);
+    } else {
+        printf("dir = %s\nsocket-mode = %04llo\nmax-size = %llu\nmax-age = %llus\nmax-connections "
+               "= %llu\nmax-rows = %llu\n",
+               settings.directory, (unsigned long long)settings.socket_mode,
+               (unsigned long long)settings.max_size, (unsigned long long)settings.max_age_s,
+               (unsigned long long)settings.max_connections, (unsigned long long)settings.max_rows);
+    }
+    return fflush(stdout) == 0 || FAIL(failure, "cannot write to stdout");
 }
 
 int main(int argc, char **argv)
 {
-    options_t options = {0};
-    failure_t failure = {.text = "cannot write to stdout"};
-    if (parse_options(argc, argv, &options, &failure) &&
-        (options.to_print ? fputs(options.to_print, stdout) >= 0 : run(&options, &failure))) {
+    flags_t flags = {0};
+    failure_t failure;
+    arena_t arena;
+    arena_init(&arena);
+    bool done = parse_flags(argc, argv, &flags, &failure) && act(&flags, &arena, &failure);
+    arena_free(&arena);
+    if (done) {
         return EXIT_SUCCESS;
     }
-    log_line("%s", failure.text);
+    log_line(LOG_ERR, "%s", failure.text);
     return failure.wrong_usage ? EXIT_USAGE : EXIT_FAILURE;
 }

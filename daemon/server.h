@@ -5,10 +5,12 @@
 
 #include "daemon/endpoint.h"
 #include "daemon/store/store.h"
+#include "daemon/users.h"
 
-/* Serves until SIGTERM, SIGINT, a stop request, or `idle_exit_s` seconds without a client (0 is
- * never). All that it has read is committed by then. Closes the store and releases the endpoint
- * before it hangs up, so a client that waits for that can start another daemon at once. */
-bool server_run(endpoint_t *endpoint, store_t *store, unsigned idle_exit_s, failure_t *failure);
+/* Serves until SIGTERM, SIGINT, a stop request, or the idle time of the settings. All that it has
+ * read is committed by then. Closes the store and releases the endpoint before it hangs up, so a
+ * client that waits for that can start another daemon at once. */
+bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const settings_t *settings,
+                failure_t *failure);
 
 #endif

@@ -36,6 +36,8 @@ static const struct {
     [PROBLEM_COMPILES_ONLY] =
         {"compiles_only",
          "compiles for a GPU on which compiles alone are recorded, and no launches"},
+    [PROBLEM_ROWS_FOLDED] = {"rows_folded", "times that launches lost their label and grid, but "
+                                            "not their count, because there are too many rows"},
 };
 
 const char *problem_name(problem_kind_t kind)

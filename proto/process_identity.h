@@ -14,6 +14,7 @@ enum {
     NEW_SESSION_ID_SIZE = 13,
     SESSION_ID_MAX = 128,
     LABEL_MAX = 1024,
+    KERNEL_NAME_MAX = 1 << 16, /* CUTLASS and Thrust names reach a few thousand bytes */
 };
 
 /* A Process message and the memory that its identity fields point into. Do not copy it. */

@@ -104,6 +104,7 @@ uint64_t channel_read_acks(channel_t *channel)
         Track__Frame *frame = status == FRAME_COMPLETE ? frame_unpack(received->data, size) : NULL;
         if (frame && frame->body_case == TRACK__FRAME__BODY_ACK) {
             acknowledged = frame->ack->batch;
+            channel->told_to_fold |= frame->ack->fold;
         } else if (!frame || frame->body_case == TRACK__FRAME__BODY_REFUSAL) {
             debug_log("the daemon said: %s", frame ? frame->refusal->message : "(malformed)");
             channel_close(channel);

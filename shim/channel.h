@@ -14,6 +14,7 @@ typedef struct {
     dev_t device;
     ino_t inode;
     buffer_t received;
+    bool told_to_fold; /* see Ack.fold */
 } channel_t;
 
 bool channel_open(channel_t *channel, const char *path);

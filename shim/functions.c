@@ -3,12 +3,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "proto/process_identity.h"
 #include "shim/journal.h"
 #include "shim/recorder.h"
 #include "shim/settings.h"
-
-/* Far above any real kernel's: CUTLASS and Thrust names reach a few thousand bytes. */
-enum { NAME_MAX_SIZE = 1 << 16 };
 
 typedef struct {
     UT_hash_handle hh;
@@ -32,7 +30,7 @@ static function_t *new_function(function_facts_t facts, size_t *key_size)
     buffer_t key = {0};
     uint64_t digest = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        buffer_append(&key, parts[i], parts[i] ? strnlen(parts[i], NAME_MAX_SIZE) : 0);
+        buffer_append(&key, parts[i], parts[i] ? strnlen(parts[i], KERNEL_NAME_MAX) : 0);
         /* Without the binary, whose path differs from run to run. */
         digest = i == 1 ? XXH3_64bits(key.data, key.length) : digest;
         buffer_append(&key, "", 1);

@@ -91,6 +91,11 @@ bool outbox_is_under_pressure(void)
     return box.daemon_missed_some && box.spooled_size > SPOOLED_TIMELINE_MAX_SIZE;
 }
 
+bool outbox_was_told_to_fold(void)
+{
+    return box.channel.told_to_fold;
+}
+
 static void give_up_on(size_t events)
 {
     problem_count(PROBLEM_EVENTS_DROPPED, events, NULL);

@@ -23,6 +23,9 @@ bool outbox_needs_repeat(void);
 /* Whether the spool has had so much that the timeline should be left out of it. */
 bool outbox_is_under_pressure(void);
 
+/* Whether the daemon has said that the session has too many rows. */
+bool outbox_was_told_to_fold(void);
+
 /* Numbers and stamps the packed `batch`, and copies it. `events` is what its loss would count. */
 void outbox_add(buffer_t *batch, size_t events);
 

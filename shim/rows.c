@@ -12,6 +12,7 @@ typedef struct {
 static row_t *rows;
 static buffer_t rows_in_order; /* row_t *; a replay comes before its nodes */
 static family_t *families;
+static bool folding;
 
 static size_t row_count(void)
 {
@@ -95,7 +96,8 @@ row_t *rows_intern(row_key_t key)
     if (row) {
         return row;
     }
-    if (row_count() >= ROWS_MAX) {
+    if (folding || row_count() >= ROWS_MAX) {
+        problem_count_locked(PROBLEM_ROWS_FOLDED, 1, NULL);
         key.shape = (shape_t){0};
         key.label = key.call_site = 0;
     } else if (key.kind == TRACK__ROW__KIND__DIRECT && !admit_another_shape(&key)) {
@@ -122,9 +124,14 @@ bool rows_add_node(const row_t *replay, uint32_t function, shape_t shape, uint32
     return row != NULL;
 }
 
+void rows_fold_from_now(void)
+{
+    folding = true;
+}
+
 bool rows_are_scarce(void)
 {
-    return row_count() >= ROWS_MAX / 4;
+    return folding || row_count() >= ROWS_MAX / 4;
 }
 
 tally_t *rows_tally(row_t *row, const void *thread)

@@ -65,6 +65,9 @@ bool rows_add_node(const row_t *replay, uint32_t function, shape_t shape, uint32
 /* Locked. Whether a new graph's rows should do without shapes. */
 bool rows_are_scarce(void);
 
+/* As if the process had reached ROWS_MAX. */
+void rows_fold_from_now(void);
+
 /* Locked. Finds or adds the tally of `thread`. NULL when out of memory. */
 tally_t *rows_tally(row_t *row, const void *thread);
 

@@ -44,6 +44,9 @@ static void gather(bool ending)
     bool counted = recorder_has_news();
     recorder_take_timelines(!outbox_is_under_pressure(), batch);
     shim_lock();
+    if (outbox_was_told_to_fold()) {
+        rows_fold_from_now();
+    }
     if (repeat) {
         journal_repeat();
         rows_repeat();

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import tempfile
@@ -40,6 +41,13 @@ def has_exited(pid):
         return True
 
 
+def frame(text):
+    """Encoded by protobuf's own compiler, not by the code under test."""
+    command = ["protoc-c", "--encode=track.Frame", "wire.proto"]
+    body = subprocess.check_output(command, input=text.encode(), cwd=ROOT / "proto")
+    return struct.pack(">I", len(body)) + body
+
+
 class Track:
     def __init__(self, **variables):
         self.root = Path(tempfile.mkdtemp(prefix="trackd-", dir="/tmp"))  # short, for the socket
@@ -58,14 +66,15 @@ class Track:
         self.started = []
 
     def close(self):
+        errors = ""
         for process in self.started:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
-                process.communicate()
-        if self.socket.is_socket():
+                errors += process.communicate()[1]
+        if self.socket.is_socket() and "TRACK_SOCKET" not in self.env:
             self.stop_daemon()
         log = self.directory / "trackd.log"
-        logged = log.read_text() if log.exists() else ""
+        logged = errors + (log.read_text() if log.exists() else "")
         shutil.rmtree(self.root)
         assert "Sanitizer" not in logged, logged
         assert "runtime error" not in logged, logged
@@ -170,6 +179,14 @@ class Track:
         prelude = "import os, threading, time\nfrom cuda_driver import *\ncontext = start()"
         return self.python(source, *options, prelude=prelude, **keywords)
 
+    def start_daemon(self, *flags, through=(), **keywords):
+        """In the foreground, and from then on the only one that clients use."""
+        self.env["TRACK_SOCKET"] = self.socket
+        daemon = self.start([*through, TRACKD, "--dir", self.directory, *flags], **keywords)
+        line = daemon.stderr.readline()
+        assert "listening" in line, line
+        return daemon
+
     def daemon_pid(self):
         return self.rows("status")[0]["pid"]
 
@@ -189,6 +206,11 @@ class Track:
             yield
         finally:
             os.kill(pid, signal.SIGCONT)
+
+
+def anonymous_kb(pid):
+    """Its memory, less mapped files such as the store."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0])
 
 
 def reach(process, word):

@@ -13,8 +13,8 @@ const command_t DELETE_COMMAND = {
     .name = "delete",
     .summary = "remove sessions",
     .description =
-        "Removes whole sessions for good, and lists them. It has no default. With the same\n"
-        "options, trackctl sessions shows what would go.\n",
+        "Removes whole sessions for good, and lists them. It has no default, and refuses\n"
+        "if any is pinned or running. Root removes others' by naming them, or with --user.\n",
     .examples = "  trackctl delete --label scratch          # the latest of that label\n"
                 "  trackctl delete --label scratch --all\n"
                 "  trackctl delete --until 30d\n",

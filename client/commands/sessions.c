@@ -1,14 +1,26 @@
+#include <unistd.h>
+
 #include "client/commands/listing.h"
+
+/* Only if it is someone else. */
+static void render_owner(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    if (table_integer(table, row, "uid") != geteuid()) {
+        buffer_append_text(out, table_cell(table, row, column)->text);
+    }
+}
 
 const view_column_t SESSIONS_VIEW[] = {
     {"session", "SESSION", 0, NULL},
     {"label", "LABEL", SHRINKS, NULL},
+    {"owner", "OTHER USER", SHRINKS | UNLESS_EMPTY, render_owner},
     {"started_at", "STARTED", 0, NULL},
     {"state", "STATE", 0, NULL},
     {"exit_status", "EXIT", 0, NULL},
     {"launches", "LAUNCHES", 0, NULL},
     {"compiles", "COMPILES", SPARE, NULL},
     {"dropped", "DROPPED", UNLESS_EMPTY, NULL},
+    {"pinned", "PINNED", UNLESS_EMPTY, NULL},
     {"ranks", "RANKS", SPARE | UNLESS_EMPTY, NULL},
     {"duration_ns", "TOOK", SPARE, NULL},
     {"tags", "TAGS", SHRINKS | SPARE | UNLESS_EMPTY, NULL},
@@ -29,8 +41,8 @@ const command_t SESSIONS_COMMAND = {
     .name = "sessions",
     .summary = "list recorded runs",
     .description =
-        "Lists your sessions, the latest first. A session is one run of a job, with all\n"
-        "its processes. It is cut if a process that launched kernels was killed.\n",
+        "Lists the sessions that you may read, the latest first. A session is one run of a\n"
+        "job, with all its processes. It is cut if a process that launched kernels was killed.\n",
     .examples = "  trackctl sessions\n"
                 "  trackctl sessions --label nightly --all\n"
                 "  trackctl sessions --tag commit=abc123 --format json\n",

@@ -41,8 +41,8 @@ static void append_scaled(buffer_t *out, double value, const unit_t *units, size
 
 void append_duration(buffer_t *out, int64_t ns)
 {
-    static const unit_t UNITS[] = {{"ns", 1},   {"us", 1000}, {"ms", 1000},
-                                   {"s", 1000}, {"min", 60},  {"h", 60}};
+    static const unit_t UNITS[] = {{"ns", 1},   {"us", 1000}, {"ms", 1000}, {"s", 1000},
+                                   {"min", 60}, {"h", 60},    {"days", 24}};
     append_scaled(out, (double)ns, UNITS, COUNT_OF(UNITS));
 }
 

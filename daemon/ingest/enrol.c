@@ -86,7 +86,7 @@ static void add_process(intake_t *intake, const Track__Process *process)
 static void add_session(intake_t *intake, uid_t owner, const Track__Process *process,
                         Track__StoredSessionName *name)
 {
-    intake->session_number = store_new_session_number(intake->transaction);
+    intake->session_number = store_count(intake->transaction, COUNTER_SESSIONS);
     SET_FIELD(name, session, intake->session_number);
     store_put(intake->transaction, session_name_key(owner, process->session), &name->base);
     intake->session = ARENA_ARRAY(&intake->arena, Track__StoredSession, 1);

@@ -5,6 +5,7 @@
 #include "daemon/ingest/intake.h"
 #include "daemon/store/texts.h"
 #include "proto/lists.h"
+#include "proto/system.h"
 
 enum { KINDS_PER_PROCESS_MAX = 256 }; /* of problems, and of versions */
 
@@ -172,11 +173,13 @@ static void take_batch(intake_t *intake, const Track__Batch *batch)
     intake_add_timeline(intake, batch);
 }
 
-void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
-                   const buffer_t *frames)
+uint64_t ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
+                       const buffer_t *frames)
 {
     intake_t intake = {.transaction = transaction};
     arena_init(&intake.arena);
+    uint64_t used_before = store_used_bytes(transaction);
+    uint64_t rows = 0;
     if (intake_enrol(&intake, owner, hello)) {
         size_t size = 0;
         for (size_t at = 0; at < frames->length; at += size) {
@@ -194,7 +197,13 @@ void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *
         intake_write_timeline(&intake);
         store_put(transaction, progress_key(intake.session_number, hello->process->id),
                   &intake.progress->base);
+        SET_FIELD(intake.session, written_unix_ns, unix_ns());
+        SET_FIELD(intake.session, stored_bytes,
+                  intake.session->stored_bytes +
+                      (int64_t)(store_used_bytes(transaction) - used_before));
+        rows = intake.session->rows;
         store_put(transaction, session_key(intake.session_number), &intake.session->base);
     }
     arena_free(&intake.arena);
+    return rows;
 }

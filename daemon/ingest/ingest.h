@@ -7,8 +7,8 @@
 #include "proto/frame.h"
 
 /* `frames` holds whole batches or snapshots of the hello's process, which validate.h has let
- * through. */
-void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
-                   const buffer_t *frames);
+ * through. Returns how many rows its session then has. */
+uint64_t ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
+                       const buffer_t *frames);
 
 #endif

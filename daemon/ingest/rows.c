@@ -41,6 +41,7 @@ static open_row_t *open_row(intake_t *intake, uint32_t number)
     if (!row->stored) {
         row->stored = ARENA_ARRAY(&intake->arena, Track__StoredRow, 1);
         track__stored_row__init(row->stored);
+        SET_FIELD(intake->session, rows, intake->session->rows + 1);
     }
     row->kernel_launches_before = kernel_launches(row->stored);
     HASH_ADD(hh, intake->open_rows, number, sizeof number, row);

@@ -59,6 +59,14 @@ static bool validate_definitions(const Track__Batch *batch, failure_t *failure)
         if (batch->labels[i]->parent >= batch->labels[i]->number) {
             return FAIL(failure, "a label's number is not above its parent's");
         }
+        if (strlen(batch->labels[i]->name) > LABEL_MAX) {
+            return FAIL(failure, "a label has at most %d bytes", LABEL_MAX);
+        }
+    }
+    for (size_t i = 0; i < batch->n_functions; i++) {
+        if (batch->functions[i]->name && strlen(batch->functions[i]->name) > KERNEL_NAME_MAX) {
+            return FAIL(failure, "a kernel's name has at most %d bytes", KERNEL_NAME_MAX);
+        }
     }
     for (size_t i = 0; i < batch->n_rows; i++) {
         const Track__Row *row = batch->rows[i];

@@ -100,7 +100,9 @@ const char *attempt_callsite(const attempt_t *attempt, arena_t *arena)
 {
     const Track__Compile *compile = attempt->compile;
     /* A worker's stack says nothing of the line that made it work. */
-    for (size_t i = compile && !attempt->entry.process->works_for ? compile->n_stack : 0;
+    for (size_t i = compile && attempt->entry.process && !attempt->entry.process->works_for
+                        ? compile->n_stack
+                        : 0;
          i-- > 0;) {
         if (!compile->stack[i]->in_library) {
             return arena_printf(arena, "%s:%u", compile->stack[i]->file, compile->stack[i]->line);

@@ -17,6 +17,8 @@ typedef struct {
     buffer_t *reply;  /* frames that go before the table */
     const char *side; /* which side of a comparison is being read, or NULL */
     bool is_baseline; /* a label then means only sessions that ended well */
+    uid_t last_uid;
+    const char *last_user_name;
 } query_t;
 
 /* Each fills the answer, or sets the failure and returns false. */
@@ -33,6 +35,8 @@ bool answer_operators(query_t *query);
 bool answer_bundle(query_t *query);
 bool answer_sessions(query_t *query);
 bool answer_delete(query_t *query);
+bool answer_pin(query_t *query);
+bool answer_unpin(query_t *query);
 bool answer_status(query_t *query);
 
 #endif

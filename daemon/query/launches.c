@@ -30,6 +30,7 @@ static const char *const KEY_NAMES[KEYS + 1] = {
 /* What a row is, in every key. A member that is NULL is unknown. */
 typedef struct {
     const char *session;
+    uint64_t session_number; /* two users may have the same id */
     const char *label;
     const char *host;
     number_t rank;
@@ -62,6 +63,7 @@ static identity_t identify(const bool by[KEYS], walk_t *walk, const launch_row_t
     const Track__Row *row = launched->row;
     return (identity_t){
         .session = walk->session->stored->id,
+        .session_number = walk->session->number,
         .label = launched->label,
         .host = walk->process->facts->host,
         .rank = walk->process->rank,
@@ -93,12 +95,12 @@ static void build_key(grouping_t *grouping, const identity_t *identity)
     const kernel_t *kernel = &identity->kernel;
     int64_t numbers[] = {
         identity->is_replay,
+        by[BY_SESSION] ? (int64_t)identity->session_number : 0,
         by[BY_RANK] && identity->rank.known ? identity->rank.value : -1,
         by[BY_DEVICE] && identity->device.ordinal.known ? identity->device.ordinal.value : -1,
     };
     buffer_clear(key);
     buffer_append(key, numbers, sizeof numbers);
-    append_key_text(key, by[BY_SESSION], identity->session);
     append_key_text(key, by[BY_LABEL], identity->label);
     append_key_text(key, by[BY_HOST], identity->host);
     append_key_text(key, by[BY_DEVICE], identity->device.name);

@@ -84,9 +84,9 @@ static void add_row(tree_t *tree, const launch_row_t *row, const call_site_t *si
     totals_t totals = {0};
     totals_add_row(&totals, row->stored, row->device);
     const call_site_t *chain[DEPTH_MAX];
-    size_t depth = 0;
-    for (const call_site_t *step = site; step && depth < DEPTH_MAX; step = step->parent) {
-        chain[depth++] = step;
+    size_t depth = 1;
+    for (chain[0] = site; chain[depth - 1]->parent && depth < DEPTH_MAX; depth++) {
+        chain[depth] = chain[depth - 1]->parent;
     }
     node_t *node = &tree->root;
     for (size_t i = depth + 1; i-- > 0;) {

@@ -30,6 +30,8 @@ static const command_t COMMANDS[] = {
     {"compiles", answer_compiles, false},
     {"sessions", answer_sessions, false},
     {"delete", answer_delete, true},
+    {"pin", answer_pin, true},
+    {"unpin", answer_unpin, true},
     {"status", answer_status, false},
     {"sync", answer_sync, false},
     {"why", answer_why, false},
@@ -70,6 +72,13 @@ static bool run(query_t *query)
                     request->command);
     }
     query->transaction = store_begin(query->store, command->writes);
+    const health_t *health = &query->question->health;
+    if (health->degraded && command->answer != answer_status) {
+        answer_note(&query->answer,
+                    arena_printf(&query->arena,
+                                 "the daemon is degraded, so new records may wait in the spool: %s",
+                                 health->last_failure.text));
+    }
     bool answered = command->answer(query);
     /* An error of the store comes first: it is why the command found nothing. */
     return store_finish(query->transaction, &query->failure) && answered &&

@@ -9,11 +9,17 @@
 #include "daemon/store/store.h"
 #include "proto/frame.h"
 
+typedef struct {
+    uid_t owner;
+    uint8_t id[PROCESS_ID_SIZE];
+} connected_t;
+
 /* A request, and what the loop knew when it came. */
 typedef struct {
     const Track__Request *request;
     uid_t caller;
-    buffer_t connected_ids; /* of the caller's processes, PROCESS_ID_SIZE bytes each */
+    bool may_read_all;
+    buffer_t connected; /* connected_t, for each process that has a connection */
     health_t health;
 } question_t;
 

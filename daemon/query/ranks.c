@@ -62,7 +62,8 @@ static share_t *share_of(survey_t *survey, section_t section, const walk_t *walk
 {
     arena_t *arena = &survey->query->arena;
     buffer_t key = {0};
-    buffer_printf(&key, "%s\n%s\n%s", walk->session->stored->id, like.kernel ? like.kernel : "",
+    buffer_printf(&key, "%llu\n%s\n%s", (unsigned long long)walk->session->number,
+                  like.kernel ? like.kernel : "",
                   like.variant ? like.variant
                   : like.json  ? like.json
                                : "");

@@ -408,17 +408,54 @@ static bool take_unnamed(catalog_t *catalog, selection_default_t by_default)
            fail_to_match(catalog, "those tags and times", "");
 }
 
-bool select_sessions(query_t *query, selection_default_t by_default, selected_t *selected)
+static bool take_among(catalog_t *catalog, query_t *query, number_t owner,
+                       selection_default_t by_default)
 {
     const Track__Selection *selection = query->selection;
-    catalog_t catalog = {.query = query};
-    catalog.sessions = sessions_list(query, &catalog.count);
-    catalog.narrowed =
+    *catalog = (catalog_t){.query = query};
+    catalog->sessions = sessions_list(query, owner, &catalog->count);
+    catalog->narrowed =
         selection->n_tags > 0 || selection->has_since_unix_ns || selection->has_until_unix_ns;
-    catalog.takes_every = selection->all || catalog.narrowed;
-    if (!(selection->n_references + selection->n_sessions > 0
-              ? take_named(&catalog)
-              : take_unnamed(&catalog, by_default))) {
+    catalog->takes_every = selection->all || catalog->narrowed;
+    return selection->n_references + selection->n_sessions > 0 ? take_named(catalog)
+                                                               : take_unnamed(catalog, by_default);
+}
+
+/* Others' sessions never take the place of the caller's own, and never change unless named. */
+static bool take_permitted(catalog_t *catalog, query_t *query, selection_default_t by_default)
+{
+    const Track__Selection *selection = query->selection;
+    const question_t *question = query->question;
+    number_t everyone = {0};
+    number_t caller = KNOWN(question->caller);
+    if (selection->has_owner || selection->every_owner) {
+        return (question->may_read_all ||
+                (selection->has_owner && selection->owner == question->caller) ||
+                FAIL(&query->failure,
+                     "only root and the group %s may read others' sessions; leave out --user",
+                     question->health.settings->readers_group
+                         ? question->health.settings->readers_group
+                         : "trackd")) &&
+               take_among(catalog, query, KNOWN_IF(selection->has_owner, selection->owner),
+                          by_default);
+    }
+    if (selection->n_references + selection->n_sessions > 0) {
+        return take_among(catalog, query, caller, by_default) ||
+               (question->may_read_all && !catalog->passed_over &&
+                take_among(catalog, query, everyone, by_default));
+    }
+    bool lists = by_default == DEFAULT_ALL || selection->all || selection->n_tags > 0 ||
+                 selection->has_since_unix_ns || selection->has_until_unix_ns;
+    return take_among(catalog, query,
+                      question->may_read_all && lists && by_default != DEFAULT_NONE ? everyone
+                                                                                    : caller,
+                      by_default);
+}
+
+bool select_sessions(query_t *query, selection_default_t by_default, selected_t *selected)
+{
+    catalog_t catalog;
+    if (!take_permitted(&catalog, query, by_default)) {
         return false;
     }
     *selected = (selected_t){catalog.sessions, 0};

@@ -18,14 +18,14 @@ static int latest_first(const void *left, const void *right)
     return a->number > b->number ? -1 : 1;
 }
 
-session_t *sessions_list(query_t *query, size_t *count)
+session_t *sessions_list(query_t *query, number_t owner, size_t *count)
 {
     buffer_t found = {0};
     scan_t scan = scan_kind(WHOLE_STORE, FACT_SESSION);
     const Track__StoredSession *stored;
     while ((stored = store_read_next(query->transaction, &scan, &query->arena))) {
         session_t session = {.number = scan.key.number, .stored = stored};
-        if (stored->owner == query->question->caller && stored->n_labels > 0) {
+        if ((!owner.known || stored->owner == owner.value) && stored->n_labels > 0) {
             buffer_append(&found, &session, sizeof session);
         }
     }
@@ -47,14 +47,14 @@ static bool has_exited(const process_t *process)
 }
 
 /* A process in a container is known by its connection, and one that has none by its pid. */
-static bool is_alive(const query_t *query, const process_t *process)
+static bool is_alive(const query_t *query, uid_t owner, const process_t *process)
 {
     if (has_exited(process)) {
         return false;
     }
-    const buffer_t *connected = &query->question->connected_ids;
-    for (size_t at = 0; at < connected->length; at += PROCESS_ID_SIZE) {
-        if (memcmp(connected->data + at, process->facts->id.data, PROCESS_ID_SIZE) == 0) {
+    FOR_EACH(connected_t, connected, &query->question->connected) {
+        if (connected->owner == owner &&
+            memcmp(connected->id, process->facts->id.data, PROCESS_ID_SIZE) == 0) {
             return true;
         }
     }
@@ -110,7 +110,7 @@ void session_load_processes(query_t *query, session_t *session)
             const char *own_label = process.facts->label;
             process.label = own_label && own_label[0] ? own_label : session->stored->labels[0];
             process.rank = KNOWN_IF(process.facts->has_rank, process.facts->rank);
-            process.alive = is_alive(query, &process);
+            process.alive = is_alive(query, session->stored->owner, &process);
             buffer_append(&found, &process, sizeof process);
         }
     }
@@ -243,6 +243,10 @@ void session_show(query_t *query, const session_t *session)
     shown->side = (char *)query->side;
     BUFFER_PUSH(&query->answer.sessions, Track__ShownSession *, shown);
 
+    if (session->stored->owner != query->question->caller) {
+        answer_note(&query->answer, arena_printf(arena, "session %s is another user's (uid %u)", id,
+                                                 session->stored->owner));
+    }
     if (session->state == SESSION_CUT) {
         answer_note(&query->answer,
                     arena_printf(arena,

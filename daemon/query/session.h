@@ -43,8 +43,8 @@ typedef struct {
     label_filter_t *filters; /* unless it is whole, a label must pass one of these */
 } session_t;
 
-/* The caller's sessions, the latest first, in the query's arena. */
-session_t *sessions_list(query_t *query, size_t *count);
+/* One owner's sessions, or everyone's if it is unknown: the latest first, in the query's arena. */
+session_t *sessions_list(query_t *query, number_t owner, size_t *count);
 
 /* Does nothing the second time. */
 void session_load_processes(query_t *query, session_t *session);
@@ -69,6 +69,10 @@ uint64_t session_missing_batches(const session_t *session);
 
 /* Names the session in the answer, with notes on whatever makes its numbers less than whole. */
 void session_show(query_t *query, const session_t *session);
+
+/* The row of trackctl sessions. */
+void session_add_columns(query_t *query);
+void session_add_cells(query_t *query, const session_t *session);
 
 /* A time on the process's monotonic clock, on the calendar. */
 int64_t process_unix_ns(const process_t *process, uint64_t monotonic_ns);

@@ -1,11 +1,11 @@
-/* trackctl sessions and trackctl delete: one row for each session. */
+/* trackctl sessions: one row for each session. */
 #include <inttypes.h>
+#include <pwd.h>
 #include <string.h>
 
 #include "daemon/query/definitions.h"
 #include "daemon/query/json.h"
 #include "daemon/query/selection.h"
-#include "daemon/store/texts.h"
 #include "proto/lists.h"
 #include "proto/system.h"
 
@@ -91,7 +91,22 @@ static const char *json_of_problems(const session_t *session, arena_t *arena)
     return json_end_object(&object, arena);
 }
 
-static void add_cells(query_t *query, const session_t *session)
+/* The last one is remembered, since a lookup may go over the network. */
+static const char *name_of_user(query_t *query, uid_t uid)
+{
+    if (!query->last_user_name || query->last_uid != uid) {
+        struct passwd entry;
+        struct passwd *found = NULL;
+        char strings[4096];
+        getpwuid_r(uid, &entry, strings, sizeof strings, &found);
+        query->last_uid = uid;
+        query->last_user_name = found ? arena_text(&query->arena, found->pw_name)
+                                      : arena_printf(&query->arena, "%u", uid);
+    }
+    return query->last_user_name;
+}
+
+void session_add_cells(query_t *query, const session_t *session)
 {
     answer_t *answer = &query->answer;
     arena_t *arena = &query->arena;
@@ -102,6 +117,9 @@ static void add_cells(query_t *query, const session_t *session)
     uint64_t until = session->state == SESSION_RUNNING ? unix_ns() : stored->updated_unix_ns;
     answer_text(answer, "session", stored->id);
     answer_text(answer, "label", stored->n_labels ? stored->labels[0] : NULL);
+    answer_text(answer, "owner", stored->id ? name_of_user(query, stored->owner) : NULL);
+    answer_ordinal(answer, "uid", KNOWN(stored->owner));
+    answer_flag(answer, "pinned", KNOWN(stored->pinned));
     answer_json(answer, "tags", json_of_pairs(stored->tags, stored->n_tags, arena));
     answer_time(answer, "started_at", KNOWN(stored->started_unix_ns));
     answer_duration(answer, "duration_ns",
@@ -129,10 +147,10 @@ static void add_cells(query_t *query, const session_t *session)
     pair_list_free(&summary.versions);
 }
 
-static void add_columns(query_t *query)
+void session_add_columns(query_t *query)
 {
     static const Track__StoredSession NOTHING = TRACK__STORED_SESSION__INIT;
-    add_cells(query, &(session_t){.stored = &NOTHING});
+    session_add_cells(query, &(session_t){.stored = &NOTHING});
     answer_end_columns(&query->answer);
 }
 
@@ -167,11 +185,11 @@ bool answer_sessions(query_t *query)
     if (!select_sessions(query, DEFAULT_ALL, &selected)) {
         return false;
     }
-    add_columns(query);
+    session_add_columns(query);
     bool found = false;
     for (size_t i = 0; i < selected.count; i++) {
         if (has_rank_and_kernel(query, &selected.sessions[i])) {
-            add_cells(query, &selected.sessions[i]);
+            session_add_cells(query, &selected.sessions[i]);
             answer_end_row(&query->answer);
             found = true;
         }
@@ -181,58 +199,4 @@ bool answer_sessions(query_t *query)
                 "no session in the store %s has that kernel and rank; trackctl query --all --by "
                 "kernel,rank lists them",
                 query->question->health.directory);
-}
-
-static bool may_delete(query_t *query, const session_t *session)
-{
-    const Track__StoredSession *stored = session->stored;
-    if (!session->whole) {
-        return FAIL_USAGE(&query->failure,
-                          "that label is only a part of session %s, and delete removes whole "
-                          "sessions; to remove all of it, use --session %s",
-                          stored->id, stored->id);
-    }
-    return session->state != SESSION_RUNNING ||
-           FAIL(&query->failure,
-                "session %s (%.200s) is still running, so nothing was deleted; let it end, or "
-                "choose others",
-                stored->id, stored->labels[0]);
-}
-
-static void remove_session(transaction_t *transaction, const session_t *session)
-{
-    texts_release(transaction, session->stored->owner, session->number);
-    scan_t scan = scan_session(session->number);
-    while (store_next(transaction, &scan)) {
-        store_delete(transaction, scan.key);
-    }
-    store_delete(transaction, session_key(session->number));
-    Track__StoredSessionName tombstone = TRACK__STORED_SESSION_NAME__INIT;
-    SET_FIELD(&tombstone, deleted_unix_ns, unix_ns());
-    store_put(transaction, session_name_key(session->stored->owner, session->stored->id),
-              &tombstone.base);
-}
-
-bool answer_delete(query_t *query)
-{
-    if (query->selection->has_rank || query->selection->kernels) {
-        return FAIL_USAGE(&query->failure,
-                          "delete removes whole sessions; leave out --kernel and --rank");
-    }
-    selected_t selected;
-    if (!select_sessions(query, DEFAULT_NONE, &selected)) {
-        return false;
-    }
-    for (size_t i = 0; i < selected.count; i++) {
-        if (!may_delete(query, &selected.sessions[i])) {
-            return false;
-        }
-    }
-    add_columns(query);
-    for (size_t i = 0; i < selected.count; i++) {
-        add_cells(query, &selected.sessions[i]);
-        answer_end_row(&query->answer);
-        remove_session(query->transaction, &selected.sessions[i]);
-    }
-    return true;
 }

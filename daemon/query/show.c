@@ -169,7 +169,10 @@ static bool has_match(query_t *query, const session_t *session, search_t *search
 static void narrow_to_latest_match(query_t *query, search_t *search)
 {
     size_t count = 0;
-    session_t *sessions = selects_sessions(query->selection) ? NULL : sessions_list(query, &count);
+    session_t *sessions = selects_sessions(query->selection) || query->selection->has_owner ||
+                                  query->selection->every_owner
+                              ? NULL
+                              : sessions_list(query, KNOWN(query->question->caller), &count);
     for (size_t i = 0; i < count; i++) {
         if (has_match(query, &sessions[i], search)) {
             Track__Selection *narrowed =

@@ -1,7 +1,8 @@
-/* trackctl status: one row about the daemon, and about the caller's sessions in it. */
+/* trackctl status: one row about the daemon, and about the sessions that the caller may read. */
 #include <unistd.h>
 
 #include "daemon/query/session.h"
+#include "proto/system.h"
 
 typedef struct {
     size_t sessions;
@@ -24,6 +25,15 @@ static void add_cells(query_t *query, const holdings_t *holdings)
     answer_text(answer, "store", health->directory);
     answer_ordinal(answer, "store_format", KNOWN(STORE_FORMAT));
     answer_bytes(answer, "store_bytes", KNOWN(store_size_bytes(query->store)));
+    answer_bytes(answer, "used_bytes", KNOWN(store_used_bytes(query->transaction)));
+    answer_bytes(answer, "max_bytes", KNOWN(health->settings->max_size));
+    answer_duration(
+        answer, "max_age_ns",
+        KNOWN_IF(health->settings->max_age_s > 0, health->settings->max_age_s * NS_PER_S));
+    answer_integer(answer, "evicted_sessions",
+                   KNOWN(store_counter(query->transaction, COUNTER_EVICTED_SESSIONS)));
+    answer_integer(answer, "evicted_timelines",
+                   KNOWN(store_counter(query->transaction, COUNTER_EVICTED_TIMELINES)));
     answer_integer(answer, "connections", KNOWN(health->connections));
     answer_integer(answer, "refused_connections", KNOWN(health->refused_connections));
     answer_integer(answer, "commits", KNOWN(health->commits));
@@ -40,7 +50,9 @@ bool answer_status(query_t *query)
     holdings_t holdings = {0};
     add_cells(query, &holdings);
     answer_end_columns(&query->answer);
-    session_t *sessions = sessions_list(query, &holdings.sessions);
+    session_t *sessions =
+        sessions_list(query, KNOWN_IF(!query->question->may_read_all, query->question->caller),
+                      &holdings.sessions);
     for (session_t *session = sessions; session < sessions + holdings.sessions; session++) {
         session_load_processes(query, session);
         holdings.running += session->state == SESSION_RUNNING;

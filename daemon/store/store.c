@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <lmdb.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,7 +17,7 @@ enum {
     KEY_SIZE = 21,
 };
 
-enum { SETTING_FORMAT = 0, SETTING_LAST_SESSION = 1 };
+static const fact_key_t TRIAL_KEY = {WHOLE_STORE, FACT_SETTING, 1, 0};
 
 /* Address space only: the file grows as it is filled. */
 static const size_t MAP_SIZE = (size_t)1 << 38;
@@ -45,7 +46,8 @@ static const ProtobufCMessageDescriptor *const MESSAGE_TYPES[FACT_KINDS] = {
 };
 
 struct store {
-    MDB_env *environment;
+    pthread_rwlock_t in_use; /* each transaction shares it */
+    MDB_env *environment;    /* NULL if it could not be opened again */
     MDB_dbi facts;
     char path[PATH_MAX];
 };
@@ -112,16 +114,66 @@ static bool check(transaction_t *transaction, int result)
     return result == MDB_SUCCESS;
 }
 
+static int open_with_map(store_t *store, size_t map_size)
+{
+    MDB_txn *lmdb = NULL;
+    int error = mdb_env_create(&store->environment);
+    if (!error && ((error = mdb_env_set_mapsize(store->environment, map_size)) ||
+                   (error = mdb_env_open(store->environment, store->path, MDB_NOSUBDIR, 0600)) ||
+                   (error = mdb_txn_begin(store->environment, NULL, MDB_RDONLY, &lmdb)))) {
+        mdb_env_close(store->environment);
+        store->environment = NULL;
+    }
+    if (lmdb) {
+        error = mdb_dbi_open(lmdb, NULL, 0, &store->facts);
+        mdb_txn_abort(lmdb);
+    }
+    return error;
+}
+
+/* A limit on address space, as batch systems set, refuses a large map. */
+static int open_environment(store_t *store)
+{
+    int error = ENOMEM;
+    for (size_t size = MAP_SIZE; error == ENOMEM && size >= LEAST_MAP_SIZE; size /= 4) {
+        error = open_with_map(store, size);
+    }
+    return error;
+}
+
+/* LMDB refuses everything once it has failed to write a meta page, as a full disk can make it. */
+static int open_again(store_t *store)
+{
+    pthread_rwlock_wrlock(&store->in_use);
+    if (store->environment) {
+        mdb_env_close(store->environment);
+    }
+    int error = open_environment(store);
+    pthread_rwlock_unlock(&store->in_use);
+    return error;
+}
+
+static int begin(store_t *store, bool writing, MDB_txn **lmdb)
+{
+    pthread_rwlock_rdlock(&store->in_use);
+    return store->environment
+               ? mdb_txn_begin(store->environment, NULL, writing ? 0 : MDB_RDONLY, lmdb)
+               : MDB_PANIC;
+}
+
 transaction_t *store_begin(store_t *store, bool writing)
 {
     transaction_t *transaction = malloc(sizeof *transaction);
     require_memory(transaction);
     *transaction = (transaction_t){.store = store, .writing = writing};
-    MDB_txn **lmdb = &transaction->lmdb;
-    if (check(transaction,
-              mdb_txn_begin(store->environment, NULL, writing ? 0 : MDB_RDONLY, lmdb)) &&
-        (store->facts || check(transaction, mdb_dbi_open(*lmdb, NULL, 0, &store->facts)))) {
-        check(transaction, mdb_cursor_open(*lmdb, store->facts, &transaction->cursor));
+    int result = begin(store, writing, &transaction->lmdb);
+    if (result == MDB_PANIC) {
+        pthread_rwlock_unlock(&store->in_use);
+        check(transaction, open_again(store));
+        result = begin(store, writing, &transaction->lmdb);
+    }
+    if (check(transaction, result)) {
+        check(transaction, mdb_cursor_open(transaction->lmdb, store->facts, &transaction->cursor));
     }
     return transaction;
 }
@@ -132,6 +184,7 @@ static const char *remedy_for(int error)
     case ENOSPC:
     case EDQUOT:
     case EFBIG:
+    case EIO: /* what LMDB makes of a short write */
     case MDB_MAP_FULL:
         return "free some space, or remove sessions with trackctl delete";
     case MDB_CORRUPTED:
@@ -161,6 +214,7 @@ bool store_finish(transaction_t *transaction, failure_t *failure)
     } else if (transaction->lmdb) {
         mdb_txn_abort(transaction->lmdb);
     }
+    pthread_rwlock_unlock(&transaction->store->in_use);
     bool done = !transaction->error ||
                 fail_with(transaction->store, transaction->writing ? "write to" : "read",
                           transaction->error, failure);
@@ -273,40 +327,64 @@ void *store_read_next(transaction_t *transaction, scan_t *scan, arena_t *arena)
                                          : NULL;
 }
 
-/* 0 if it is not set. */
-static uint64_t get_setting(transaction_t *transaction, uint64_t setting)
+uint64_t store_used_bytes(transaction_t *transaction)
+{
+    MDB_stat pages;
+    if (transaction->error ||
+        !check(transaction, mdb_stat(transaction->lmdb, transaction->store->facts, &pages))) {
+        return 0;
+    }
+    return (uint64_t)pages.ms_psize *
+           (pages.ms_branch_pages + pages.ms_leaf_pages + pages.ms_overflow_pages);
+}
+
+uint64_t store_counter(transaction_t *transaction, counter_t counter)
 {
     ProtobufCBinaryData value;
     uint64_t stored = 0;
-    if (store_get(transaction, (fact_key_t){WHOLE_STORE, FACT_SETTING, 0, setting}, &value) &&
+    if (store_get(transaction, (fact_key_t){WHOLE_STORE, FACT_SETTING, 0, counter}, &value) &&
         check(transaction, value.len == sizeof stored ? MDB_SUCCESS : MDB_CORRUPTED)) {
         memcpy(&stored, value.data, sizeof stored);
     }
     return be64toh(stored);
 }
 
-static void put_setting(transaction_t *transaction, uint64_t setting, uint64_t value)
+static uint64_t set_counter(transaction_t *transaction, counter_t counter, uint64_t value)
 {
     uint64_t stored = htobe64(value);
-    store_put_bytes(transaction, (fact_key_t){WHOLE_STORE, FACT_SETTING, 0, setting},
+    store_put_bytes(transaction, (fact_key_t){WHOLE_STORE, FACT_SETTING, 0, counter},
                     (ProtobufCBinaryData){sizeof stored, (uint8_t *)&stored});
+    return value;
 }
 
-uint64_t store_new_session_number(transaction_t *transaction)
+uint64_t store_count(transaction_t *transaction, counter_t counter)
 {
-    uint64_t number = get_setting(transaction, SETTING_LAST_SESSION) + 1;
-    put_setting(transaction, SETTING_LAST_SESSION, number);
-    return number;
+    return set_counter(transaction, counter, store_counter(transaction, counter) + 1);
+}
+
+bool store_try_room(store_t *store, size_t size, failure_t *failure)
+{
+    transaction_t *transaction = store_begin(store, true);
+    uint8_t *room = reserve(transaction, TRIAL_KEY, size);
+    if (room) {
+        memset(room, 0, size);
+    }
+    if (!store_finish(transaction, failure)) {
+        return false;
+    }
+    transaction = store_begin(store, true);
+    store_delete(transaction, TRIAL_KEY);
+    return store_finish(transaction, failure);
 }
 
 static bool check_format(store_t *store, failure_t *failure)
 {
     transaction_t *transaction = store_begin(store, true);
-    uint64_t format = get_setting(transaction, SETTING_FORMAT);
+    uint64_t format = store_counter(transaction, COUNTER_FORMAT);
     if (format == 0) {
         scan_t anything = {0};
         check(transaction, store_next(transaction, &anything) ? MDB_INVALID : MDB_SUCCESS);
-        put_setting(transaction, SETTING_FORMAT, STORE_FORMAT);
+        set_counter(transaction, COUNTER_FORMAT, STORE_FORMAT);
     }
     return store_finish(transaction, failure) &&
            (format <= STORE_FORMAT ||
@@ -315,28 +393,13 @@ static bool check_format(store_t *store, failure_t *failure)
                  store->path, (unsigned long long)format, STORE_FORMAT));
 }
 
-static int open_environment(store_t *store, size_t map_size)
-{
-    int error = mdb_env_create(&store->environment);
-    if (!error && ((error = mdb_env_set_mapsize(store->environment, map_size)) ||
-                   (error = mdb_env_open(store->environment, store->path, MDB_NOSUBDIR, 0600)))) {
-        mdb_env_close(store->environment);
-        store->environment = NULL;
-    }
-    return error;
-}
-
 store_t *store_open(const char *directory, failure_t *failure)
 {
     store_t *store = calloc(1, sizeof *store);
-    require_memory(store);
+    require_memory(store && pthread_rwlock_init(&store->in_use, NULL) == 0);
     bool opened = path_join(store->path, directory, "store.mdb", failure);
     if (opened) {
-        int error = ENOMEM;
-        /* A limit on address space, as batch systems set, refuses a large map. */
-        for (size_t size = MAP_SIZE; error == ENOMEM && size >= LEAST_MAP_SIZE; size /= 4) {
-            error = open_environment(store, size);
-        }
+        int error = open_environment(store);
         opened = error ? fail_with(store, "open", error, failure) : check_format(store, failure);
     }
     if (!opened) {

@@ -36,6 +36,7 @@ typedef enum {
     FACT_TEXT_USE = 20,
     FACT_TUNING = 21,
     FACT_LAUNCHER_CALLS = 22,
+    FACT_REMOVAL = 23,
     FACT_KINDS
 } fact_kind_t;
 
@@ -64,6 +65,8 @@ typedef struct transaction transaction_t;
 /* Opens or creates the store in `directory`. A store of a newer format is refused untouched. */
 store_t *store_open(const char *directory, failure_t *failure);
 void store_close(store_t *store);
+
+/* Of the file, which never shrinks. */
 uint64_t store_size_bytes(store_t *store);
 
 transaction_t *store_begin(store_t *store, bool writing);
@@ -96,7 +99,22 @@ bool store_next(transaction_t *transaction, scan_t *scan);
 /* The next message of the scan, in `arena`. NULL at the end. */
 void *store_read_next(transaction_t *transaction, scan_t *scan, arena_t *arena);
 
-/* A number that no session has ever had. */
-uint64_t store_new_session_number(transaction_t *transaction);
+/* What the records take, without the free pages that later records will use again. */
+uint64_t store_used_bytes(transaction_t *transaction);
+
+/* The values are stored, and never change. */
+typedef enum {
+    COUNTER_FORMAT = 0,
+    COUNTER_SESSIONS = 1, /* the number of the latest, so none is used twice */
+    COUNTER_EVICTED_SESSIONS = 2,
+    COUNTER_EVICTED_TIMELINES = 3,
+} counter_t;
+
+/* Each starts at 0. store_count adds one, and returns the result. */
+uint64_t store_counter(transaction_t *transaction, counter_t counter);
+uint64_t store_count(transaction_t *transaction, counter_t counter);
+
+/* Whether the disk takes `size` more bytes. It writes them, and removes them again. */
+bool store_try_room(store_t *store, size_t size, failure_t *failure);
 
 #endif

@@ -10,8 +10,8 @@ enum { DEVICES_MAX = 256 };
 
 static _Atomic(CUcontext) primary_contexts[DEVICES_MAX];
 
-static const function_t *bind(CUfunction handle, const void *owner, const void *module,
-                              const char *name)
+static const function_t *bind_handle(CUfunction handle, const void *owner, const void *module,
+                                     const char *name)
 {
     binary_t binary;
     binaries_find(module, &binary);
@@ -34,10 +34,10 @@ const function_t *cuda_function_of(CUfunction handle)
     const char *name = NULL;
     /* Its owner stays unknown: it may have come from a library, and die with that. */
     if (DRIVER(cuFuncGetName, &name, handle) == CUDA_SUCCESS) {
-        return bind(handle, NULL, cuda_module_of(handle), name);
+        return bind_handle(handle, NULL, cuda_module_of(handle), name);
     }
     bool named = DRIVER(cuKernelGetName, &name, handle) == CUDA_SUCCESS;
-    return bind(handle, NULL, NULL, named ? name : NULL);
+    return bind_handle(handle, NULL, NULL, named ? name : NULL);
 }
 
 const void *cuda_current_context(void)
@@ -52,7 +52,7 @@ HANDLER(get_function)
 {
     CUresult result = FORWARD(get_function);
     if (result == CUDA_SUCCESS && !driver.cuFuncGetName && !functions_find(*function)) {
-        bind(*function, module, module, name);
+        bind_handle(*function, module, module, name);
     }
     return result;
 }
@@ -63,7 +63,7 @@ HANDLER(kernel_get_function)
     const function_t *named =
         result == CUDA_SUCCESS && !driver.cuFuncGetName ? functions_find(kernel) : NULL;
     if (named) {
-        bind(*function, kernel, NULL, named->name);
+        bind_handle(*function, kernel, NULL, named->name);
     }
     return result;
 }

@@ -11,7 +11,8 @@ import sys
 import pytest
 from harness import TRACKD, finish, reach
 
-COMMANDS = ["run", "env", "status", "stop", "sessions", "query", "compiles", "delete"]
+COMMANDS = ["run", "env", "status", "stop", "sessions", "query", "compiles", "delete", "pin"]
+COMMANDS += ["why", "autotune", "show", "compare", "ranks", "operators", "top", "export", "import"]
 
 
 @pytest.fixture

@@ -1,41 +1,10 @@
 """The daemon: starting it, its store, and what it makes of its clients' bytes."""
 
-import random
-import socket
-import struct
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import ROOT, TESTING, TRACKD, finish, has_exited, reach, wait_until
-
-
-def frame(text):
-    """Encoded by protobuf's own compiler, not by the code under test."""
-    command = ["protoc-c", "--encode=track.Frame", "wire.proto"]
-    body = subprocess.check_output(command, input=text.encode(), cwd=ROOT / "proto")
-    return struct.pack(">I", len(body)) + body
-
-
-def hello(name="a", extra=""):
-    return frame(f"""hello {{ protocol: 1 process {{
-        id: "{name * 16}" session: "s" pid: 1 clock {{ monotonic_ns: 1 unix_ns: 1 }}
-        {extra} }} }}""")
-
-
-def batch(launches):
-    return frame(f"""batch {{ number: 1 functions {{ number: 1 name: "k" }}
-        rows {{ number: 1 function: 1 }} counts {{ rows: 1 launches: {launches} }}
-        ending {{ how: EXITED status: 0 }} }}""")
-
-
-def send(track, data, await_reply=True):
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(60)
-        connection.connect(str(track.socket))
-        connection.sendall(data)
-        connection.shutdown(socket.SHUT_WR)
-        return connection.recv(4096) if await_reply else None
+from harness import TESTING, TRACKD, finish, frame, has_exited, reach, wait_until
+from raw_client import batch, hello, send
 
 
 def spool(track, name, contents):
@@ -168,28 +137,6 @@ def test_malformed_clients_are_refused_with_a_reason(track):
     for data, reason in cases:
         assert reason in send(track, data)
     assert track.rows("sessions") == []
-
-
-def test_mutated_frames_never_harm_the_daemon(track):
-    pid = track.daemon_pid()
-    rich = frame("""batch { number: 1 functions { number: 1 name: "_Z1kIiEvT_" variant: "v" }
-        variants { id: "v" kernel: "k" constexprs { name: "A" type: "int" json: "[1]" } }
-        compiles { number: 1 outcome: COMPILED started_ns: 5 variant: "v" label: 1 }
-        loads { number: 1 started_ns: 6 compile: 1 module_ns: 7 } labels { number: 1 name: "l" }
-        calibrations { device: 1 empty_pair_ns: 1 empty_kernel_ns: 2 } devices { number: 1 }
-        rows { number: 1 function: 1 label: 1 device: 1 grid: [1, 2, 3] }
-        counts { rows: 1 launches: 9 } samples { rows: 1 raw_ns: 99 weights: 1 methods: 1 }
-        timeline { start_ns: 1 unit_ns: 1 rows: 1 deltas: 1 } problems { kind: "p" count: 1 } }""")
-    greeting, chance = hello(), random.Random(1)
-    for index in range(2000):
-        mutated = bytearray(rich)
-        for _ in range(chance.randint(1, 3)):
-            mutated[chance.randrange(4, len(mutated))] = chance.randrange(256)
-        send(track, greeting.replace(b"a" * 16, b"%016d" % index) + mutated, await_reply=False)
-    for command in ("query", "compiles", "sessions"):
-        assert track.rows(command)
-        track.ctl(command)
-    assert track.daemon_pid() == pid
 
 
 def test_a_bad_spool_file_is_set_aside_and_a_torn_one_gives_what_it_can(track):

@@ -13,7 +13,7 @@ def test_a_clone_installs_and_does_the_job_after_it_is_moved(track):
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout, so there is nothing to clone")
     track.call(["git", "clone", "--quiet", ROOT.as_uri(), "clone"])
-    track.call(["cmake", "-S", "clone", "-B", "clone/B"])
+    track.call(["cmake", "-S", "clone", "-B", "clone/B", "-DCMAKE_BUILD_TYPE=Debug"])  # quicker
     track.call(["cmake", "--build", "clone/B", "--parallel", "2"])
     track.call(["cmake", "--install", "clone/B", "--prefix", "prefix"])
     shutil.rmtree(track.root / "clone")

@@ -2,42 +2,22 @@
 
 import re
 import shlex
-import shutil
 import sys
 
 import pytest
-from harness import finish, reach, resume, wait_until
+from harness import finish, reach, resume
+from terminal import Terminal
 from with_triton import PRELUDE
 
 LONG_NAME = "busy_" + "x" * 70
 
 
-class Terminal:
-    def __init__(self, track, command):
-        self.track = track
-        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", "150", "-y", "24", command)
-
-    def tmux(self, *arguments, status=0):
-        socket = self.track.root / "tmux"
-        return self.track.call(["tmux", "-S", socket, *arguments], status=status).stdout
-
-    def wait_for(self, pattern):
-        def look():
-            screen = self.tmux("capture-pane", "-p")
-            return re.search(pattern, screen, re.MULTILINE) and screen
-
-        return wait_until(look, f"the screen shows {pattern}")
-
-
 @pytest.fixture
 def terminal(track):
-    if not shutil.which("tmux"):
-        pytest.skip("no tmux: ./dev test installs it")
     script = """trap : INT; before=$(stty -g); "$0" top --interval 0.2; echo "status $?"
         [ $before = $(stty -g) ] && echo as before; sleep 60"""
-    made = Terminal(track, "exec " + shlex.join(["sh", "-c", script, str(track.trackctl)]))
-    yield made
-    made.tmux("kill-server", status=None)
+    with Terminal(track, "exec " + shlex.join(["sh", "-c", script, str(track.trackctl)])) as made:
+        yield made
 
 
 def test_top_follows_a_job_and_a_resize_and_quits_on_q(track, terminal):

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static unsigned launches;
@@ -45,6 +46,33 @@ int fcntl(int fd, int command, ...)
     return (command == F_SETLK || command == F_SETLKW) && should_fail("fcntl")
                ? -1
                : next(fd, command, argument);
+}
+
+/* While the file that INTERPOSER_FULL names exists, writes below the size in it find no space. */
+static int disk_is_full(size_t size)
+{
+    const char *path = getenv("INTERPOSER_FULL");
+    char text[32] = "";
+    int fd = path ? open(path, O_RDONLY) : -1;
+    int is_full = fd >= 0 && read(fd, text, sizeof text - 1) > 0 && size < strtoul(text, NULL, 10);
+    if (fd >= 0) {
+        close(fd);
+    }
+    errno = is_full ? ENOSPC : 0;
+    return is_full;
+}
+
+ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
+{
+    __typeof__(&pwrite) next = dlsym(RTLD_NEXT, "pwrite");
+    return disk_is_full(size) ? -1 : next(fd, bytes, size, offset);
+}
+
+ssize_t writev(int fd, const struct iovec *pieces, int count)
+{
+    __typeof__(&writev) next = dlsym(RTLD_NEXT, "writev");
+    return lseek(fd, 0, SEEK_CUR) > 0 && disk_is_full(pieces->iov_len) ? -1
+                                                                       : next(fd, pieces, count);
 }
 
 __attribute__((destructor)) static void say_count(void)

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -107,6 +108,17 @@ static void launch_paced(const char *count)
         launch("1");
         usleep(100);
     }
+}
+
+/* Launches in bursts until stdin has something to read, and prints how many that was. */
+static void launch_until_told(const char *burst)
+{
+    long launches = 0;
+    do {
+        launch(burst);
+        launches += number(burst) * threads;
+    } while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 3) == 0);
+    printf("%ld\n", launches);
 }
 
 static void check_errno_is_kept(const char *count)
@@ -245,6 +257,7 @@ static const struct {
     {"kernel", use_kernel},
     {"launch", launch},
     {"paced", launch_paced},
+    {"until", launch_until_told},
     {"errno", check_errno_is_kept},
     {"threads", set_threads},
     {"grids", set_grids},

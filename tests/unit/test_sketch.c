@@ -53,10 +53,42 @@ static void rows_are_scaled_to_their_counts_and_corrected(void **state)
     sketch_free(&merged);
 }
 
+static void any_split_of_weighted_samples_merges_to_the_same_sketch(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 300; round++) {
+        sketch_t whole = {0};
+        sketch_t parts[4] = {0};
+        for (uint32_t samples = 1 + test_random() % 200; samples > 0; samples--) {
+            double ns = exp2(test_random() / 0x1p32 * (1 + round % 40));
+            double weight = 1 + test_random() % 256;
+            sketch_add(&whole, ns, weight);
+            sketch_add(&parts[test_random() % COUNT_OF(parts)], ns, weight);
+        }
+        sketch_t merged = {0};
+        for (size_t i = 0; i < COUNT_OF(parts); i++) {
+            Track__StoredSketch part = sketch_as_stored(&parts[i], 1);
+            sketch_merge(&merged, &part, 1, 0);
+            sketch_free(&parts[i]);
+        }
+        assert_int_equal(merged.samples, whole.samples);
+        assert_within(merged.weighted_sum_ns, whole.weighted_sum_ns, 1e-6);
+        for (int percent = 1; percent < 100; percent += 7) {
+            assert_true(sketch_quantile(&merged, percent / 100.0) ==
+                        sketch_quantile(&whole, percent / 100.0));
+            assert_true(sketch_quantile(&merged, percent / 100.0) >=
+                        sketch_quantile(&merged, percent / 200.0));
+        }
+        sketch_free(&whole);
+        sketch_free(&merged);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantiles_of_merged_halves_are_within_one_percent),
+        cmocka_unit_test(any_split_of_weighted_samples_merges_to_the_same_sketch),
         cmocka_unit_test(rows_are_scaled_to_their_counts_and_corrected),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

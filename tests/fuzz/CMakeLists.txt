@@ -1,0 +1,11 @@
+function(add_fuzzer name library)
+  add_executable(fuzz_${name} ${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE ${library})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+add_fuzzer(frames track_daemon)
+add_fuzzer(settings track_daemon)
+add_fuzzer(files track_client)
+add_fuzzer(arguments track_client)
+add_custom_target(fuzzers DEPENDS fuzz_frames fuzz_settings fuzz_files fuzz_arguments)

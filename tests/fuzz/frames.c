@@ -1,0 +1,116 @@
+/* A client's bytes, from the socket through the store to every kind of answer. */
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "daemon/connection.h"
+#include "daemon/ingest/ingest.h"
+#include "daemon/query/query.h"
+#include "tests/fuzz/fuzz.h"
+
+static store_t *store;
+static struct event_base *loop;
+static settings_t settings;
+
+/* Its files have no names afterwards, so nothing is left behind. */
+static void set_up(void)
+{
+    char directory[] = "/dev/shm/trackd-fuzz-XXXXXX";
+    failure_t failure;
+    MUST_HOLD(mkdtemp(directory) && (store = store_open(directory, &failure)));
+    for (int lock = 0; lock < 2; lock++) {
+        snprintf(failure.text, sizeof failure.text, "%s/store.mdb%s", directory,
+                 lock ? "-lock" : "");
+        unlink(failure.text);
+    }
+    rmdir(directory);
+    loop = event_base_new();
+    settings = settings_by_default(false);
+}
+
+static void ask(const Track__Request *request)
+{
+    question_t question = {.request = request,
+                           .caller = geteuid(),
+                           .health = {.settings = &settings, .directory = "", .socket_path = ""}};
+    buffer_t reply = {0};
+    query_answer(store, &question, &reply);
+    MUST_HOLD(reply.length > 0);
+    buffer_free(&reply);
+}
+
+static void ask_everything(char *session)
+{
+    static const struct {
+        char *command;
+        size_t keys;
+        char *by[4];
+        size_t operands;
+        char *words[2];
+    } QUESTIONS[] = {
+        {"query", 4, {"label", "variant", "graph", "callsite"}, 0, {0}},
+        {"compiles", 2, {"stage", "pass"}, 0, {0}},
+        {"show", 0, {0}, 1, {"k"}},
+        {"compare", 0, {0}, 2, {"j/a", "j/b"}},
+        {.command = "compiles"},
+        {.command = "why"},
+        {.command = "autotune"},
+        {.command = "ranks"},
+        {.command = "operators"},
+        {.command = "sessions"},
+        {.command = "bundle"},
+        {.command = "launcher-calls"},
+    };
+    for (size_t i = 0; i < COUNT_OF(QUESTIONS); i++) {
+        Track__Selection selection = TRACK__SELECTION__INIT;
+        selection.n_sessions = QUESTIONS[i].operands < 2;
+        selection.sessions = &session;
+        Track__Request request = TRACK__REQUEST__INIT;
+        request.command = QUESTIONS[i].command;
+        request.selection = &selection;
+        request.n_by = QUESTIONS[i].keys;
+        request.by = (char **)QUESTIONS[i].by;
+        request.n_operands = QUESTIONS[i].operands;
+        request.operands = (char **)QUESTIONS[i].words;
+        SET_FIELD(&request, details, true);
+        ask(&request);
+    }
+}
+
+static void empty_store(void)
+{
+    transaction_t *transaction = store_begin(store, true);
+    for (scan_t anything = {0}; store_next(transaction, &anything);) {
+        store_delete(transaction, anything.key);
+    }
+    MUST_HOLD(store_finish(transaction, &(failure_t){0}));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    if (!store) {
+        set_up();
+    }
+    int ends[2];
+    MUST_HOLD(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0 &&
+              write(ends[0], bytes, size) >= 0);
+    users_t users = {0};
+    connection_t *connection = connection_new(loop, ends[1], &users, NULL, NULL);
+    connection_drain(connection);
+    /* Twice, as a shim may send it. One client's bytes must never fail a commit that others share.
+     */
+    for (int time = 0; time < 2 && connection->batches.length > 0; time++) {
+        transaction_t *transaction = store_begin(store, true);
+        ingest_frames(transaction, geteuid(), connection->hello->hello, &connection->batches);
+        MUST_HOLD(store_finish(transaction, &(failure_t){0}));
+    }
+    if (connection->batches.length > 0) {
+        ask_everything(connection_process(connection)->session);
+    }
+    if (connection->request) {
+        ask(connection->request->request);
+    }
+    connection_free(connection);
+    close(ends[0]);
+    empty_store();
+    return 0;
+}

@@ -1,0 +1,14 @@
+#ifndef TRACK_TESTS_FUZZ_FUZZ_H
+#define TRACK_TESTS_FUZZ_FUZZ_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proto/buffer.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+#define MUST_HOLD(condition)                                                                       \
+    ((condition) ? (void)0 : (fputs("broken: " #condition "\n", stderr), abort()))
+
+#endif
