@@ -37,7 +37,8 @@ if(TRACKD_SANITIZE)
 endif()
 
 if(TRACKD_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  # glibc's obstack macros, and each walk over an empty buffer, add to a null pointer.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
 endif()
 
 include(cmake/libraries.cmake)

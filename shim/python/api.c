@@ -7,18 +7,24 @@
 
 python_api_t python;
 
-/* No lock, because the loader has one that a caller may hold. Racing threads store equal values. */
+/* Not under the lock, because the loader has one that a caller may hold. */
 bool python_find(void)
 {
     static _Atomic enum { UNKNOWN, PRESENT, ABSENT } state;
     if (state == UNKNOWN) {
+        python_api_t found;
         bool complete = true;
 #define FIND_MEMBER(result, name, ...)                                                             \
-    python.name = (__typeof__(python.name))symbols_find(RTLD_DEFAULT, #name);                      \
-    complete &= python.name != NULL;
+    found.name = (__typeof__(found.name))symbols_find(RTLD_DEFAULT, #name);                        \
+    complete &= found.name != NULL;
         PYTHON_FUNCTIONS(FIND_MEMBER)
         dlerror();
-        state = complete ? PRESENT : ABSENT;
+        shim_lock();
+        if (state == UNKNOWN) {
+            python = found;
+            state = complete ? PRESENT : ABSENT;
+        }
+        shim_unlock();
     }
     return state == PRESENT;
 }

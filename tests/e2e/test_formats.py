@@ -17,7 +17,8 @@ def assert_same_answers(track, folder):
         assert len(rows) == len(expected), command
         for row, old in zip(rows, expected):
             assert {field: row[field] for field in old} == old, command
-    assert ".visible .entry fill" in track.ctl("show", "fill", "--ir=ptx", "--label=old").stdout
+    variant = track.rows("compiles", "--label=old")[0]["variant"]
+    assert ".entry fill" in track.ctl("show", variant, "--ir=ptx", "--label=old").stdout
 
 
 def unpack_store(track, folder):

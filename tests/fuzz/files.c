@@ -21,7 +21,10 @@ static void print_as_answer(const buffer_t *frames)
     for (size_t at = 0; at < frames->length; at += size) {
         MUST_HOLD(frame_measure(frames->data + at, frames->length - at, &size) == FRAME_COMPLETE);
         const Track__Frame *frame = table_unpack(&table, frames->data + at, size);
-        if (frame && table_take(&table, frame) && table.complete) {
+        if (!frame || !table_take(&table, frame)) {
+            break;
+        }
+        if (table.complete) {
             print_json(nowhere, &table, false);
             print_csv(nowhere, &table);
             print_fields(nowhere, &table);
