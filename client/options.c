@@ -11,7 +11,7 @@ const option_t OPTIONS[] = {
     {TAKES_RECORDING, OPTION_KERNEL, "kernel", "GLOBS",
      "record only these kernels, by Triton's or the driver's name"},
     {TAKES_RECORDING, OPTION_TIMING, "timing", "MODE",
-     "auto (which is sampled), off, sampled or all"},
+     "auto (sampled on NVIDIA, off on Intel), off, sampled or all"},
     {TAKES_RECORDING, OPTION_CAPTURE, "capture", "LIST",
      "detail that costs time or space: " CAPTURE_CHOICES},
     {TAKES_RECORDING, OPTION_COLD, "cold", NULL, "run with empty Triton and Inductor caches"},

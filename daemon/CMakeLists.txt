@@ -3,7 +3,7 @@ add_library(track_daemon STATIC
   ingest/enrol.c ingest/ingest.c ingest/rows.c ingest/snapshot.c ingest/timeline.c
   ingest/validate.c
   query/answer.c query/attempt_cells.c query/autotune.c query/bundle.c query/compile_totals.c
-  query/changes.c
+  query/builds.c query/changes.c
   query/compiles.c query/definitions.c query/differences.c query/groups.c query/history.c
   query/json.c query/launcher_calls.c query/launches.c query/nearest.c query/operators.c
   query/query.c query/ranks.c query/selection.c query/session.c query/sessions.c query/show.c

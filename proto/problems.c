@@ -36,6 +36,11 @@ static const struct {
     [PROBLEM_COMPILES_ONLY] =
         {"compiles_only",
          "compiles for a GPU on which compiles alone are recorded, and no launches"},
+    [PROBLEM_NOT_TIMED_SAFELY] =
+        {"not_timed_safely", "launches that were due for a sample, and could not be timed safely"},
+    [PROBLEM_COUNT_IS_A_BOUND] =
+        {"count_is_a_bound",
+         "calls whose launches the device decides, so their counts may be too high"},
     [PROBLEM_ROWS_FOLDED] = {"rows_folded", "times that launches lost their label and grid, but "
                                             "not their count, because there are too many rows"},
 };

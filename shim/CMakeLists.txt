@@ -4,9 +4,11 @@ set_source_files_properties(triton/sources.S PROPERTIES OBJECT_DEPENDS "${probe_
 add_library(track SHARED
   background.c binaries.c call_sites.c channel.c dlsym_entry.S exit_hooks.c functions.c guest.c
   imports.c journal.c labels.c lifecycle.c outbox.c recorder.c replays.c rows.c sampler.c
-  self_report.c sender.c settings.c symbols.c timeline.c
+  routes.c self_report.c sender.c settings.c symbols.c timeline.c
   cuda/calibration.c cuda/collector.c cuda/contexts.c cuda/driver.c cuda/gate.c cuda/graphs.c
   cuda/hooks.c cuda/launches.c cuda/lifetimes.c cuda/timing.c
+  level_zero/builds.c level_zero/devices.c level_zero/handles.c level_zero/hooks.c
+  level_zero/kernels.c level_zero/launches.c level_zero/loader.c level_zero/timing.c
   python/api.c python/places.c python/torch.c
   triton/pass_reports.c triton/probe.c triton/services.c triton/sources.S)
 target_link_libraries(track PRIVATE track_proto)

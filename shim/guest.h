@@ -21,6 +21,7 @@
  * straight line. */
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define HOT static inline __attribute__((always_inline))
 #define RARE __attribute__((cold, noinline))
 
 #define LOAD_RELAXED(object) atomic_load_explicit((object), memory_order_relaxed)

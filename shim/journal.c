@@ -30,6 +30,7 @@ static struct {
     buffer_t labels, at_ns;
 } label_changes;
 static problem_t problems[PROBLEM_KINDS];
+static _Atomic uint64_t counted_without_lock[PROBLEM_KINDS];
 
 /* A failed append changes nothing, so the buffer can go on being used. */
 static bool recovered(buffer_t *buffer)
@@ -46,6 +47,20 @@ bool journal_define(const Track__Batch *piece)
     }
     buffer_append_message(&definitions, &piece->base);
     return recovered(&definitions);
+}
+
+uint32_t journal_define_device(Track__Device *device)
+{
+    static uint32_t numbers_given;
+    device->number = ++numbers_given;
+    JOURNAL_DEFINE(devices, device);
+    return device->number;
+}
+
+uint32_t journal_new_event_number(void)
+{
+    static _Atomic uint32_t numbers_given;
+    return ++numbers_given;
 }
 
 void problem_count_locked(problem_kind_t kind, uint64_t count, const char *detail)
@@ -68,6 +83,11 @@ void problem_count(problem_kind_t kind, uint64_t count, const char *detail)
     }
 }
 
+void problem_count_from_any_context(problem_kind_t kind, uint64_t count)
+{
+    counted_without_lock[kind] += count;
+}
+
 void journal_add_event(const void *piece, size_t size)
 {
     shim_lock();
@@ -79,6 +99,18 @@ void journal_add_event(const void *piece, size_t size)
         problem_count_locked(PROBLEM_EVENTS_DROPPED, 1, NULL);
     }
     shim_unlock();
+}
+
+void journal_add_message(const Track__Batch *piece)
+{
+    buffer_t packed = {0};
+    buffer_append_message(&packed, &piece->base);
+    if (packed.failed) {
+        problem_count(PROBLEM_EVENTS_DROPPED, 1, NULL);
+    } else {
+        journal_add_event(packed.data, packed.length);
+    }
+    buffer_free(&packed);
 }
 
 void journal_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__TimingMethod method)
@@ -152,6 +184,9 @@ static void take_problems(buffer_t *batch)
 {
     for (problem_kind_t kind = 0; kind < PROBLEM_KINDS; kind++) {
         problem_t *problem = &problems[kind];
+        if (LOAD_RELAXED(&counted_without_lock[kind]) > 0) {
+            problem_count_locked(kind, atomic_exchange(&counted_without_lock[kind], 0), NULL);
+        }
         if (!problem->changed) {
             continue;
         }

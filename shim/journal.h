@@ -18,17 +18,27 @@ bool journal_define(const Track__Batch *piece);
                                    .n_##field = 1,                                                 \
                                    .field = (__typeof__(message)[]){message}})
 
+/* Locked. Gives it a number, which it returns. */
+uint32_t journal_define_device(Track__Device *device);
+
+/* For a compile, a load or a tuning. */
+uint32_t journal_new_event_number(void);
+
 /* Locked. */
 void journal_add_label_change(uint32_t label);
 
 /* Adds a packed piece that is said once, such as a compile. Counts it as dropped without room. */
 void journal_add_event(const void *piece, size_t size);
+void journal_add_message(const Track__Batch *piece);
 
 void journal_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__TimingMethod method);
 
 /* The first `detail` of each kind is copied and kept; it may be NULL. */
 void problem_count(problem_kind_t kind, uint64_t count, const char *detail);
 void problem_count_locked(problem_kind_t kind, uint64_t count, const char *detail);
+
+/* Takes no lock, so it is safe in a signal handler. */
+void problem_count_from_any_context(problem_kind_t kind, uint64_t count);
 
 /* Locked. Appends all that is new to `batch`, and returns how many events that includes. */
 size_t journal_take(buffer_t *batch);

@@ -9,6 +9,7 @@
 #include "shim/cuda/backend.h"
 #include "shim/exit_hooks.h"
 #include "shim/journal.h"
+#include "shim/level_zero/backend.h"
 #include "shim/recorder.h"
 #include "shim/sender.h"
 #include "shim/settings.h"
@@ -27,6 +28,7 @@ void lifecycle_report_ending(Track__Ending__How how, int status)
     uint64_t deadline = monotonic_ns() + ENDING_WAIT_NS;
     if (how != TRACK__ENDING__HOW__RESUMED) {
         cuda_finish_samples();
+        level_zero_abandon_samples();
     }
     sender_report_ending(how, status & 0xff, deadline);
     errno = host_errno;
@@ -48,6 +50,7 @@ static void become_child(void)
     recorder_reset_in_child();
     sender_reset_in_child();
     cuda_reset_in_child();
+    level_zero_reset_in_child();
     shim_unlock();
     errno = host_errno;
 }

@@ -130,6 +130,7 @@ static void read_timing(void)
     for (timing_mode_t mode = TIMING_OFF; mode <= TIMING_ALL; mode++) {
         if (strcmp(text, timing_mode_name(mode)) == 0) {
             settings.timing = mode;
+            settings.timing_was_asked_for = mode != TIMING_OFF;
             return;
         }
     }

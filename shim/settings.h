@@ -19,6 +19,7 @@ typedef struct {
     pair_list_t compiler_variables;
     place_t place;
     timing_mode_t timing;
+    bool timing_was_asked_for; /* it is neither auto nor off */
     unsigned captures;
     bool launches_block; /* CUDA_LAUNCH_BLOCKING */
     bool debug;

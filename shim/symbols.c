@@ -5,6 +5,7 @@
 
 #include "shim/cuda/backend.h"
 #include "shim/guest.h"
+#include "shim/level_zero/backend.h"
 #include "shim/python/torch.h"
 #include "shim/triton/probe.h"
 
@@ -71,6 +72,9 @@ RUNS_EARLY dlsym_t *symbols_route(void *handle, const char *name)
     if (name && handle != RTLD_NEXT) {
         if (has_prefix(name, "cu") && cuda_hooks_name(name)) {
             return cuda_dlsym;
+        }
+        if (has_prefix(name, "ze") && level_zero_hooks_name(name)) {
+            return level_zero_dlsym;
         }
         if (is_named(name, TRITON_ENTRY_NAME) || is_named(name, TORCH_ENTRY_NAME)) {
             return find_module_entry;

@@ -1,18 +1,28 @@
 #include "client/commands/listing.h"
 #include "client/output/cells.h"
 
+static void render_unless_triton(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    if (!table_is(table, row, "kind", "triton")) {
+        render_by_type(table, row, column, out);
+    }
+}
+
 static const view_column_t VIEW[] = {
     {"session", "SESSION", SHRINKS | UNLESS_IN_TITLE, NULL},
     {"label", "LABEL", SHRINKS | UNLESS_IN_TITLE, NULL},
     {"rank", "RANK", UNLESS_EMPTY, NULL},
     {"kernel", "KERNEL", SHRINKS, render_kernel},
     {"constexprs", "CONSTEXPRS", SHRINKS, render_constexprs},
+    {"format", "BUILD OF", UNLESS_EMPTY, NULL},
+    {"flags", "FLAGS", SHRINKS | UNLESS_EMPTY, NULL},
     {"status", "STATUS", 0, NULL},
     {"compile_ns", "COMPILE", 0, NULL},
     {"load_ns", "LOAD", 0, NULL},
     {"stages", "LONGEST STAGES", SHRINKS | SPARE, render_stages},
     {"registers", "REGS", SPARE | UNLESS_EMPTY, NULL},
     {"spills", "SPILLS", SPARE | UNLESS_EMPTY, NULL},
+    {"spill_bytes", "SPILLED", SPARE | UNLESS_EMPTY, NULL},
     {"variant", "VARIANT", SPARE, render_short_id},
     {"started_at", "STARTED", SPARE, NULL},
     {"callsite", "FROM", SHRINKS | SPARE | UNLESS_EMPTY, render_file_and_line},
@@ -25,7 +35,8 @@ static const view_column_t TOTALS_VIEW[] = {
     {"session", "SESSION", SHRINKS, NULL},
     {"label", "LABEL", SHRINKS, NULL},
     {"rank", "RANK", 0, NULL},
-    {"kernel", "KERNEL", SHRINKS, NULL},
+    {"kernel", "KERNEL", SHRINKS, render_kernel},
+    {"kind", "KIND", UNLESS_EMPTY, render_unless_triton},
     {"status", "STATUS", 0, NULL},
     {"stage", "STAGE", 0, NULL},
     {"pass", "PASS", SHRINKS, NULL},
@@ -49,7 +60,7 @@ static int run_compiles(arguments_t *arguments)
 
 const command_t COMPILES_COMMAND = {
     .name = "compiles",
-    .summary = "show Triton's compiles, with their stages",
+    .summary = "show compiles and module builds, with their stages",
     .description =
         "Shows each compile and cache hit in order, with those that failed, were killed or\n"
         "are still running. COMPILE is the time in the compiler, and LOAD the time to build\n"

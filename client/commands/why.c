@@ -7,7 +7,7 @@ static void append_value(buffer_t *out, const char *text)
     if (value) {
         append_json_value(out, value);
     } else {
-        buffer_append_text(out, text ? text : "absent");
+        buffer_append_text(out, text && text[0] ? text : "absent");
     }
     json_decref(value);
 }
@@ -20,7 +20,7 @@ static void render_latest_change(const table_t *table, size_t row, size_t column
 }
 
 static const view_column_t VIEW[] = {
-    {"kernel", "KERNEL", SHRINKS, NULL},
+    {"kernel", "KERNEL", SHRINKS, render_kernel},
     {"argument", "ARGUMENT", SHRINKS | UNLESS_EMPTY, NULL},
     {"change", "CHANGE", 0, NULL},
     {"compiles", "COMPILES", 0, NULL},

@@ -122,7 +122,8 @@ static bool put_compile(const table_t *compiles, size_t row, const char *destina
 /* NULL if there is to be no report. */
 static const char *destination_of(const table_t *compiles, size_t row, const char *chosen)
 {
-    if (!table_field(compiles, row, "compile_ns")->has_integer) {
+    if (!table_field(compiles, row, "compile_ns")->has_integer ||
+        !table_is(compiles, row, "kind", "triton")) {
         return NULL;
     }
     return chosen ? chosen : table_text(compiles, row, "reports_to");

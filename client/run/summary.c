@@ -26,13 +26,13 @@ static bool ask(const char *command, const char *session, uint64_t limit, table_
     return daemon_ask(&request, PATIENCE_OF_RUN_S, answer, failure);
 }
 
-static void append_compiles_of(buffer_t *line, const table_t *compiles, const char *status,
-                               const char *words)
+static void append_compiles_of(buffer_t *line, const table_t *compiles, const char *kind,
+                               const char *status, const char *words)
 {
     int64_t count = 0;
     int64_t ns = 0;
     for (size_t row = 0; row < table_rows(compiles); row++) {
-        if (table_is(compiles, row, "status", status)) {
+        if (table_is(compiles, row, "kind", kind) && table_is(compiles, row, "status", status)) {
             count += table_integer(compiles, row, "compiles");
             ns += table_integer(compiles, row, "compile_ns");
         }
@@ -50,12 +50,12 @@ static void append_compiles_of(buffer_t *line, const table_t *compiles, const ch
 static void print_compiles(const table_t *compiles)
 {
     buffer_t line = {0};
-    append_compiles_of(&line, compiles, "compiled", "compiled");
-    append_compiles_of(&line, compiles, "cached", "read from the cache");
-    append_compiles_of(&line, compiles, "failed", "failed");
-    append_compiles_of(&line, compiles, "unfinished", "unfinished");
-    append_compiles_of(&line, compiles, "running", "still compiling");
-    append_compiles_of(&line, compiles, "no compile seen", "loaded with no compile seen");
+    append_compiles_of(&line, compiles, "triton", "compiled", "compiled");
+    append_compiles_of(&line, compiles, "triton", "cached", "read from the cache");
+    append_compiles_of(&line, compiles, "triton", "failed", "failed");
+    append_compiles_of(&line, compiles, "triton", "unfinished", "unfinished");
+    append_compiles_of(&line, compiles, "triton", "running", "still compiling");
+    append_compiles_of(&line, compiles, "triton", "no compile seen", "loaded with no compile seen");
     int64_t load_ns = 0;
     for (size_t row = 0; row < table_rows(compiles); row++) {
         load_ns += table_integer(compiles, row, "load_ns");
@@ -65,6 +65,13 @@ static void print_compiles(const table_t *compiles)
         append_duration(&line, load_ns);
     }
     fprintf(stderr, "Triton variants: %s\n", line.length ? buffer_text(&line) : "no compile seen");
+    buffer_clear(&line);
+    append_compiles_of(&line, compiles, "module build", "compiled", "built");
+    append_compiles_of(&line, compiles, "module build", "failed", "failed");
+    append_compiles_of(&line, compiles, "module build", "unfinished", "unfinished");
+    if (line.length > 0) {
+        fprintf(stderr, "Device modules: %s\n", buffer_text(&line));
+    }
     buffer_free(&line);
 }
 
@@ -80,8 +87,9 @@ static void explain_no_launches(bool compiled, bool failed)
         fputs("  - no kernel matches --kernel, whose globs must cover the whole mangled name\n",
               stderr);
     }
-    fputs("  - the command launched nothing on an NVIDIA GPU, the only kind that is recorded\n",
-          stderr);
+    fputs(
+        "  - the command launched nothing on an NVIDIA or Intel GPU, the kinds that are recorded\n",
+        stderr);
     if (!compiled) {
         fputs(
             "  - the work ran where LD_PRELOAD does not reach: through sudo, ssh or env -i, in a\n"

@@ -140,7 +140,8 @@ void attempt_add_cells(const attempt_t *attempt, bool details, arena_t *arena, a
     const Track__Process *process = entry->process ? entry->process->facts : NULL;
     const Track__Compile *compile = attempt->compile;
     kernel_t kernel = kernel_of_variant(attempt->variant, arena);
-    kernel.variant = entry->variant;
+    const Track__Build *build = attempt_build(attempt);
+    kernel.variant = build ? kernel.variant : entry->variant;
     answer_text(answer, "session", attempt->session);
     answer_text(answer, "label", attempt->label);
     answer_text(answer, "host", process ? process->host : NULL);
@@ -151,6 +152,7 @@ void attempt_add_cells(const attempt_t *attempt, bool details, arena_t *arena, a
     answer_text(answer, "kernel", kernel.name);
     kernel_add_variant_cells(&kernel, answer);
     answer_text(answer, "target", attempt->variant ? attempt->variant->target : NULL);
+    answer_text(answer, "kind", attempt_kind(attempt));
     answer_text(answer, "status", compile ? entry->status : "no compile seen");
     answer_flag(answer, "autotune", KNOWN(entry->for_tuning));
     answer_duration(answer, "compile_ns", entry->compile_ns);
@@ -162,7 +164,14 @@ void attempt_add_cells(const attempt_t *attempt, bool details, arena_t *arena, a
     answer_json(answer, "lines", compile ? json_of_sizes(compile, true, arena) : NULL);
     answer_integer(answer, "registers", entry->loads.registers);
     answer_integer(answer, "spills", entry->loads.spills);
+    answer_bytes(answer, "spill_bytes", entry->loads.spill_bytes);
     answer_bytes(answer, "shared_bytes", entry->loads.shared_bytes);
+    answer_text(answer, "format", build ? build->format : NULL);
+    answer_text(answer, "flags", build ? build->flags : NULL);
+    answer_bytes(answer, "input_bytes",
+                 KNOWN_IF(build && build->has_input_bytes, build->input_bytes));
+    answer_integer(answer, "kernels", KNOWN_IF(build && build->has_kernels, build->kernels));
+    answer_text(answer, "result", build ? build->result : NULL);
     answer_text(answer, "callsite", attempt_callsite(attempt, arena));
     answer_json(answer, "profile", compile ? json_of_profile(compile, arena) : NULL);
     answer_text(answer, "failed_stage", compile ? compile->failed_stage : NULL);

@@ -61,6 +61,7 @@ static void add_key_cells(const totals_t *totals, const attempt_t *attempt, part
         answer_text(answer, "kernel", attempt->variant ? attempt->variant->kernel : NULL);
     }
     if (by[BY_STATUS]) {
+        answer_text(answer, "kind", attempt_kind(attempt));
         answer_text(answer, "status", entry->is_compile ? entry->status : "no compile seen");
     }
     if (by[BY_STAGE]) {

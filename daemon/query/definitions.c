@@ -150,9 +150,10 @@ static const char *json_of_tuning_options(const Track__Variant *variant, arena_t
         const char *name;
         const char *usual;
     } OPTIONS[] = {
-        {"num_warps", ""},   {"num_stages", ""},          {"num_ctas", "1"},
-        {"maxnreg", "null"}, {"waves_per_eu", "0"},       {"matrix_instr_nonkdim", "0"},
-        {"kpack", "1"},      {"grf_mode", "\"default\""},
+        {"num_warps", ""},        {"num_stages", ""},          {"num_ctas", "1"},
+        {"maxnreg", "null"},      {"waves_per_eu", "0"},       {"matrix_instr_nonkdim", "0"},
+        {"kpack", "1"},           {"grf_mode", "\"default\""}, {"build_format", ""},
+        {"module_flags", "\"\""},
     };
     Track__Value *chosen[COUNT_OF(OPTIONS)];
     size_t count = 0;
@@ -197,7 +198,7 @@ static void append_demangled(const char *piece, size_t size, void *argument)
     buffer_append(name, piece, name->length <= DEMANGLED_MAX_SIZE ? size : 0);
 }
 
-static const char *demangle(const char *symbol, arena_t *arena)
+const char *demangle(const char *symbol, arena_t *arena)
 {
     buffer_t name = {0};
     /* With its limit on recursion it gives up on any name of over 1,024 bytes. */
@@ -287,6 +288,7 @@ static const void *make_device(definitions_t *definitions, uint32_t number)
     const Track__Device *facts = read_fact(definitions, FACT_DEVICE, number);
     if (facts) {
         device->name = facts->name;
+        device->timed_on_request = facts->timed_on_request;
         device->ordinal = KNOWN_IF(facts->has_ordinal, facts->ordinal);
     }
     const Track__Calibration *times = read_fact(definitions, FACT_CALIBRATION, number);

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     const char *name;
     number_t ordinal;
+    bool timed_on_request;
     bool calibrated;
     double constant_ns; /* what a gated sample has on top of the true time */
 } device_t;
@@ -72,6 +73,9 @@ const kernel_t *definitions_graph(definitions_t *definitions, uint32_t number);
 
 /* `variant` may be NULL. The result borrows from it, and has its JSON in `arena`. */
 kernel_t kernel_of_variant(const Track__Variant *variant, arena_t *arena);
+
+/* The symbol itself, unless it is a mangled C++ name. */
+const char *demangle(const char *symbol, arena_t *arena);
 
 /* Adds the cells that describe a variant, less its kernel's name. */
 void kernel_add_variant_cells(const kernel_t *kernel, answer_t *answer);

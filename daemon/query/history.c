@@ -2,6 +2,8 @@
 
 #include <uthash.h>
 
+#include "daemon/query/builds.h"
+
 struct by_variant {
     UT_hash_handle hh;
     size_t first; /* indexes of entries */
@@ -37,13 +39,19 @@ static void add_entry(history_t *history, entry_t entry)
     require_memory(!history->entries.failed);
 }
 
+static number_t larger(number_t a, number_t b)
+{
+    return a.known && a.value >= b.value ? a : b;
+}
+
 static void add_loads(loads_t *sum, const loads_t *more)
 {
     sum->launcher_ns = number_sum(sum->launcher_ns, more->launcher_ns);
     sum->module_ns = number_sum(sum->module_ns, more->module_ns);
     sum->registers = sum->registers.known ? sum->registers : more->registers;
     sum->spills = sum->spills.known ? sum->spills : more->spills;
-    sum->shared_bytes = sum->shared_bytes.known ? sum->shared_bytes : more->shared_bytes;
+    sum->spill_bytes = larger(sum->spill_bytes, more->spill_bytes);
+    sum->shared_bytes = larger(sum->shared_bytes, more->shared_bytes);
 }
 
 static int by_number(const void *number, const void *entry)
@@ -78,6 +86,7 @@ static void add_process(history_t *history, const process_t *process)
                          KNOWN_IF(load->has_module_ns, load->module_ns),
                          KNOWN_IF(load->has_registers, load->registers),
                          KNOWN_IF(load->has_spills, load->spills),
+                         KNOWN_IF(load->has_spill_bytes, load->spill_bytes),
                          KNOWN_IF(load->has_shared_bytes, load->shared_bytes)};
         entry_t *own = compiles == 0 ? NULL
                                      : bsearch(&load->compile,
@@ -269,7 +278,9 @@ attempt_t history_read(history_t *history, const entry_t *entry)
         attempt.variant =
             store_read(transaction, variant_key(key.session, entry->variant, digest), scratch);
     } else if (compile) {
-        attempt.variant = compile->attempted;
+        attempt.variant = compile->build
+                              ? variant_of_build(walk->query, entry->process, compile, scratch)
+                              : compile->attempted;
     }
     attempt.selected =
         is_selected(walk, attempt.label, attempt.variant ? attempt.variant->kernel : NULL,

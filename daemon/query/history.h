@@ -12,6 +12,7 @@ typedef struct {
     number_t module_ns;
     number_t registers;
     number_t spills;
+    number_t spill_bytes;
     number_t shared_bytes;
 } loads_t;
 
@@ -35,9 +36,19 @@ typedef struct {
     const char *label;
     number_t started_at;
     const Track__Compile *compile; /* NULL unless it is a compile */
-    const Track__Variant *variant; /* NULL if that has not arrived */
+    const Track__Variant *variant; /* NULL if that has not arrived; for a build, see builds.h */
     bool selected;                 /* by label, kernel and time */
 } attempt_t;
+
+static inline const Track__Build *attempt_build(const attempt_t *attempt)
+{
+    return attempt->compile ? attempt->compile->build : NULL;
+}
+
+static inline const char *attempt_kind(const attempt_t *attempt)
+{
+    return attempt_build(attempt) ? "module build" : "triton";
+}
 
 typedef struct by_variant by_variant_t;
 

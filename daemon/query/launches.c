@@ -53,6 +53,7 @@ typedef struct {
     bool by[KEYS];
     groups_t groups;
     bool timing_was_off;
+    bool timing_needs_asking;
     bool lacks_call_sites;
     uint64_t uncalibrated_samples;
 } grouping_t;
@@ -184,6 +185,7 @@ static void group_rows(walk_t *walk, void *context)
             work_add_row(&sums->work, &calls, walk, &row);
         }
         grouping->timing_was_off |= timing && strcmp(timing, "off") == 0;
+        grouping->timing_needs_asking |= row.device->timed_on_request;
         grouping->lacks_call_sites |= grouping->by[BY_CALLSITE] && !row.row->call_site;
     }
     calls_free(&calls);
@@ -205,6 +207,10 @@ static void add_notes(const grouping_t *grouping, query_t *query)
 {
     if (grouping->timing_was_off) {
         answer_note(&query->answer, "timing was off, so launches have no device times");
+    } else if (grouping->timing_needs_asking) {
+        answer_note(
+            &query->answer,
+            "launches on some of these devices are timed only with run --timing sampled or all");
     }
     if (grouping->lacks_call_sites) {
         answer_note(&query->answer, "launches have call sites only with run --capture callsites");

@@ -124,7 +124,7 @@ static void add_compiles(survey_t *survey, history_t *history)
         whole->compiles += entry->is_compile;
         whole->compile_ns = number_sum(
             whole->compile_ns, number_sum(entry->compile_ns, loads_total_ns(&entry->loads)));
-        if (attempt.variant && attempt.compile &&
+        if (attempt.variant && attempt.compile && !attempt.compile->build &&
             attempt.compile->outcome == TRACK__COMPILE__OUTCOME__COMPILED) {
             kernel_t kernel = kernel_of_variant(attempt.variant, &history->scratch);
             share_t *share = share_of(survey, SECTION_DUPLICATE, walk,

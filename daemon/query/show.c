@@ -105,7 +105,7 @@ static void consider(history_t *history, const attempt_t *attempt, search_t *sea
 
 static void find_variants(history_t *history, const attempt_t *attempt, void *search)
 {
-    if (attempt->variant) {
+    if (attempt->variant && !attempt_build(attempt)) {
         consider(history, attempt, search);
     }
 }

@@ -20,6 +20,11 @@ void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_
                    sketch_merge(&totals->device, sketch, scale, device->constant_ns)) {
             totals->timed_launches += row->launches;
             break;
+        } else if (sketch->method == TRACK__TIMING_METHOD__TIMESTAMPS &&
+                   sketch_merge(&totals->device, sketch, scale, 0)) {
+            totals->timed_launches += row->launches;
+            totals->stamped_launches += row->launches;
+            break;
         } else if (sketch->method == TRACK__TIMING_METHOD__WAITING &&
                    sketch_merge(&totals->waiting, sketch, scale, 0)) {
             totals->waiting_launches += row->launches;
@@ -78,6 +83,11 @@ void totals_add_cells(const totals_t *totals, answer_t *answer)
     double mean_ns =
         totals->timed_launches ? device->weighted_sum_ns / (double)totals->timed_launches : 0;
     const char *method = totals->waiting_launches ? "waiting" : NULL;
+    if (totals->timed_launches) {
+        method = totals->stamped_launches == totals->timed_launches ? "timestamps"
+                 : totals->stamped_launches                         ? "mixed"
+                                                                    : "gated events";
+    }
     answer_integer(answer, "launches", KNOWN(totals->launches));
     answer_integer(answer, "graph_launches", KNOWN(totals->graph_launches));
     answer_integer(answer, "timed_launches", KNOWN(totals->timed_launches));
@@ -88,7 +98,7 @@ void totals_add_cells(const totals_t *totals, answer_t *answer)
     answer_duration(answer, "device_p99_ns",
                     quantile(totals, 0.99, sketch_effective_samples(device) >= P99_SAMPLES_MIN));
     answer_duration(answer, "waiting_total_ns", totals_waiting_ns(totals));
-    answer_text(answer, "timing", totals->timed_launches ? "gated events" : method);
+    answer_text(answer, "timing", method);
 }
 
 void totals_free(totals_t *totals)

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t launches;
     uint64_t graph_launches;
     uint64_t timed_launches;
+    uint64_t stamped_launches; /* those of them that the device timed itself */
     uint64_t waiting_launches;
     uint64_t uncalibrated_samples;
     sketch_t device; /* corrected, each row scaled to its count */

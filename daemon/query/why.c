@@ -95,6 +95,20 @@ static const char *plain_cause(const attempt_t *attempt)
     return attempt->variant ? NULL : "unknown";
 }
 
+/* `last` is the build before, and becomes this one. */
+static difference_t cause_of_build(const Track__Compile *compile, const Track__Compile **last,
+                                   arena_t *arena)
+{
+    const Track__Compile *before = *last;
+    *last = arena_message(arena, &compile->base);
+    if (before && before->binary_digest && compile->binary_digest &&
+        strcmp(before->binary_digest, compile->binary_digest) == 0) {
+        return (difference_t){"flags", "module rebuild", before->build->flags,
+                              compile->build->flags};
+    }
+    return (difference_t){.change = "module build"};
+}
+
 static void add_trials(groups_t *causes, history_t *history, const Track__Tuning *tuning)
 {
     int64_t ns = (int64_t)tuning->duration_ns;
@@ -119,13 +133,17 @@ static void explain_process(walk_t *walk, void *causes)
     lineage_t lineage;
     lineage_init(&lineage);
     buffer_t differences = {0};
+    const Track__Compile *last_build = NULL;
     /* What is not selected still counts as earlier. */
     FOR_EACH(entry_t, entry, &history.entries) {
         attempt_t attempt = history_read(&history, entry);
         difference_t plain = {.change = plain_cause(&attempt)};
+        if (attempt_build(&attempt)) {
+            plain = cause_of_build(attempt.compile, &last_build, &walk->definitions.arena);
+        }
         buffer_clear(&differences);
         buffer_append(&differences, &plain, plain.change ? sizeof plain : 0);
-        if (attempt.variant) {
+        if (attempt.variant && !attempt_build(&attempt)) {
             lineage_add(&lineage, attempt.variant,
                         attempt.selected && !plain.change ? &differences : NULL);
         }

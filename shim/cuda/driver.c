@@ -1,52 +1,45 @@
 #include "shim/cuda/driver.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
-#include "shim/symbols.h"
+#include "shim/routes.h"
 
 driver_t driver;
 static void *_Atomic library;
-
-static void *symbol_in(void *handle, const char *name)
-{
-    void *address = handle ? symbols_find(handle, name) : NULL;
-    dlerror();
-    return address;
-}
 
 static void *newest_symbol(void *handle, const char *name, const char *suffix)
 {
     char newer[64];
     snprintf(newer, sizeof newer, "%s%s", name, suffix);
-    void *address = symbol_in(handle, newer);
-    return address ? address : symbol_in(handle, name);
+    void *address = library_symbol(handle, newer);
+    return address ? address : library_symbol(handle, name);
 }
 
-/* No lock, because the loader has one that a caller may hold. Racing threads store equal values. */
+/* Not under the lock, because the loader has one that a caller may hold. */
 void driver_find(const void *function)
 {
     if (library) {
         return;
     }
-    void *handle = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    Dl_info holder;
-    if (!handle && function && dladdr(function, &holder)) {
-        handle = dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    }
-    dlerror();
+    void *handle = loaded_library("libcuda.so.1", function);
     if (!handle) {
         return;
     }
+    driver_t found;
 #define FIND_MEMBER(name, suffix, ...)                                                             \
-    driver.name = (__typeof__(driver.name))newest_symbol(handle, #name, suffix);
+    found.name = (__typeof__(found.name))newest_symbol(handle, #name, suffix);
     DRIVER_FUNCTIONS(FIND_MEMBER)
-    library = handle;
+    shim_lock();
+    if (!library) {
+        driver = found;
+        library = handle;
+    }
+    shim_unlock();
 }
 
 void *driver_symbol(const char *name)
 {
-    return symbol_in(library, name);
+    return library_symbol(library, name);
 }
 
 driver_visit_t driver_visit(CUcontext context)

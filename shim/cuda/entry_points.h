@@ -3,9 +3,8 @@
 #ifndef TRACK_SHIM_CUDA_ENTRY_POINTS_H
 #define TRACK_SHIM_CUDA_ENTRY_POINTS_H
 
-#include <stdbool.h>
-
 #include "shim/cuda/types.h"
+#include "shim/routes.h"
 
 /* X(name for cuGetProcAddress, suffix of the symbol, first CUDA version of that symbol, handler) */
 #define ENTRY_POINTS(X)                                                                            \
@@ -132,28 +131,7 @@ enum { ENTRY_POINTS_KNOWN_UP_TO = 13000 };
 #define ARGUMENTS_exec_destroy exec
 // clang-format on
 
-/* One call by the host. */
-typedef struct {
-    void *target;           /* the function that it meant to call */
-    bool per_thread_stream; /* to it, stream 0 is the per-thread default stream */
-    int host_errno;
-    int *errno_at; /* saves a call into libc at each use */
-} call_t;
-
 #define HANDLER(handler) CUresult cuda_on_##handler(call_t *call, PARAMETERS_##handler)
-
-static inline CUresult call_returned(call_t *call, CUresult result)
-{
-    call->host_errno = *call->errno_at;
-    return result;
-}
-
-#define CALL_TARGET(handler, target)                                                               \
-    ((CUresult(*)(PARAMETERS_##handler))(target))(ARGUMENTS_##handler)
-
-/* In a handler: makes the host's call, once. Whatever else the handler does leaves errno alone. */
-#define FORWARD(handler)                                                                           \
-    (*call->errno_at = call->host_errno, call_returned(call, CALL_TARGET(handler, call->target)))
 
 #define DECLARE_HANDLER(name, suffix, since, handler) HANDLER(handler);
 ENTRY_POINTS(DECLARE_HANDLER)

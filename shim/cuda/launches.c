@@ -11,8 +11,6 @@
 #include "shim/sender.h"
 #include "shim/settings.h"
 
-#define HOT static inline __attribute__((always_inline))
-
 typedef struct {
     launch_key_t key;
     CUstream stream;
@@ -201,9 +199,7 @@ HANDLER(graph_launch)
 static CUresult uncounted(CUresult result)
 {
     if (result == CUDA_SUCCESS) {
-        problem_count(PROBLEM_COVERAGE_GAP, 1,
-                      "cuLaunch, cuLaunchGrid or cuLaunchCooperativeKernelMultiDevice");
-        sender_start();
+        routes_report_gap("cuLaunch, cuLaunchGrid or cuLaunchCooperativeKernelMultiDevice");
     }
     return result;
 }

@@ -5,6 +5,7 @@
 #include "shim/functions.h"
 #include "shim/journal.h"
 #include "shim/labels.h"
+#include "shim/level_zero/backend.h"
 #include "shim/sender.h"
 #include "shim/settings.h"
 #include "shim/triton/pass_reports.h"
@@ -77,6 +78,22 @@ SERVICE(bind)
     return python.Py_BuildValue("I", function ? function->number : 0);
 }
 
+SERVICE(bind_newest)
+{
+    function_facts_t facts = {0};
+    if (!python.PyArg_ParseTuple(arguments, "ssz", &facts.name, &facts.variant,
+                                 &facts.binary_digest)) {
+        return NULL;
+    }
+    const function_t *function = level_zero_bind_newest(facts);
+    return python.Py_BuildValue("I", function ? function->number : 0);
+}
+
+SERVICE(build_ns)
+{
+    return python.Py_BuildValue("K", (unsigned long long)level_zero_build_ns());
+}
+
 SERVICE(is_recorded)
 {
     const char *name;
@@ -98,8 +115,7 @@ SERVICE(captures)
 
 SERVICE(begin_event)
 {
-    static _Atomic uint32_t numbers_given;
-    return python.Py_BuildValue("II", ++numbers_given, current_label);
+    return python.Py_BuildValue("II", journal_new_event_number(), current_label);
 }
 
 SERVICE(push_label)
@@ -182,6 +198,8 @@ PyMethodDef SERVICES[] = {
     OFFER(flush),
     OFFER(digest),
     OFFER(bind),
+    OFFER(bind_newest),
+    OFFER(build_ns),
     OFFER(is_recorded),
     OFFER(captures),
     OFFER(begin_event),

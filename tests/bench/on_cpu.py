@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from figures import added, alternate, megabytes, percent_added, spread
-from harness import SHIM, WORKLOAD, finish
+from harness import SHIM, TESTING, WORKLOAD, finish
 
 
 def workload(track, steps, recorded=True, **variables):
@@ -31,6 +31,20 @@ def launch(track):
         extra = added(ns["trackd"], ns["plain"])
         what = f"CPU time added to a launch, timing off, threads: {threads}"
         yield what, f"{extra: ns|.0f}", "50 ns", extra.median <= 50
+
+
+def level_zero_launch(track):
+    track.ctl("status")
+
+    def cost(preload):
+        env = {"LD_PRELOAD": preload, "ZE_ENABLE_ALT_DRIVERS": TESTING / "libze_standin.so"}
+        printed = track.call([TESTING / "ze_launches"], env=env).stdout
+        return spread(list(map(float, printed.split()))).median
+
+    ns = alternate({"plain": partial(cost, None), "trackd": partial(cost, SHIM)}, 11)
+    extra = added(ns["trackd"], ns["plain"])
+    what = "CPU time added to a Level Zero launch and the setting of its group size"
+    yield what, f"{extra: ns|.0f}", "50 ns", extra.median <= 50
 
 
 def memory(track):
@@ -155,4 +169,4 @@ def query(track):
     yield "The same with 100,000 rows", f"{growth: times|.1f}", "12 times", growth.median <= 12
 
 
-MEASURES = [launch, memory, bystander, compile_time, ingest, query]
+MEASURES = [launch, level_zero_launch, memory, bystander, compile_time, ingest, query]

@@ -57,7 +57,7 @@ def test_f1_it_records_on_glibc_2_17_and_on_this_one(track):
 
 def test_it_exports_only_hooks_and_labels():
     exported = output("nm", "-D", "--defined-only", "--format=just-symbols", SHIM).split()
-    allowed = r"cu[A-Z]\w+|dlsym|_[eE]xit|f?exec[lv]\w*|track_shim_label_(push|push_work|pop)"
+    allowed = r"(cu|ze)[A-Z]\w+|dlsym|_[eE]xit|f?exec[lv]\w*|track_shim_label_(push|push_work|pop)"
     assert [name for name in exported if not re.fullmatch(allowed, name)] == []
     assert "cupti" not in SHIM.read_bytes().decode("latin1").lower()
 

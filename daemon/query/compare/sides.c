@@ -145,7 +145,7 @@ static void add_cold_compile(comparison_t *comparison, item_t *item, const Track
 
 static number_t binary_size(const Track__Compile *compile)
 {
-    number_t size = {0};
+    number_t size = KNOWN_IF(compile && compile->build, compile->build->input_bytes);
     for (size_t i = 0; compile && i < compile->n_artifacts; i++) {
         size = compile->artifacts[i]->has_lines ? size : KNOWN(compile->artifacts[i]->bytes);
     }
@@ -156,7 +156,8 @@ static void read_compiles(comparison_t *comparison, history_t *history)
 {
     FOR_EACH(entry_t, entry, &history->entries) {
         attempt_t attempt = history_read(history, entry);
-        if (!attempt.selected || !attempt.variant || !entry->variant) {
+        if (!attempt.selected || !attempt.variant ||
+            !(entry->variant || (attempt_build(&attempt) && attempt.variant->kernel))) {
             continue;
         }
         kernel_t kernel = kernel_of_variant(attempt.variant, &history->scratch);
@@ -167,7 +168,8 @@ static void read_compiles(comparison_t *comparison, history_t *history)
         }
         add_figure(item, METRIC_SIZE, binary_size(attempt.compile));
         add_figure(item, METRIC_REGISTERS, entry->loads.registers);
-        add_figure(item, METRIC_SPILLS, entry->loads.spills);
+        add_figure(item, METRIC_SPILLS,
+                   entry->loads.spills.known ? entry->loads.spills : entry->loads.spill_bytes);
     }
 }
 

@@ -32,8 +32,8 @@ from _track_probe.wire import Message, guarded
 
 STARTED, COMPILED, CACHED, FAILED = range(4)
 ERROR_MAX = 4000
-BACKENDS_WITH_LAUNCHES = ("cuda",)
-BACKEND_NAMES = {"hip": "AMD", "xpu": "Intel"}
+BACKENDS_WITH_LAUNCHES = ("cuda", "xpu")
+BACKEND_NAMES = {"hip": "AMD"}
 
 under_way = threading.local()
 

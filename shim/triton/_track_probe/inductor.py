@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from _track_probe import loads, shim, tunings, values, variants, wire
@@ -33,7 +34,9 @@ def describe_variant(result: Any, path: str | None) -> Message:
     ) | {
         "id": kernel.hash,
         "kernel": kernel.name,
-        "target": f"{meta['device_type']}:{meta['cc']}",
+        "target": variants.target_name(
+            SimpleNamespace(backend=meta["device_type"], arch=meta["cc"])
+        ),
         "options": values.describe_all({name: meta[name] for name in ("num_warps", "num_stages")}),
         "binary_digest": shim.digest(Path(path).read_bytes()) if path else None,
         "binary_path": path,
@@ -43,9 +46,11 @@ def describe_variant(result: Any, path: str | None) -> Message:
 def report_load(result: Any, path: str | None, started_ns: int) -> None:
     kernel, took_ns = result.kernel, time.monotonic_ns() - started_ns
     variant = describe_variant(result, path)
-    function = None
+    function: int | None
     if result.compile_meta["device_type"] == "cuda":
         function = shim.bind(kernel.function, 0, kernel.name, kernel.hash, variant["binary_digest"])
+    else:
+        function = shim.bind_newest(kernel.name, kernel.hash, variant["binary_digest"]) or None
     if shim.is_recorded(kernel.name):
         load = loads.describe(kernel, variant, started_ns)
         load.update(function=function, module_ns=took_ns, shared_bytes=kernel.shared)

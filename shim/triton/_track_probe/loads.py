@@ -33,7 +33,7 @@ def on_construction(kind: Any, note: Callable[[object, int, int], None]) -> None
 
 
 def note_launcher(launcher: object, started_ns: int, built_ns: int) -> None:
-    last_launcher.build = (id(launcher), started_ns, built_ns)
+    last_launcher.build = (id(launcher), started_ns, built_ns, shim.build_ns())
 
 
 def note_helper(_: object, started_ns: int, built_ns: int) -> None:
@@ -73,23 +73,23 @@ def report_load(kernel: Any) -> None:
     global unreported_helper_ns
     loaded_ns = time.monotonic_ns()
     variant = {"id": kernel.hash, "binary_digest": variants.binary_digest(kernel)}
-    function = None
+    facts = kernel.name, kernel.hash, variant["binary_digest"]
     if isinstance(kernel.function, int) and isinstance(kernel.module, int):
-        function = shim.bind(
-            kernel.function, kernel.module, kernel.name, kernel.hash, variant["binary_digest"]
-        )
+        function = shim.bind(kernel.function, kernel.module, *facts)
+    else:  # Intel's capsules
+        function = shim.bind_newest(*facts)
     if not shim.is_recorded(kernel.name):
         return
     load = describe(kernel, variant, loaded_ns)
-    load.update(function=function, shared_bytes=getattr(kernel.metadata, "shared", None))
+    load.update(function=function or None, shared_bytes=getattr(kernel.metadata, "shared", None))
 
     launcher_attribute = "_run" if "_run" in vars(kernel) else "run"
     launcher = vars(kernel).get(launcher_attribute)
-    built, started_ns, built_ns = vars(last_launcher).pop("build", (None, 0, 0))
+    built, started_ns, built_ns, earlier_builds_ns = vars(last_launcher).pop("build", (0, 0, 0, 0))
     if built == id(launcher):
         helper_ns, unreported_helper_ns = unreported_helper_ns, 0
         load.update(started_ns=started_ns, launcher_ns=helper_ns + built_ns - started_ns)
-        load.update(module_ns=loaded_ns - built_ns)
+        load.update(module_ns=max(0, loaded_ns - built_ns - shim.build_ns() + earlier_builds_ns))
 
     pid, compile_number = getattr(kernel, "_track_compile", (None, 0))
     if pid != os.getpid():  # it was compiled before a fork, or came in a pickle

@@ -17,6 +17,12 @@ def bind(function: int, module: int, name: str, variant: str, digest: str | None
     `module` may be 0 for a CUDA function.
     """
 
+def bind_newest(name: str, variant: str, digest: str | None, /) -> int:
+    """The same for Level Zero, whose handles are hidden: this thread's newest such kernel."""
+
+def build_ns() -> int:
+    """The time that this thread has spent in module builds, which are reported on their own."""
+
 def is_recorded(kernel: str, /) -> int:
     """Whether TRACK_KERNELS lets it through."""
 

@@ -1,0 +1,100 @@
+"""Level Zero through ctypes. With ZE_CALLER, calls bind as those of that library do; else by dlsym."""
+
+import ctypes
+import os
+import struct
+from ctypes import byref, c_uint32, c_uint64, c_void_p
+
+caller = ctypes.CDLL(os.environ["ZE_CALLER"]) if "ZE_CALLER" in os.environ else None
+loader = ctypes.CDLL("libze_loader.so.1")
+standin = ctypes.CDLL(os.environ["ZE_ENABLE_ALT_DRIVERS"])
+LARGE = "-cl-intel-256-GRF-per-thread -ze-opt-large-register-file"
+kept = []
+
+
+class Three(ctypes.Structure):
+    _fields_ = [(name, c_uint32) for name in "xyz"]
+
+
+def attempt(name, *arguments):
+    if caller:
+        caller.caller_address.restype = c_void_p
+    bound = caller and caller.caller_address(name.encode())
+    return (loader._FuncPtr(bound) if bound else getattr(loader, name))(*arguments)
+
+
+def call(name, *arguments):
+    result = attempt(name, *arguments)
+    assert result == 0, f"{name} gave {result:#x}"
+
+
+def make(name, *arguments):
+    handle = c_void_p()
+    call(name, *arguments, byref(handle))
+    return handle
+
+
+def text(content):
+    kept.append(ctypes.create_string_buffer(content))
+    return ctypes.addressof(kept[-1])
+
+
+def desc(kind, form="", *members):
+    return struct.pack("IP" + form, kind, 0, *members) + bytes(32)
+
+
+call("zeInit", 0)
+driver = make("zeDriverGet", byref(c_uint32(1)))
+both = (c_void_p * 2)()
+call("zeDeviceGet", driver, byref(c_uint32(2)), both)
+devices = [c_void_p(device) for device in both]
+context = make("zeContextCreate", driver, desc(0xD))
+queue = make("zeCommandQueueCreate", context, devices[0], desc(0xE))
+
+
+def build(source, flags="", native=False, log=None):
+    """The module, or None if the build fails."""
+    module = c_void_p()
+    described = desc(0x1B, "INPPP", native, len(source), text(source), text(flags.encode()), 0)
+    failed = attempt("zeModuleCreate", context, devices[0], described, byref(module), log)
+    return None if failed else module
+
+
+def kernel(name, module=None, size=(128, 1, 1)):
+    module = module or build(f"kernel {name}".encode())
+    made = make("zeKernelCreate", module, desc(0x1D, "IP", 0, text(name.encode())))
+    call("zeKernelSetGroupSize", made, *size)
+    return made
+
+
+def spill_bytes(handle):
+    properties = ctypes.create_string_buffer(desc(0x1E), 128)
+    call("zeKernelGetProperties", handle, properties)
+    return struct.unpack_from("I", properties, 56)[0]
+
+
+def immediate(device=0, within=context):
+    return make("zeCommandListCreateImmediate", within, devices[device], desc(0xE))
+
+
+def regular():
+    return make("zeCommandListCreate", context, devices[0], desc(0xF))
+
+
+def launch(on, handle, times=1, grid=(1, 1, 1), event=None, through="Kernel"):
+    for _ in range(times):
+        call(f"zeCommandListAppendLaunch{through}", on, handle, byref(Three(*grid)), event, 0, None)
+
+
+def execute(recorded, times=1):
+    for _ in range(times):
+        call("zeCommandQueueExecuteCommandLists", queue, 1, byref(recorded), None)
+
+
+def event():
+    pool = make("zeEventPoolCreate", context, desc(0x10, "II", 1, 1), 0, None)
+    return make("zeEventCreate", pool, desc(0x11))
+
+
+def synchronize():
+    call("zeCommandQueueSynchronize", queue, c_uint64(2**64 - 1))
