@@ -120,7 +120,9 @@ static void find_differences(const table_t *table, size_t row, size_t other, con
     json_object_foreach(own, key, value) {
         /* Inductor states only some of the options. */
         bool is_comparable = json_object_get(theirs, key) || strcmp(field, "options") != 0;
-        bool has_own_column = table_text(table, row, "flags") && strcmp(key, "module_flags") == 0;
+        bool has_own_column =
+            table_text(table, row, "flags") &&
+            (strcmp(key, "module_flags") == 0 || strcmp(key, "build_format") == 0);
         if (is_comparable && !has_own_column && !json_equal(value, json_object_get(theirs, key)) &&
             !json_object_get(found, key)) {
             json_object_set(found, key, value);

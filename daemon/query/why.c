@@ -95,14 +95,15 @@ static const char *plain_cause(const attempt_t *attempt)
     return attempt->variant ? NULL : "unknown";
 }
 
-/* `last` is the build before, and becomes this one. */
+/* A rebuild adds flags for the same input. `last` is the build before, and becomes this one. */
 static difference_t cause_of_build(const Track__Compile *compile, const Track__Compile **last,
                                    arena_t *arena)
 {
     const Track__Compile *before = *last;
     *last = arena_message(arena, &compile->base);
     if (before && before->binary_digest && compile->binary_digest &&
-        strcmp(before->binary_digest, compile->binary_digest) == 0) {
+        strcmp(before->binary_digest, compile->binary_digest) == 0 && before->build->flags &&
+        compile->build->flags && strlen(compile->build->flags) > strlen(before->build->flags)) {
         return (difference_t){"flags", "module rebuild", before->build->flags,
                               compile->build->flags};
     }

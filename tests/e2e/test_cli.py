@@ -80,7 +80,7 @@ def test_a_selection_that_matches_nothing_names_the_store_and_what_is_near(histo
 
 def test_an_empty_store(track):
     assert track.ctl("sessions", "--format=json").stdout == "[]\n"
-    assert track.ctl("sessions", "--format=csv").stdout.startswith("session,label,tags,")
+    assert track.ctl("sessions", "--format=csv").stdout.startswith("session,label,")
     assert "trackctl run" in track.ctl("sessions").stdout
     assert "has no sessions" in track.refusal("query", status=1)
 

@@ -194,7 +194,7 @@ def test_f15_a_failed_build_and_its_retry_are_listed(anyone):
         2048,
         512,
     )
-    assert anyone.ctl("compiles", "--format=csv").stdout.count("MODULE_BUILD_FAILURE") == 3
+    assert anyone.ctl("compiles", "--format=csv").stdout.count(",module build,failed,") == 3
     assert {row["change"] for row in anyone.rows("why")} == {"module build", "module rebuild"}
     compared = anyone.rows("compare", "j/first", "j/second", "--metric=compile")
     assert (compared[0]["kernel"], compared[0]["a"] >= 20_000_000) == (retry["kernel"], True)
@@ -327,4 +327,5 @@ def test_tritons_variants_are_tied_by_thread_and_by_digest(any_caller):
     assert (first["spill_bytes"], second["spill_bytes"], compiled["spills"]) == (2048, 0, 0)
     assert first["variant"] == second["variant"] == compiled["variant"]
     assert any_caller.session()["problems"] == {}
-    any_caller.show("compiles", "why", "query", "show spills --limit=1")
+    rebuilds = [row for row in any_caller.rows("why") if row["change"] == "module rebuild"]
+    assert [row["compiles"] for row in rebuilds] == [3]
