@@ -62,6 +62,37 @@ static bool take_user(const char *name, Track__Selection *selection, failure_t *
            FAIL_USAGE(failure, "there is no user '%.100s'; give a name, a uid or all", name);
 }
 
+/* Where the value is kept, if it is taken as it is. */
+static char **plain_text_of(option_id_t id, arguments_t *arguments)
+{
+    switch (id) {
+    case OPTION_TIMING:
+        return &arguments->timing;
+    case OPTION_IR:
+        return &arguments->stage;
+    case OPTION_OWN_FORMAT:
+        return &arguments->own_format;
+    case OPTION_METRIC:
+        return &arguments->metric;
+    case OPTION_BACKEND:
+        return &arguments->backend;
+    case OPTION_OUTPUT:
+        return &arguments->output;
+    case OPTION_SORT:
+        return &arguments->sort;
+    case OPTION_CHROME_TRACE:
+        return &arguments->chrome_trace;
+    case OPTION_CUTRACER_TRACE:
+        return &arguments->cutracer_trace;
+    case OPTION_CUTRACER_LOG:
+        return &arguments->cutracer_log;
+    case OPTION_KERNEL_HASH:
+        return &arguments->kernel_hash;
+    default:
+        return NULL;
+    }
+}
+
 static bool take_value(const option_t *option, char *value, arguments_t *arguments,
                        failure_t *failure)
 {
@@ -81,23 +112,8 @@ static bool take_value(const option_t *option, char *value, arguments_t *argumen
     case OPTION_KERNEL:
         add_to_list(&arguments->kernels, value);
         return true;
-    case OPTION_TIMING:
-        arguments->timing = value;
-        return true;
     case OPTION_CAPTURE:
         add_to_list(&arguments->captures, value);
-        return true;
-    case OPTION_IR:
-        arguments->stage = value;
-        return true;
-    case OPTION_OWN_FORMAT:
-        arguments->own_format = value;
-        return true;
-    case OPTION_METRIC:
-        arguments->metric = value;
-        return true;
-    case OPTION_BACKEND:
-        arguments->backend = value;
         return true;
     case OPTION_OPERATOR:
         add_to_list(&arguments->operators, value);
@@ -115,9 +131,6 @@ static bool take_value(const option_t *option, char *value, arguments_t *argumen
         return take_user(value, selection, failure);
     case OPTION_FRAMES:
         return take_number(option->name, value, UINT32_MAX, &arguments->frames, failure);
-    case OPTION_OUTPUT:
-        arguments->output = value;
-        return true;
     case OPTION_RANK:
         selection->has_rank = take_number(option->name, value, INT32_MAX, &rank, failure);
         selection->rank = (uint32_t)rank;
@@ -130,9 +143,6 @@ static bool take_value(const option_t *option, char *value, arguments_t *argumen
                            &selection->until_unix_ns, failure);
     case OPTION_BY:
         split_keys(value, &arguments->by);
-        return true;
-    case OPTION_SORT:
-        arguments->sort = value;
         return true;
     case OPTION_LIMIT:
         arguments->has_limit = true;
@@ -156,6 +166,8 @@ static bool take_option(const option_t *option, char *value, arguments_t *argume
     } else if (!value[0] || strncmp(value, "--", 2) == 0) {
         return FAIL_USAGE(failure, "--%s has no value; write --%s %s", option->name, option->name,
                           option->value);
+    } else if (plain_text_of(option->id, arguments)) {
+        *plain_text_of(option->id, arguments) = value;
     } else {
         return take_value(option, value, arguments, failure);
     }
@@ -219,9 +231,9 @@ bool arguments_parse(const command_t *command, int argc, char **argv, arguments_
         }
     }
     /* With the minus, operands come in their turn, as id 1; with the plus, the first ends it. */
-    const char *letters = command->operands               ? "-:h"
-                          : command->takes & TAKES_EXPORT ? "+:ho:"
-                                                          : "+:h";
+    bool has_short_output = command->takes & (TAKES_EXPORT | TAKES_COMPARISON | TAKES_TRACES);
+    const char letters[] = {command->operands ? '-' : '+', ':', 'h',
+                            has_short_output ? 'o' : 0,    ':', 0};
     int operands = 0;
     int word = optind;
     for (int id; (id = getopt_long(argc, argv, letters, known, NULL)) != -1; word = optind) {

@@ -19,6 +19,7 @@ enum {
     TAKES_OPERATORS = 1 << 9,
     TAKES_REFRESH = 1 << 10,
     TAKES_LIMIT = 1 << 11, /* without --sort */
+    TAKES_TRACES = 1 << 12,
 };
 
 /* Strings point into argv. */
@@ -33,10 +34,10 @@ typedef struct {
     bool has_limit;
     uint64_t limit;
     format_t format;
-    const char *timing;
+    char *timing;
     buffer_t captures; /* text: the items of every --capture */
     char *stage;
-    const char *own_format; /* of a command that has formats of its own */
+    char *own_format; /* of a command that has formats of its own */
     char *metric;
     bool has_gate;
     double fail_above;
@@ -44,7 +45,11 @@ typedef struct {
     buffer_t operators; /* text: the globs of every --operator */
     double interval_s;
     uint64_t frames;
-    const char *output;
+    char *chrome_trace;
+    char *cutracer_trace;
+    char *cutracer_log;
+    char *kernel_hash;
+    char *output;
     bool cold;
     bool details;
     bool quiet;

@@ -45,14 +45,22 @@ const option_t OPTIONS[] = {
     {TAKES_STAGE, OPTION_IR, "ir", "STAGE",
      "print one text: python, ttir, ttgir, llir, ptx or the like"},
     {TAKES_EXPORT, OPTION_OWN_FORMAT, "format", "FORMAT", "one of those above"},
-    {TAKES_EXPORT, OPTION_OUTPUT, "output", "PATH", "where to write, instead of stdout; also -o"},
+    {TAKES_TRACES, OPTION_CHROME_TRACE, "chrome-trace", "PATH", "Proton's intra-kernel trace"},
+    {TAKES_TRACES, OPTION_CUTRACER_TRACE, "cutracer-trace", "PATH",
+     "CUTracer's histogram, kernel_*_hist.csv"},
+    {TAKES_TRACES, OPTION_CUTRACER_LOG, "cutracer-log", "PATH", "CUTracer's main log"},
+    {TAKES_TRACES, OPTION_KERNEL_HASH, "kernel-hash", "HEX",
+     "CUTracer's hash (default: that in the histogram's name)"},
+    {TAKES_EXPORT | TAKES_TRACES, OPTION_OUTPUT, "output", "PATH",
+     "where to write, instead of stdout; also -o"},
     {TAKES_COMPARISON, OPTION_METRIC, "metric", "METRIC",
      "only device, compile or size (with registers and spills)"},
     {TAKES_COMPARISON, OPTION_FAIL_ABOVE, "fail-above", "PCT",
      "exit with 3 if the metric, by default device, grew by more"},
     {TAKES_COMPARISON, OPTION_LIMIT, "limit", "N", "at most N rows in each table; 0 for all"},
     {TAKES_COMPARISON, OPTION_OWN_FORMAT, "format", "FORMAT",
-     "table (the default), markdown, json, jsonl or csv"},
+     "table (the default), markdown, html, json, jsonl or csv"},
+    {TAKES_COMPARISON, OPTION_OUTPUT, "output", "PATH", "where to write the html; also -o"},
     {TAKES_OPERATORS, OPTION_BACKEND, "backend", "NAME", "only triton's launches, or only torch's"},
     {TAKES_OPERATORS, OPTION_OPERATOR, "operator", "GLOBS",
      "only these operators, and what is below them"},
@@ -68,7 +76,7 @@ _Static_assert(COUNT_OF(OPTIONS) <= OPTIONS_MAX, "the parser has room for them a
 
 static void print_option(const option_t *option)
 {
-    enum { HELP_COLUMN = 22 };
+    enum { HELP_COLUMN = 25 };
     int column = printf("  --%s %s", option->name, option->value ? option->value : "");
     for (const char *line = option->help; *line; column = 0) {
         int length = (int)strcspn(line, "\n");

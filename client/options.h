@@ -32,6 +32,10 @@ typedef enum {
     OPTION_INTERVAL,
     OPTION_FRAMES,
     OPTION_USER,
+    OPTION_CHROME_TRACE,
+    OPTION_CUTRACER_TRACE,
+    OPTION_CUTRACER_LOG,
+    OPTION_KERNEL_HASH,
 } option_id_t;
 
 typedef struct {

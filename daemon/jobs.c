@@ -38,7 +38,7 @@ typedef struct {
     buffer_t reply;
 } answer_job_t;
 
-static question_t present_state(const workshop_t *workshop)
+question_t workshop_state(const workshop_t *workshop)
 {
     question_t state = {.health = workshop->health};
     const connection_t *connection;
@@ -148,7 +148,7 @@ void jobs_commit(workshop_t *workshop, bool by_age)
     require_memory(commit);
     *commit = (commit_job_t){.job = {run_commit, finish_commit, NULL, NULL},
                              .workshop = workshop,
-                             .state = present_state(workshop),
+                             .state = workshop_state(workshop),
                              .by_age = by_age};
     connection_t *connection;
     DL_FOREACH(workshop->connections, connection) {
@@ -204,7 +204,7 @@ void jobs_answer(workshop_t *workshop, connection_t *connection)
         .job = {run_answer, finish_answer, NULL, NULL},
         .workshop = workshop,
         .connection = connection,
-        .question = present_state(workshop),
+        .question = workshop_state(workshop),
     };
     answer->question.request = connection->request->request;
     answer->question.caller = connection->user->uid;

@@ -5,6 +5,7 @@
 
 #include "daemon/connection.h"
 #include "daemon/health.h"
+#include "daemon/query/query.h"
 #include "daemon/store/store.h"
 #include "daemon/worker.h"
 
@@ -19,6 +20,9 @@ typedef struct {
     void (*finished)(void *context, bool was_commit);
     void *context;
 } workshop_t;
+
+/* What a job knows of the loop. The caller frees `connected`. */
+question_t workshop_state(const workshop_t *workshop);
 
 /* Writes the batches of every connection in one transaction, and then acknowledges them. It first
  * makes room, and with `by_age` evicts what is too old. With no batches, it only does that, and

@@ -157,6 +157,9 @@ static bool act(const flags_t *flags, arena_t *arena, failure_t *failure)
                settings.directory, (unsigned long long)settings.socket_mode,
                (unsigned long long)settings.max_size, (unsigned long long)settings.max_age_s,
                (unsigned long long)settings.max_connections, (unsigned long long)settings.max_rows);
+        if (settings.metrics) {
+            printf("metrics = %s\n", settings.metrics);
+        }
     }
     return fflush(stdout) == 0 || FAIL(failure, "cannot write to stdout");
 }

@@ -9,6 +9,7 @@
 
 #include "daemon/jobs.h"
 #include "daemon/log.h"
+#include "daemon/metrics/http.h"
 #include "daemon/service.h"
 #include "proto/system.h"
 
@@ -23,6 +24,7 @@ static const uint64_t AGE_CHECK_PAUSE_S = 600;
 typedef struct {
     workshop_t workshop;
     endpoint_t *endpoint;
+    metrics_t *metrics; /* NULL if they are off */
     struct event_base *loop;
     struct event *acceptable;
     struct event *commit_due;
@@ -134,6 +136,7 @@ static void begin_stopping(server_t *server)
     if (!server->stopping) {
         server->stopping = true;
         service_notify("STOPPING=1");
+        metrics_stop(server->metrics);
         endpoint_withdraw(server->endpoint);
         event_del(server->acceptable);
         take_in_everything(server);
@@ -309,6 +312,9 @@ static void serve(server_t *server)
     event_add(interrupt, NULL);
     log_line(LOG_INFO, "version " TRACKD_VERSION ", listening on %s",
              server->endpoint->socket_path);
+    if (server->metrics) {
+        log_line(LOG_INFO, "metrics are at %s", metrics_url(server->metrics));
+    }
     service_notify("READY=1");
     event_base_dispatch(loop);
     struct event *events[] = {server->acceptable, server->commit_due, tick, terminate, interrupt};
@@ -334,15 +340,18 @@ bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const sett
                                   .directory = endpoint->directory,
                                   .socket_path = endpoint->socket_path,
                                   .started_unix_ns = unix_ns()};
-    bool started = (workshop->writer = worker_start(server.loop, failure)) &&
-                   (workshop->reader = worker_start(server.loop, failure)) &&
-                   endpoint_listen(endpoint, settings, failure);
+    bool started =
+        (!settings->metrics || (server.metrics = metrics_start(server.loop, workshop, failure))) &&
+        (workshop->writer = worker_start(server.loop, failure)) &&
+        (workshop->reader = worker_start(server.loop, failure)) &&
+        endpoint_listen(endpoint, settings, failure);
     if (started) {
         serve(&server);
         log_line(LOG_INFO, "stopped");
     }
     worker_stop(workshop->reader);
     worker_stop(workshop->writer);
+    metrics_free(server.metrics);
     store_close(store);
     endpoint_release(endpoint);
     connection_t *connection;

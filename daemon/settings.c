@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/metrics/address.h"
 #include "proto/location.h"
 
 typedef struct {
@@ -55,6 +56,9 @@ static const setting_t SETTINGS[] = {
      "of each user (default: 4096)"},
     {"max-rows", "N", AT(max_rows), NO_UNITS, 1, 1e12, "a number from 1",
      "of a session, before further ones fold (default: 4000000)"},
+    {"metrics", "ADDRESS", AT(metrics), NULL, 0, 0,
+     "an address such as 9464, 0.0.0.0:9464 or [::]:9464",
+     "serve Prometheus metrics there, as 127.0.0.1:9464 (default: off)"},
     {"idle-exit", "SECONDS", AT(idle_exit_s), SECOND_UNITS, 0, 0x1p31, "a number of seconds",
      "exit after this long without a client (default: never)"},
 };
@@ -128,7 +132,8 @@ static bool set(settings_t *settings, const setting_t *setting, const char *valu
         return read_number(setting, value, member);
     }
     *(const char **)member = value;
-    return value[0] != 0;
+    return member == &settings->metrics ? address_parse(value, &(struct sockaddr_storage){0}) > 0
+                                        : value[0] != 0;
 }
 
 bool settings_set_flag(settings_t *settings, const char *key, const char *value, failure_t *failure)

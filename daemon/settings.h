@@ -15,6 +15,7 @@ typedef struct {
     const char *socket;
     const char *socket_group;
     const char *readers_group;
+    const char *metrics; /* an address */
     uint64_t socket_mode;
     uint64_t max_size;
     uint64_t max_age_s; /* 0 is none, as for the next */

@@ -4,13 +4,14 @@
 #include <string.h>
 
 static const double BUCKETS_PER_DOUBLING = 64;
+static const double TIE_MARGIN = 1e-6; /* so that rounding errors never decide an exact tie */
 
 static uint32_t bucket_of(double ns)
 {
     return ns < 1 ? 0 : 1 + (uint32_t)(log2(ns) * BUCKETS_PER_DOUBLING);
 }
 
-static double value_of(uint32_t bucket)
+double sketch_bucket_ns(uint32_t bucket)
 {
     return bucket == 0 ? 0 : exp2((bucket - 0.5) / BUCKETS_PER_DOUBLING);
 }
@@ -75,7 +76,8 @@ bool sketch_merge(sketch_t *sketch, const Track__StoredSketch *stored, double sc
     }
     for (size_t i = 0; i < stored->n_buckets; i++) {
         uint32_t bucket = stored->buckets[i];
-        add_to_bucket(sketch, offset_ns == 0 ? bucket : bucket_of(value_of(bucket) - offset_ns),
+        add_to_bucket(sketch,
+                      offset_ns == 0 ? bucket : bucket_of(sketch_bucket_ns(bucket) - offset_ns),
                       stored->weights[i] * scale);
     }
     sketch->samples += stored->samples;
@@ -104,12 +106,12 @@ double sketch_quantile(const sketch_t *sketch, double fraction)
 {
     const double *weights = BUFFER_ITEMS(&sketch->weights, double);
     size_t last = BUFFER_COUNT(&sketch->weights, double) - 1;
-    double wanted = fraction * sketch->total_weight;
+    double wanted = (fraction - TIE_MARGIN) * sketch->total_weight;
     size_t index = 0;
     for (double below = weights[0]; index < last && below < wanted; below += weights[index]) {
         index++;
     }
-    return value_of(BUFFER_ITEMS(&sketch->buckets, uint32_t)[index]);
+    return sketch_bucket_ns(BUFFER_ITEMS(&sketch->buckets, uint32_t)[index]);
 }
 
 double sketch_effective_samples(const sketch_t *sketch)

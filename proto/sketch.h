@@ -20,6 +20,9 @@ typedef struct {
     double squared_weights;
 } sketch_t;
 
+/* The time that a bucket stands for. */
+double sketch_bucket_ns(uint32_t bucket);
+
 void sketch_add(sketch_t *sketch, double ns, double weight);
 
 /* Adds `stored` with its weights multiplied by `scale` and `offset_ns` taken off its times, which

@@ -228,3 +228,20 @@ def finish(process, status=0):
     output, errors = process.communicate(timeout=DEADLINE_S)
     assert process.returncode == status, output + errors
     return output, errors
+
+
+# What must stay text wherever it goes. The last is not UTF-8.
+HOSTILE = [
+    "</script><img src=x onerror=alert(1)><!--",
+    "=cmd()",
+    "../x",
+    "a\"b'c\\d,e",
+    "two\nlines",
+    "\x1b[31mred\x07",
+    "bad\udcff",
+]
+
+
+def as_shown(text):
+    """Outputs write a byte that is not UTF-8 as \\xNN."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

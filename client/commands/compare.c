@@ -3,28 +3,51 @@
 #include "client/commands/listing.h"
 #include "client/compare/gate.h"
 #include "client/compare/tables.h"
+#include "client/export/html/report.h"
 #include "client/link/daemon.h"
 #include "client/report.h"
 
 enum { ROWS_IN_A_TABLE = 20 };
 
-static int print_and_judge(const table_t *changes, const arguments_t *arguments, bool as_markdown)
+static bool wants(const arguments_t *arguments, const char *format)
 {
-    buffer_t verdict = {0};
-    int status = arguments->has_gate
-                     ? gate_judge(changes, arguments->metric ? arguments->metric : "device",
-                                  arguments->fail_above, &verdict)
-                     : STATUS_DONE;
-    if (as_markdown && arguments->has_gate) {
-        printf("**The comparison %s.**\n\n", buffer_text(&verdict));
+    return arguments->own_format && strcmp(arguments->own_format, format) == 0;
+}
+
+/* `verdict` is NULL without a gate. */
+static bool print_changes(const table_t *changes, const arguments_t *arguments, const char *verdict,
+                          failure_t *failure)
+{
+    if (wants(arguments, "html")) {
+        return export_html_comparison(changes, verdict, &arguments->selection, arguments->output,
+                                      failure);
+    }
+    if (verdict && wants(arguments, "markdown")) {
+        printf("**The comparison %s.**\n\n", verdict);
     }
     if (arguments->format == FORMAT_TABLE) {
-        print_comparison(changes, as_markdown,
+        print_comparison(changes, wants(arguments, "markdown"),
                          arguments->has_limit ? arguments->limit : ROWS_IN_A_TABLE);
     } else {
         print_for_programs(changes, arguments->format);
     }
-    report_notes(changes);
+    return true;
+}
+
+static int print_and_judge(const table_t *changes, const arguments_t *arguments)
+{
+    buffer_t verdict = {0};
+    failure_t failure;
+    int status = arguments->has_gate
+                     ? gate_judge(changes, arguments->metric ? arguments->metric : "device",
+                                  arguments->fail_above, &verdict)
+                     : STATUS_DONE;
+    if (!print_changes(changes, arguments, arguments->has_gate ? buffer_text(&verdict) : NULL,
+                       &failure)) {
+        status = report_failure(&failure);
+    } else {
+        report_notes(changes);
+    }
     if (arguments->has_gate) {
         report("%s", buffer_text(&verdict));
     }
@@ -34,17 +57,20 @@ static int print_and_judge(const table_t *changes, const arguments_t *arguments,
 
 static int run_compare(arguments_t *arguments)
 {
-    const char *format = arguments->own_format;
-    bool as_markdown = format && strcmp(format, "markdown") == 0;
     failure_t failure;
-    if (format && !as_markdown && !parse_format(format, &arguments->format, &failure)) {
-        report("%s, markdown", failure.text);
+    if (arguments->own_format && !wants(arguments, "markdown") && !wants(arguments, "html") &&
+        !parse_format(arguments->own_format, &arguments->format, &failure)) {
+        report("%s, markdown, html", failure.text);
+        return STATUS_USAGE;
+    }
+    if (arguments->output && !wants(arguments, "html")) {
+        report("compare takes -o only with --format html; redirect the other formats with >");
         return STATUS_USAGE;
     }
     Track__Request request = request_of("compare", arguments);
     table_t changes = {0};
     int status = daemon_ask(&request, PATIENCE_S, &changes, &failure)
-                     ? print_and_judge(&changes, arguments, as_markdown)
+                     ? print_and_judge(&changes, arguments)
                      : report_failure(&failure);
     table_free(&changes);
     return status;
@@ -61,7 +87,8 @@ const command_t COMPARE_COMMAND = {
         "lower it. With --fail-above, finding nothing to compare is a failure too.\n",
     .examples = "  trackctl compare before after\n"
                 "  trackctl compare nightly~1..5 nightly --fail-above 5\n"
-                "  trackctl compare ci@commit=abc123 ci --metric compile --format markdown\n",
+                "  trackctl compare ci@commit=abc123 ci --metric compile --format markdown\n"
+                "  trackctl compare before after --format html -o report.html\n",
     .takes = TAKES_COMPARISON,
     .operands = "A B",
     .run = run_compare,

@@ -77,6 +77,13 @@ void report_notes(const table_t *table)
     }
 }
 
+Track__Request request_named(const char *command)
+{
+    Track__Request request = TRACK__REQUEST__INIT;
+    request.command = (char *)command;
+    return request;
+}
+
 Track__Request request_of(const char *command, arguments_t *arguments)
 {
     Track__Selection *selection = &arguments->selection;
@@ -85,8 +92,7 @@ Track__Request request_of(const char *command, arguments_t *arguments)
     selection->kernels = (char *)arguments->kernels.data;
     selection->n_tags = arguments->tags.count;
     selection->tags = arguments->tags.items;
-    Track__Request request = TRACK__REQUEST__INIT;
-    request.command = (char *)command;
+    Track__Request request = request_named(command);
     request.selection = selection;
     request.sort = arguments->sort;
     LEND_ARRAY(&request, by, &arguments->by);

@@ -18,6 +18,9 @@ typedef struct {
 extern const view_column_t QUERY_VIEW[];
 extern const view_column_t SESSIONS_VIEW[];
 
+/* With nothing else set. */
+Track__Request request_named(const char *command);
+
 /* A request that borrows from the arguments. */
 Track__Request request_of(const char *command, arguments_t *arguments);
 

@@ -36,6 +36,23 @@ static void render_as_members(const table_t *table, size_t row, size_t column, b
     append_members(out, parse_json(table_cell(table, row, column)->text));
 }
 
+/* Without what the other side's winner has too. */
+static void render_winner(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    bool is_a = strcmp(table->head->columns[column]->name, "text_a") == 0;
+    json_t *own = parse_json(table_cell(table, row, column)->text);
+    json_t *other = parse_json(table_text(table, row, is_a ? "text_b" : "text_a"));
+    const char *key;
+    json_t *value;
+    json_object_foreach(other, key, value) {
+        if (json_equal(value, json_object_get(own, key))) {
+            json_object_del(own, key);
+        }
+    }
+    json_decref(other);
+    append_members(out, own);
+}
+
 static const view_column_t FIGURES_VIEW[] = {
     {"label", "LABEL", SHRINKS | UNLESS_EMPTY, NULL},
     {"kernel", "KERNEL", SHRINKS | UNLESS_EMPTY, render_kernel},
@@ -54,8 +71,8 @@ static const view_column_t FIGURES_VIEW[] = {
 static const view_column_t WINNERS_VIEW[] = {
     {"kernel", "KERNEL", SHRINKS, NULL},
     {"name", "KEY", SHRINKS, render_as_members},
-    {"text_a", "A", SHRINKS, render_as_members},
-    {"text_b", "B", SHRINKS, render_as_members},
+    {"text_a", "A", SHRINKS, render_winner},
+    {"text_b", "B", SHRINKS, render_winner},
     {NULL, NULL, 0, NULL},
 };
 

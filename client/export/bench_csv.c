@@ -208,7 +208,7 @@ bool export_bench_csv(const Track__Selection *selection, const char *output, fai
             report("note: labels with too few timed launches, whose tflops is left empty: %zu",
                    untimed);
         }
-        written = destination_close(&destination, failure);
+        written = destination_close(&destination, true, failure);
     }
     table_free(&results);
     table_free(&sessions);

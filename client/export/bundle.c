@@ -1,6 +1,8 @@
+#include <string.h>
 #include <unistd.h>
 
 #include "client/commands/listing.h"
+#include "client/export/compression.h"
 #include "client/export/destination.h"
 #include "client/export/exports.h"
 #include "client/link/daemon.h"
@@ -12,8 +14,11 @@ bool export_bundle(const Track__Selection *selection, const char *output, failur
         return FAIL_USAGE(failure,
                           "a bundle is not text; write it to a file with -o, or into a pipe");
     }
-    Track__Request request = TRACK__REQUEST__INIT;
-    request.command = "bundle";
+    if (output && compression_of(output) != UNCOMPRESSED) {
+        return FAIL_USAGE(failure, "a bundle is compressed already; leave %s off its name",
+                          strrchr(output, '.'));
+    }
+    Track__Request request = request_named("bundle");
     request.selection = (Track__Selection *)selection;
     buffer_t frames = {0};
     table_t answer = {0};
@@ -25,7 +30,7 @@ bool export_bundle(const Track__Selection *selection, const char *output, failur
         bundle_append(&file, &frames);
         fwrite(file.data, 1, file.length, destination.out);
         buffer_free(&file);
-        written = destination_close(&destination, failure);
+        written = destination_close(&destination, true, failure);
     }
     if (written) {
         print_sessions_shown(stderr, &answer);

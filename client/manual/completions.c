@@ -1,7 +1,19 @@
 #include <string.h>
 
+#include "client/export/exports.h"
 #include "client/manual/manual.h"
 #include "client/options.h"
+
+static const char *export_formats(void)
+{
+    static char names[256];
+    int length = 0;
+    for (const export_format_t *format = EXPORT_FORMATS; format->name; format++) {
+        length += snprintf(names + length, sizeof names - (size_t)length, "%s%s", length ? " " : "",
+                           format->name);
+    }
+    return names;
+}
 
 /* The words that its value is one of; NULL if it is free text. */
 static const char *choices_of(const option_t *option)
@@ -14,8 +26,8 @@ static const char *choices_of(const option_t *option)
     case OPTION_FORMAT:
         return "table json jsonl csv";
     case OPTION_OWN_FORMAT:
-        return option->group & TAKES_EXPORT ? "bundle bench-csv triton-track"
-                                            : "table markdown json jsonl csv";
+        return option->group & TAKES_EXPORT ? export_formats()
+                                            : "table markdown html json jsonl csv";
     case OPTION_METRIC:
         return "device compile size";
     case OPTION_BACKEND:
@@ -84,7 +96,9 @@ static void print_zsh_option(const option_t *option)
     if (choices_of(option)) {
         printf(":%s:(%s)", option->value, choices_of(option));
     } else if (option->value) {
-        printf(":%s:%s", option->value, option->id == OPTION_OUTPUT ? "_files" : " ");
+        printf(":%s:%s", option->value,
+               strcmp(option->value, "PATH") == 0 || strcmp(option->value, "DIR") == 0 ? "_files"
+                                                                                       : " ");
     }
     putchar('\'');
 }

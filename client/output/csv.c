@@ -59,6 +59,12 @@ void print_csv(FILE *out, const table_t *table)
     for (size_t i = 0; i < columns; i++) {
         fprintf(out, "%s%c", table->head->columns[i]->name, i + 1 < columns ? ',' : '\n');
     }
+    print_csv_rows(out, table);
+}
+
+void print_csv_rows(FILE *out, const table_t *table)
+{
+    size_t columns = table->head->n_columns;
     buffer_t scratch = {0};
     for (size_t row = 0; row < table_rows(table); row++) {
         for (size_t i = 0; i < columns; i++) {

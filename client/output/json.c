@@ -3,7 +3,7 @@
 #include "client/report.h"
 #include "proto/text.h"
 
-static void append_value(buffer_t *out, const Track__Column *column, const cell_t *cell)
+void append_json_cell(buffer_t *out, const Track__Column *column, const cell_t *cell)
 {
     if (cell->text && column->type == TRACK__COLUMN__TYPE__JSON) {
         buffer_append_text(out, cell->text);
@@ -45,7 +45,7 @@ void print_json(FILE *out, const table_t *table, bool one_per_line)
     for (size_t row = 0; row < rows; row++) {
         for (size_t i = 0; i < table->head->n_columns; i++) {
             buffer_append_text(&line, openings[i]);
-            append_value(&line, table->head->columns[i], table_cell(table, row, i));
+            append_json_cell(&line, table->head->columns[i], table_cell(table, row, i));
         }
         buffer_append_text(&line, one_per_line || row + 1 == rows ? "}\n" : "},\n");
         require_memory(!line.failed);

@@ -44,6 +44,8 @@ void print_fields(FILE *out, const table_t *table);
 /* For programs: every field, whole. */
 void print_json(FILE *out, const table_t *table, bool one_per_line);
 void print_csv(FILE *out, const table_t *table);
+void print_csv_rows(FILE *out, const table_t *table); /* without the heading */
+void append_json_cell(buffer_t *out, const Track__Column *column, const cell_t *cell);
 void print_csv_text(FILE *out, const char *text);
 
 #endif

@@ -115,6 +115,7 @@ partial_row_t answer_set_row_aside(answer_t *answer)
     cell_t *cells = BUFFER_ITEMS(&answer->row, cell_t);
     for (size_t i = answer->cells_kept; i < BUFFER_COUNT(&answer->row, cell_t); i++) {
         cells[i].text = arena_text(answer->arena, cells[i].text);
+        answer->size += sizeof(cell_t) + (cells[i].text ? strlen(cells[i].text) : 0);
     }
     partial_row_t row = {arena_copy(answer->arena, answer->row.data, answer->row.length),
                          answer->row.length};
@@ -298,6 +299,7 @@ void answer_pack(const answer_t *answer, uint64_t limit, buffer_t *out)
     LEND_ARRAY(&head, columns, &answer->columns);
     LEND_ARRAY(&head, sessions, &answer->sessions);
     LEND_ARRAY(&head, notes, &answer->notes);
+    head.next = answer->next;
     head.total_rows = BUFFER_COUNT(&answer->rows, row_t);
     Track__Frame frame = TRACK__FRAME__INIT;
     frame.body_case = TRACK__FRAME__BODY_HEAD;

@@ -17,6 +17,8 @@ typedef struct {
     buffer_t notes;    /* char * */
     size_t cells_kept; /* of `row`: how many have their text in the arena */
     bool has_columns;
+    size_t size;       /* about how many bytes its rows take */
+    Track__Page *next; /* where a long answer goes on */
 } answer_t;
 
 /* A number that may be unknown. All zeros is unknown. */

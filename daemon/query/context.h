@@ -21,6 +21,12 @@ typedef struct {
     const char *last_user_name;
 } query_t;
 
+/* NULL unless the request is for a page of a long answer. */
+static inline const Track__Page *query_page(const query_t *query)
+{
+    return query->question->request ? query->question->request->page : NULL;
+}
+
 /* Each fills the answer, or sets the failure and returns false. */
 bool answer_launches(query_t *query);
 bool answer_compiles(query_t *query);
@@ -38,5 +44,13 @@ bool answer_delete(query_t *query);
 bool answer_pin(query_t *query);
 bool answer_unpin(query_t *query);
 bool answer_status(query_t *query);
+
+/* The raw material of exports, in feed/. */
+bool answer_processes(query_t *query);
+bool answer_rows(query_t *query);
+bool answer_attempts(query_t *query);
+bool answer_timeline(query_t *query);
+bool answer_label_changes(query_t *query);
+bool answer_texts(query_t *query);
 
 #endif

@@ -288,6 +288,7 @@ static const void *make_device(definitions_t *definitions, uint32_t number)
     const Track__Device *facts = read_fact(definitions, FACT_DEVICE, number);
     if (facts) {
         device->name = facts->name;
+        device->backend = facts->backend;
         device->timed_on_request = facts->timed_on_request;
         device->ordinal = KNOWN_IF(facts->has_ordinal, facts->ordinal);
     }

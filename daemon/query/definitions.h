@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const char *backend;
     number_t ordinal;
     bool timed_on_request;
     bool calibrated;

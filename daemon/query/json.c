@@ -94,3 +94,13 @@ const char *json_of_dimensions(const uint64_t *sizes, size_t count, arena_t *are
     }
     return count > 0 ? json_end_array(&array, arena) : NULL;
 }
+
+void json_add_text(buffer_t *object, const char *name, const char *text)
+{
+    json_begin_member(object, name);
+    if (text) {
+        text_append_json(object, text);
+    } else {
+        buffer_append_text(object, "null");
+    }
+}

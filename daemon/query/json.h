@@ -9,6 +9,9 @@
 void json_begin_member(buffer_t *object, const char *name);
 const char *json_end_object(buffer_t *object, arena_t *arena);
 
+/* A whole member, whose value is a string or, for NULL, null. */
+void json_add_text(buffer_t *object, const char *name, const char *text);
+
 /* Whether a text can go into a cell of JSON as it is. */
 bool json_is_one_line(const char *text);
 

@@ -42,6 +42,12 @@ static const command_t COMMANDS[] = {
     {"ranks", answer_ranks, false},
     {"operators", answer_operators, false},
     {"bundle", answer_bundle, false},
+    {"processes", answer_processes, false},
+    {"rows", answer_rows, false},
+    {"attempts", answer_attempts, false},
+    {"timeline", answer_timeline, false},
+    {"label-changes", answer_label_changes, false},
+    {"texts", answer_texts, false},
     {"stop", answer_stop, false},
 };
 

@@ -421,6 +421,16 @@ static bool take_among(catalog_t *catalog, query_t *query, number_t owner,
                                                                : take_unnamed(catalog, by_default);
 }
 
+bool may_read_owner(query_t *query, number_t owner)
+{
+    const question_t *question = query->question;
+    const char *group = question->health.settings->readers_group;
+    return question->may_read_all || (owner.known && owner.value == question->caller) ||
+           FAIL(&query->failure,
+                "only root and the group %s may read others' sessions; leave out --user",
+                group ? group : "trackd");
+}
+
 /* Others' sessions never take the place of the caller's own, and never change unless named. */
 static bool take_permitted(catalog_t *catalog, query_t *query, selection_default_t by_default)
 {
@@ -429,15 +439,8 @@ static bool take_permitted(catalog_t *catalog, query_t *query, selection_default
     number_t everyone = {0};
     number_t caller = KNOWN(question->caller);
     if (selection->has_owner || selection->every_owner) {
-        return (question->may_read_all ||
-                (selection->has_owner && selection->owner == question->caller) ||
-                FAIL(&query->failure,
-                     "only root and the group %s may read others' sessions; leave out --user",
-                     question->health.settings->readers_group
-                         ? question->health.settings->readers_group
-                         : "trackd")) &&
-               take_among(catalog, query, KNOWN_IF(selection->has_owner, selection->owner),
-                          by_default);
+        number_t owner = KNOWN_IF(selection->has_owner, selection->owner);
+        return may_read_owner(query, owner) && take_among(catalog, query, owner, by_default);
     }
     if (selection->n_references + selection->n_sessions > 0) {
         return take_among(catalog, query, caller, by_default) ||
@@ -459,8 +462,10 @@ bool select_sessions(query_t *query, selection_default_t by_default, selected_t 
         return false;
     }
     *selected = (selected_t){catalog.sessions, 0};
+    const Track__Page *page = query_page(query);
     for (size_t i = 0; i < catalog.count; i++) {
-        if (catalog.sessions[i].selected) {
+        if (catalog.sessions[i].selected &&
+            !(page && page->ends_with_process && page->session != catalog.sessions[i].number)) {
             session_load_processes(query, &catalog.sessions[i]);
             selected->sessions[selected->count++] = catalog.sessions[i];
         }

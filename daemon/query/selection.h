@@ -15,6 +15,9 @@ typedef enum { DEFAULT_LATEST, DEFAULT_ALL, DEFAULT_NONE } selection_default_t;
 /* Fails if a part of the selection matches nothing. DEFAULT_ALL alone may give no sessions. */
 bool select_sessions(query_t *query, selection_default_t by_default, selected_t *selected);
 
+/* An owner that is unknown means everyone. Sets the failure if not. */
+bool may_read_owner(query_t *query, number_t owner);
+
 bool label_is_selected(const session_t *session, const char *path);
 
 /* What follows the label that the session was named by, or else its process's own. May be empty. */

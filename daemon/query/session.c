@@ -7,6 +7,7 @@
 #include "daemon/query/workers.h"
 #include "proto/problems.h"
 #include "proto/process_identity.h"
+#include "proto/system.h"
 
 static int latest_first(const void *left, const void *right)
 {
@@ -22,8 +23,10 @@ session_t *sessions_list(query_t *query, number_t owner, size_t *count)
 {
     buffer_t found = {0};
     scan_t scan = scan_kind(WHOLE_STORE, FACT_SESSION);
+    const Track__Page *page = query_page(query);
     const Track__StoredSession *stored;
-    while ((stored = store_read_next(query->transaction, &scan, &query->arena))) {
+    while ((stored = store_read_next(query->transaction, &scan, &query->arena)) &&
+           (!page || scan.key.number <= page->newest_session)) {
         session_t session = {.number = scan.key.number, .stored = stored};
         if ((!owner.known || stored->owner == owner.value) && stored->n_labels > 0) {
             buffer_append(&found, &session, sizeof session);
@@ -271,6 +274,13 @@ void session_show(query_t *query, const session_t *session)
                          problem->count,
                          problem->detail ? arena_printf(arena, " (%s)", problem->detail) : ""));
     }
+}
+
+const char *process_id_text(const process_t *process, arena_t *arena)
+{
+    char *text = arena_alloc(arena, 2 * PROCESS_ID_SIZE + 1);
+    hex_encode(text, process->facts->id.data, PROCESS_ID_SIZE);
+    return text;
 }
 
 int64_t process_unix_ns(const process_t *process, uint64_t monotonic_ns)

@@ -74,6 +74,8 @@ void session_show(query_t *query, const session_t *session);
 void session_add_columns(query_t *query);
 void session_add_cells(query_t *query, const session_t *session);
 
+const char *process_id_text(const process_t *process, arena_t *arena);
+
 /* A time on the process's monotonic clock, on the calendar. */
 int64_t process_unix_ns(const process_t *process, uint64_t monotonic_ns);
 

@@ -16,7 +16,8 @@ typedef struct {
     uint64_t compiles;
     totals_t totals;
     const Track__Artifact *ir; /* the one that was asked for, if it was captured */
-    const char *stages;        /* those that were captured */
+    uid_t ir_owner;
+    const char *stages; /* those that were captured */
 } shown_t;
 
 typedef struct {
@@ -96,6 +97,7 @@ static void consider(history_t *history, const attempt_t *attempt, search_t *sea
         1 + (compile != NULL) + (compile && compile->outcome == TRACK__COMPILE__OUTCOME__COMPILED);
     if (search->stage && compile && !shown->ir) {
         note_ir(shown, compile, search->stage, &query->arena);
+        shown->ir_owner = history->walk->session->stored->owner;
     } else if (!search->stage && merit > shown->merit) {
         shown->merit = merit;
         attempt_add_cells(attempt, true, &history->scratch, &query->answer);
@@ -233,8 +235,8 @@ static bool add_ir(query_t *query, const search_t *search)
     answer_text(&query->answer, "text", NULL);
     answer_end_columns(&query->answer);
     for (size_t i = 0; i < shown->ir->n_texts; i++) {
-        const char *text = texts_read(query->transaction, query->question->caller,
-                                      shown->ir->texts[i], &query->arena);
+        const char *text =
+            texts_read(query->transaction, shown->ir_owner, shown->ir->texts[i], &query->arena);
         if (!text) {
             return FAIL(&query->failure,
                         "a part of that IR never reached the store; record it again");

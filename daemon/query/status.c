@@ -1,16 +1,8 @@
 /* trackctl status: one row about the daemon, and about the sessions that the caller may read. */
 #include <unistd.h>
 
-#include "daemon/query/session.h"
+#include "daemon/query/holdings.h"
 #include "proto/system.h"
-
-typedef struct {
-    size_t sessions;
-    uint64_t running;
-    uint64_t cut;
-    uint64_t dropped;
-    uint64_t missing_batches;
-} holdings_t;
 
 static void add_cells(query_t *query, const holdings_t *holdings)
 {
@@ -38,7 +30,7 @@ static void add_cells(query_t *query, const holdings_t *holdings)
     answer_integer(answer, "refused_connections", KNOWN(health->refused_connections));
     answer_integer(answer, "commits", KNOWN(health->commits));
     answer_integer(answer, "failed_commits", KNOWN(health->failed_commits));
-    answer_integer(answer, "sessions", KNOWN(holdings->sessions));
+    answer_integer(answer, "sessions", KNOWN(holdings->count));
     answer_integer(answer, "running_sessions", KNOWN(holdings->running));
     answer_integer(answer, "cut_sessions", KNOWN(holdings->cut));
     answer_integer(answer, "dropped", KNOWN(holdings->dropped));
@@ -50,16 +42,8 @@ bool answer_status(query_t *query)
     holdings_t holdings = {0};
     add_cells(query, &holdings);
     answer_end_columns(&query->answer);
-    session_t *sessions =
-        sessions_list(query, KNOWN_IF(!query->question->may_read_all, query->question->caller),
-                      &holdings.sessions);
-    for (session_t *session = sessions; session < sessions + holdings.sessions; session++) {
-        session_load_processes(query, session);
-        holdings.running += session->state == SESSION_RUNNING;
-        holdings.cut += session->state == SESSION_CUT;
-        holdings.dropped += session_dropped(session);
-        holdings.missing_batches += session_missing_batches(session);
-    }
+    holdings =
+        holdings_of(query, KNOWN_IF(!query->question->may_read_all, query->question->caller));
     add_cells(query, &holdings);
     answer_end_row(&query->answer);
     return true;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "daemon/query/json.h"
+
 enum { MEDIAN_SAMPLES_MIN = 3, FEW_SAMPLES = 5, P99_SAMPLES_MIN = 100 };
 static const double DURATION_MAX_NS = 9e18;
 
@@ -99,6 +101,22 @@ void totals_add_cells(const totals_t *totals, answer_t *answer)
                     quantile(totals, 0.99, sketch_effective_samples(device) >= P99_SAMPLES_MIN));
     answer_duration(answer, "waiting_total_ns", totals_waiting_ns(totals));
     answer_text(answer, "timing", method);
+}
+
+void totals_add_bucket_cells(const totals_t *totals, answer_t *answer)
+{
+    buffer_t times = {0};
+    buffer_t weights = {0};
+    FOR_EACH(uint32_t, bucket, &totals->device.buckets) {
+        json_begin_item(&times);
+        buffer_append_integer(&times, duration(sketch_bucket_ns(*bucket)).value);
+    }
+    FOR_EACH(double, weight, &totals->device.weights) {
+        json_begin_item(&weights);
+        buffer_printf(&weights, "%.10g", isfinite(*weight) ? *weight : 0);
+    }
+    answer_json(answer, "bucket_ns", json_end_array(&times, answer->arena));
+    answer_json(answer, "bucket_launches", json_end_array(&weights, answer->arena));
 }
 
 void totals_free(totals_t *totals)

@@ -20,6 +20,9 @@ typedef struct {
 void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_t *device);
 void totals_add_cells(const totals_t *totals, answer_t *answer);
 
+/* The distribution of device times: each bucket's time, and how many launches it stands for. */
+void totals_add_bucket_cells(const totals_t *totals, answer_t *answer);
+
 /* As the cells have them. */
 number_t totals_device_ns(const totals_t *totals);
 number_t totals_waiting_ns(const totals_t *totals);

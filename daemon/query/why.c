@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "daemon/query/attempt_cells.h"
-#include "daemon/query/differences.h"
+#include "daemon/query/detective.h"
 #include "daemon/query/groups.h"
 
 typedef struct {
@@ -80,36 +80,6 @@ static void blame(groups_t *causes, const attempt_t *attempt, const buffer_t *di
     }
 }
 
-/* NULL if the cause lies in how it differs from earlier variants. */
-static const char *plain_cause(const attempt_t *attempt)
-{
-    if (!attempt->compile) {
-        return "no compile seen";
-    }
-    if (attempt->entry.for_tuning) {
-        return "autotune";
-    }
-    if (attempt->compile->outcome == TRACK__COMPILE__OUTCOME__CACHED) {
-        return "cache load";
-    }
-    return attempt->variant ? NULL : "unknown";
-}
-
-/* A rebuild adds flags for the same input. `last` is the build before, and becomes this one. */
-static difference_t cause_of_build(const Track__Compile *compile, const Track__Compile **last,
-                                   arena_t *arena)
-{
-    const Track__Compile *before = *last;
-    *last = arena_message(arena, &compile->base);
-    if (before && before->binary_digest && compile->binary_digest &&
-        strcmp(before->binary_digest, compile->binary_digest) == 0 && before->build->flags &&
-        compile->build->flags && strlen(compile->build->flags) > strlen(before->build->flags)) {
-        return (difference_t){"flags", "module rebuild", before->build->flags,
-                              compile->build->flags};
-    }
-    return (difference_t){.change = "module build"};
-}
-
 static void add_trials(groups_t *causes, history_t *history, const Track__Tuning *tuning)
 {
     int64_t ns = (int64_t)tuning->duration_ns;
@@ -131,25 +101,13 @@ static void explain_process(walk_t *walk, void *causes)
     if (!history_open(&history, walk)) {
         return;
     }
-    lineage_t lineage;
-    lineage_init(&lineage);
-    buffer_t differences = {0};
-    const Track__Compile *last_build = NULL;
-    /* What is not selected still counts as earlier. */
+    detective_t detective;
+    detective_init(&detective);
     FOR_EACH(entry_t, entry, &history.entries) {
         attempt_t attempt = history_read(&history, entry);
-        difference_t plain = {.change = plain_cause(&attempt)};
-        if (attempt_build(&attempt)) {
-            plain = cause_of_build(attempt.compile, &last_build, &walk->definitions.arena);
-        }
-        buffer_clear(&differences);
-        buffer_append(&differences, &plain, plain.change ? sizeof plain : 0);
-        if (attempt.variant && !attempt_build(&attempt)) {
-            lineage_add(&lineage, attempt.variant,
-                        attempt.selected && !plain.change ? &differences : NULL);
-        }
+        const buffer_t *differences = detective_explain(&detective, &attempt);
         if (attempt.selected) {
-            blame(causes, &attempt, &differences, &history.scratch);
+            blame(causes, &attempt, differences, &history.scratch);
         }
     }
     FOR_EACH(Track__Tuning *, tuning, &history.tunings) {
@@ -157,8 +115,7 @@ static void explain_process(walk_t *walk, void *causes)
             add_trials(causes, &history, *tuning);
         }
     }
-    buffer_free(&differences);
-    lineage_free(&lineage);
+    detective_free(&detective);
     history_close(&history);
 }
 

@@ -18,7 +18,7 @@ static kernel_t *add_kernel(ze_handle_t handle, const char *name, const char *di
     }
     kernel->function = function;
     kernel->maker = pthread_self();
-    memcpy(kernel->digest, digest, strlen(digest));
+    memcpy(kernel->digest, digest, strlen(digest) + 1);
     return handles_add(&kernel->object, handle, KERNEL) ? kernel : NULL;
 }
 

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from harness import TESTING, Track
 
@@ -16,3 +18,15 @@ def track(triton_cache):
     )
     yield made
     made.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not shutil.which("chromium"):
+        pytest.skip("no chromium: ./dev test installs it")
+    # No name resolves, so the browser's own background traffic goes nowhere.
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)

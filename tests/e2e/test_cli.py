@@ -13,6 +13,7 @@ from harness import TRACKD, finish, reach
 
 COMMANDS = ["run", "env", "status", "stop", "sessions", "query", "compiles", "delete", "pin"]
 COMMANDS += ["why", "autotune", "show", "compare", "ranks", "operators", "top", "export", "import"]
+COMMANDS += ["ipc"]
 
 
 @pytest.fixture

@@ -104,8 +104,8 @@ def test_the_newer_calls(any_caller):
     use_current_loader(any_caller)
     source = """
         now, later, k = immediate(), regular(), kernel("takes_100000")
-        call("zeCommandListAppendLaunchKernelWithArguments", now, k, Three(7, 1, 1), Three(32, 1, 1),
-             byref(c_void_p()), None, None, 0, None)
+        call("zeCommandListAppendLaunchKernelWithArguments", now, k, Three(7, 1, 1),
+             Three(32, 1, 1), byref(c_void_p()), None, None, 0, None)
         call("zeCommandListAppendLaunchKernelWithParameters", now, k, byref(Three(8, 1, 1)),
              None, None, 0, None)
         launch(later, kernel("listed"))

@@ -52,7 +52,8 @@ def test_zsh_completes(track, tree):
     if not shutil.which("zsh"):
         pytest.skip("no zsh: ./dev test installs it")
     (track.root / ".zshrc").write_text(
-        f"fpath=({tree}/share/zsh/site-functions $fpath); autoload compinit; compinit -u; PS1=ready:"
+        f"fpath=({tree}/share/zsh/site-functions $fpath); autoload compinit; "
+        "compinit -u; PS1=ready:"
     )
     for line, word in COMPLETIONS.items():
         with Terminal(track, f"ZDOTDIR={track.root} exec zsh -d") as terminal:

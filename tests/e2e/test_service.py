@@ -71,7 +71,8 @@ def test_settings_read_the_same_however_they_were_saved(track):
     assert f"max-size = {20 << 30}\nmax-age = 604800s\n" in plain
     for contents in (
         b"\xef\xbb\xbfdir=/a b#c\r\nmax-size=20g\r\nmax-age=1w",
-        b"# all\r\r  DIR\t= '/a b#c' # where\r; old\rmax_size =\xc2\xa020 GiB  # most\rMax-Age=168h\r",
+        b"# all\r\r  DIR\t= '/a b#c' # where\r; old\r"
+        b"max_size =\xc2\xa020 GiB  # most\rMax-Age=168h\r",
         b'max-size=1G\nmax-size="20480M"\nmax-age = 7 days\ndir = /a b#c  \n\n',
     ):
         assert check(track, contents) == plain

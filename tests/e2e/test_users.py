@@ -6,7 +6,8 @@ import shutil
 import stat
 
 import pytest
-from harness import BUILD, TESTING, WORKLOAD
+from harness import BUILD, TESTING, WORKLOAD, frame
+from recordings import EXAMPLE
 
 pytestmark = [
     pytest.mark.unsanitized,
@@ -43,6 +44,22 @@ class Node:
 @pytest.fixture
 def node(track):
     return Node(track)
+
+
+def test_texts_are_read_as_their_owners_and_by_nobody_else(track, node):
+    track.start_daemon("--socket-mode=0666", f"--readers-group={READERS}")
+    owner, other, reader = node.user(61001), node.user(61002), node.user(61003, READERS)
+    owner.ctl("import", shutil.copy(EXAMPLE, track.root))
+    variant = owner.rows("compiles")[0]["variant"]
+    for words in ["show", variant, "--ir=python"], ["export", "--format=html"]:
+        assert "tl.dot(left, right)" in reader.ctl(*words, "--user=61001").stdout
+        assert "only root" in other.refusal(*words, "--user=61001", status=1)
+    asked = frame("hello { protocol: 1 }") + frame(
+        'request { command: "texts" operands: "0" selection { owner: 61001 } }'
+    )
+    client = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); "
+    client += f"s.sendall({asked}); print(s.recv(999))"
+    assert "only root" in other.call(["/usr/bin/python3", "-c", client, track.socket]).stdout
 
 
 def test_each_user_has_their_own_sessions_readers_see_all_and_root_deletes_any(track, node):

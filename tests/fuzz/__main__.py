@@ -20,7 +20,12 @@ SEEDS = {
         head + rows,
         (ROOT / "tests/formats/1/bundle").read_bytes(),
     ],
-    "settings": [(ROOT / "systemd/trackd.conf").read_bytes().replace(b"\n#", b"\n")[-130:]],
+    "settings": [(ROOT / "systemd/trackd.conf").read_bytes().replace(b"\n#m", b"\nm")],
+    "ipc": [
+        b"LAUNCH - Kernel name k - kernel hash 0x1f - grid size 2,1,1 - block size 64,1,1\0"
+        b'warp_id,region_id,instruction,count\n2,0,"LDG","1,004"\n3,0,FADD,4.0\n\0'
+        b'[{"pid":"k Core0 CTA1","tid":"warp 0","ts":1,"dur":0.5,"name":"s"}]'
+    ],
     "arguments": [b"2026-03-01T14:30:05.25+01:00", b"15m", b"a=b,c\\,=d", b"void a::b<c(d)>(e)"],
 }
 

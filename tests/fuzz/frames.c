@@ -59,6 +59,11 @@ static void ask_everything(char *session)
         {.command = "sessions"},
         {.command = "bundle"},
         {.command = "launcher-calls"},
+        {.command = "processes"},
+        {.command = "rows"},
+        {.command = "attempts"},
+        {.command = "timeline"},
+        {.command = "label-changes"},
     };
     for (size_t i = 0; i < COUNT_OF(QUESTIONS); i++) {
         Track__Selection selection = TRACK__SELECTION__INIT;

@@ -1,4 +1,4 @@
-"""Level Zero through ctypes. With ZE_CALLER, calls bind as those of that library do; else by dlsym."""
+"""Level Zero through ctypes. Calls bind as those of the library ZE_CALLER do, or else by dlsym."""
 
 import ctypes
 import os

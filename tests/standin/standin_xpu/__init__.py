@@ -1,1 +1,1 @@
-"""A Triton backend in the shape of Intel's, whose own is not on PyPI. Triton finds it by an entry point."""
+"""A Triton backend in the shape of Intel's, which is not on PyPI. An entry point names it."""

@@ -1,0 +1,210 @@
+#include "client/export/feed.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/commands/listing.h"
+#include "client/export/destination.h"
+#include "client/export/progress.h"
+#include "client/link/daemon.h"
+#include "client/output/units.h"
+#include "client/report.h"
+
+static const struct {
+    char *request;
+    const char *things;
+    const char *total; /* a column of the processes */
+} KINDS[] = {
+    [FEED_ROWS] = {"rows", "rows", ""},
+    [FEED_ATTEMPTS] = {"attempts", "compiles", ""},
+    [FEED_TIMELINE] = {"timeline", "launches", "timeline_launches"},
+    [FEED_LABEL_CHANGES] = {"label-changes", "labels", ""},
+};
+
+bool feed_ask(const feed_t *feed, Track__Request request, table_t *answer)
+{
+    request.selection = request.selection ? request.selection : (Track__Selection *)feed->selection;
+    if (!request.page && feed->processes.head) {
+        request.page = feed->processes.head->next;
+    }
+    return daemon_ask(&request, PATIENCE_S, answer, feed->failure);
+}
+
+bool feed_open(feed_t *feed, const Track__Selection *selection, failure_t *failure)
+{
+    *feed = (feed_t){.selection = selection,
+                     .rows_by_id = json_object(),
+                     .only = EVERY_PROCESS,
+                     .out = stdout,
+                     .failure = failure};
+    if (!feed_ask(feed, request_named("processes"), &feed->processes)) {
+        return false;
+    }
+    for (size_t row = 0; row < table_rows(&feed->processes); row++) {
+        json_object_set_new(feed->rows_by_id, table_text(&feed->processes, row, "process"),
+                            json_integer((json_int_t)row));
+    }
+    return table_rows(&feed->processes) > 0 ||
+           FAIL(failure, "no launch or compile was seen in that selection, so there is nothing to "
+                         "export; trackctl sessions lists the others");
+}
+
+void feed_close(feed_t *feed)
+{
+    table_free(&feed->processes);
+    json_decref(feed->rows_by_id);
+}
+
+/* One that had done nothing when the feed was opened is left out. */
+static bool take_page(const feed_t *feed, const table_t *page, take_rows_t *take, void *context)
+{
+    bool taken = true;
+    for (size_t first = 0; taken && first < table_rows(page);) {
+        table_t rows = table_section(page, first, "process");
+        const json_t *known = json_object_get(feed->rows_by_id, table_text(&rows, 0, "process"));
+        taken = !known || take(feed, (size_t)json_integer_value(known), &rows, context);
+        first += table_rows(&rows);
+    }
+    return taken;
+}
+
+static int64_t count_things(const table_t *page, feed_kind_t kind)
+{
+    int64_t count = 0;
+    for (size_t row = 0; row < table_rows(page); row++) {
+        count += kind == FEED_TIMELINE ? table_integer(page, row, "launches") : 1;
+    }
+    return count;
+}
+
+bool feed_read(const feed_t *feed, feed_kind_t kind, take_rows_t *take, void *context)
+{
+    const table_t *processes = &feed->processes;
+    Track__Page place = *processes->head->next;
+    int64_t total = feed_total(feed, KINDS[kind].total);
+    if (feed->only != EVERY_PROCESS) {
+        SET_FIELD(&place, session,
+                  (uint64_t)table_integer(processes, feed->only, "session_number"));
+        SET_FIELD(&place, process,
+                  (uint32_t)table_integer(processes, feed->only, "process_number"));
+        SET_FIELD(&place, ends_with_process, true);
+        total = table_integer(processes, feed->only, KINDS[kind].total);
+    }
+    Track__Request request = request_named(KINDS[kind].request);
+    request.page = &place;
+    bool going = true;
+    for (int64_t done = 0; going && request.page && !ferror(feed->out);) {
+        table_t page = {0};
+        going = feed_ask(feed, request, &page) && take_page(feed, &page, take, context);
+        request.page = going && page.head->next ? &place : NULL;
+        if (request.page) {
+            place = *page.head->next;
+            place.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&track__page__descriptor);
+            done += count_things(&page, kind);
+            progress_show(KINDS[kind].things, done, total);
+        }
+        table_free(&page);
+    }
+    return going;
+}
+
+bool feed_append_text(const feed_t *feed, size_t process, const json_t *digests, buffer_t *text)
+{
+    Track__Selection owner = TRACK__SELECTION__INIT;
+    SET_FIELD(&owner, owner, (uint32_t)table_integer(&feed->processes, process, "uid"));
+    size_t start = text->length;
+    bool asked = true;
+    bool is_whole = true;
+    for (size_t i = 0; is_whole && i < json_array_size(digests); i++) {
+        char *digest = (char *)json_string_value(json_array_get(digests, i));
+        Track__Request request = request_named("texts");
+        request.selection = &owner;
+        request.operands = &digest;
+        request.n_operands = digest != NULL;
+        table_t piece = {0};
+        asked = feed_ask(feed, request, &piece);
+        is_whole = asked && table_text(&piece, 0, "text");
+        buffer_append_text(text, is_whole ? table_text(&piece, 0, "text") : "");
+        table_free(&piece);
+    }
+    require_memory(!text->failed);
+    buffer_truncate(text, is_whole ? text->length : start);
+    return asked;
+}
+
+int64_t feed_total(const feed_t *feed, const char *column)
+{
+    int64_t total = 0;
+    for (size_t row = 0; row < table_rows(&feed->processes); row++) {
+        total += table_integer(&feed->processes, row, column);
+    }
+    return total;
+}
+
+span_t feed_span_of_session(const feed_t *feed, size_t process)
+{
+    const table_t *processes = &feed->processes;
+    const Track__Selection *selection = feed->selection;
+    int64_t session = table_integer(processes, process, "session_number");
+    int64_t start = INT64_MAX;
+    int64_t end = 0;
+    for (size_t other = 0; other < table_rows(processes); other++) {
+        if (table_integer(processes, other, "session_number") == session) {
+            int64_t started = table_integer(processes, other, "started_at");
+            int64_t last_seen = table_integer(processes, other, "last_seen_at");
+            start = started < start ? started : start;
+            end = last_seen > end ? last_seen : end;
+        }
+    }
+    bool starts_later = selection->has_since_unix_ns && selection->since_unix_ns > start;
+    bool ends_earlier = selection->has_until_unix_ns && selection->until_unix_ns < end;
+    return (span_t){starts_later ? selection->since_unix_ns : start,
+                    ends_earlier ? selection->until_unix_ns : end};
+}
+
+void feed_report(const feed_t *feed, bool used_timeline)
+{
+    print_sessions_shown(stderr, &feed->processes);
+    report_notes(&feed->processes);
+    if (used_timeline && feed_total(feed, "timeline_missed") > 0) {
+        buffer_t count = {0};
+        append_count(&count, feed_total(feed, "timeline_missed"));
+        report("note: launches that were counted, but are not in the timeline: %s",
+               buffer_text(&count));
+        buffer_free(&count);
+    }
+}
+
+bool export_from_feed(const Track__Selection *selection, const char *output, bool uses_timeline,
+                      write_export_t *write, failure_t *failure)
+{
+    feed_t feed;
+    destination_t destination;
+    bool written =
+        feed_open(&feed, selection, failure) && destination_open(&destination, output, failure);
+    if (written) {
+        feed.out = destination.out;
+        written = destination_close(&destination, write(&feed), failure);
+    }
+    if (written) {
+        feed_report(&feed, uses_timeline);
+    }
+    feed_close(&feed);
+    return written;
+}
+
+buffer_t launches_of(const table_t *timeline)
+{
+    buffer_t launches = {0};
+    for (size_t row = 0; row < table_rows(timeline); row++) {
+        uint64_t first_at = (uint64_t)table_integer(timeline, row, "first_at");
+        /* An array of integers: a JSON parser would take ten times as long. */
+        char *next = (char *)table_text(timeline, row, "offsets_ns");
+        while (next && (*next == '[' || *next == ',')) {
+            launch_t launch = {(int64_t)(first_at + strtoull(next + 1, &next, 10)), row};
+            buffer_append(&launches, &launch, sizeof launch);
+        }
+    }
+    require_memory(!launches.failed);
+    return launches;
+}

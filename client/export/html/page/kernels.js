@@ -1,0 +1,53 @@
+// The table of launches.
+
+import { histogram } from "./charts.js";
+import { readTable, sessions } from "./data.js";
+import { hint } from "./dom.js";
+import { ALL, filterBar } from "./filters.js";
+import { dimensions, duration, real } from "./format.js";
+import { chartColumn, numberColumn, sortableTable, textColumn } from "./table.js";
+import { describeVariant, kernelLink } from "./variants.js";
+
+const hasRepeatedLabel = new Set(sessions.map(({ label }) => label)).size < sessions.length;
+
+export const PLACE_COLUMNS = [
+  textColumn("Session", (row) => (hasRepeatedLabel ? row.session : null)),
+  textColumn("Label", (row) => row.label),
+];
+
+export const KERNEL_COLUMNS = [
+  textColumn("Kernel", (row) => row.short_kernel, kernelLink),
+  textColumn("Constexprs", (row) => describeVariant(row)),
+];
+
+export const GRID_COLUMN = textColumn("Grid", (row) => row.grid && dimensions(row.grid));
+
+export const LAUNCH_COLUMNS = [
+  GRID_COLUMN,
+  numberColumn("Launches", "launches"),
+  numberColumn("Total", "device_total_ns", duration),
+  numberColumn("P50", "device_p50_ns", duration),
+  numberColumn("P99", "device_p99_ns", duration),
+  numberColumn("Waiting", "waiting_total_ns", duration),
+  numberColumn("TFLOP/s", "tflops", real),
+  numberColumn("GB/s", "gbps", real),
+  numberColumn("Samples", "samples"),
+  chartColumn(
+    "Distribution",
+    (row) => (row.samples ? row.bucket_ns.at(-1) / Math.max(row.bucket_ns[0], 1) : null),
+    histogram,
+  ),
+];
+
+export function kernelsView() {
+  const table = sortableTable([...PLACE_COLUMNS, ...KERNEL_COLUMNS, ...LAUNCH_COLUMNS]);
+  const rowsOf = (rank) =>
+    rank === ALL ? readTable("rows") : readTable("rank-rows").filter((row) => row.rank === rank);
+  return [
+    filterBar(rowsOf, table.show),
+    table.node,
+    hint(
+      "Launches are counted exactly. Device times are estimated from samples, and a kernel in a graph has only the time of the whole replay.",
+    ),
+  ];
+}

@@ -1,0 +1,57 @@
+// Shows the view that the address names, as in #variants/ID.
+
+import { comparisonView } from "./comparison.js";
+import { compilesView } from "./compiles.js";
+import { isComparison, readValues, sessions, sessionsOfSide } from "./data.js";
+import { html } from "./dom.js";
+import { kernelsView } from "./kernels.js";
+import { overviewView } from "./overview.js";
+import { timelineView } from "./timeline.js";
+import { variantsView } from "./variant.js";
+
+const VIEWS = new Map([
+  ...(isComparison ? [["comparison", comparisonView]] : []),
+  ["overview", overviewView],
+  ["kernels", kernelsView],
+  ["compiles", compilesView],
+  ["timeline", timelineView],
+  ["variants", variantsView],
+]);
+const LABELS_IN_TITLE_MAX = 3;
+
+// A view keeps its sorting and filters while another is shown.
+const builtViews = new Map();
+
+function reportTitle() {
+  const labels = (some) => {
+    const distinct = [...new Set(some.map(({ label }) => label))];
+    return distinct.length > LABELS_IN_TITLE_MAX ? `${some.length} sessions` : distinct.join(", ");
+  };
+  return isComparison
+    ? ["A", "B"].map((side) => labels(sessionsOfSide(side))).join(" → ")
+    : labels(sessions);
+}
+
+function showView() {
+  const [asked, ...parts] = location.hash.slice(1).split("/");
+  const name = VIEWS.has(asked) ? asked : VIEWS.keys().next().value;
+  const view =
+    (parts.length === 0 && builtViews.get(name)) ||
+    html("div", {}, VIEWS.get(name)(...parts.map(decodeURIComponent)));
+  if (parts.length === 0) {
+    builtViews.set(name, view);
+  }
+  const link = (other) =>
+    html("a", { href: `#${other}`, "aria-current": other === name ? "page" : null }, other);
+  const notes = [...new Set(readValues("note"))].map((note) => html("li", {}, note));
+  document.querySelector("nav").replaceChildren(...[...VIEWS.keys()].map(link));
+  document.querySelector("main").replaceChildren(html("ul", { class: "notes" }, notes), view);
+  scrollTo(0, 0);
+}
+
+document.title = `${reportTitle()} · trackd`;
+document
+  .querySelector("h1")
+  .replaceChildren(html("span", { class: "faint" }, "trackd "), reportTitle());
+addEventListener("hashchange", showView);
+showView();

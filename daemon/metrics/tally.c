@@ -1,0 +1,234 @@
+#include "daemon/metrics/tally.h"
+
+#include <inttypes.h>
+#include <math.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "daemon/query/history.h"
+#include "daemon/query/totals.h"
+#include "proto/system.h"
+#include "proto/text.h"
+
+enum { NAME_MAX_SIZE = 200, KERNELS_MAX = 20000 };
+
+/* What one session had of one kernel. Past the limit on kernels, that is NULL. */
+typedef struct {
+    kernel_tally_t *kernel;
+    double amounts[AMOUNTS];
+} share_t;
+
+struct reading {
+    UT_hash_handle hh;
+    uint64_t session;
+    uint64_t written_unix_ns;
+    buffer_t shares; /* share_t */
+    bool is_stored;
+};
+
+/* A session while it is being read. */
+typedef struct {
+    UT_hash_handle hh;
+    share_t share;
+    double before[AMOUNTS];
+} sum_t;
+
+typedef struct {
+    tally_t *tally;
+    sum_t *sums;
+    arena_t arena;
+} reader_t;
+
+static void append_metric_name(buffer_t *out, const char *name)
+{
+    text_append_printable(out, name ? name : "unknown");
+    if (out->length > NAME_MAX_SIZE) {
+        size_t length = NAME_MAX_SIZE;
+        while ((out->data[length] & 0xc0) == 0x80) {
+            length--;
+        }
+        uint32_t hash = (uint32_t)XXH3_64bits(out->data, out->length);
+        buffer_truncate(out, length);
+        buffer_printf(out, "~%08" PRIx32, hash);
+    }
+    require_memory(!out->failed);
+}
+
+static kernel_tally_t *kernel_named(tally_t *tally, const char *full_name)
+{
+    buffer_t name = {0};
+    append_metric_name(&name, full_name);
+    kernel_tally_t *kernel;
+    HASH_FIND(hh, tally->kernels, buffer_text(&name), name.length, kernel);
+    if (!kernel && HASH_COUNT(tally->kernels) < KERNELS_MAX) {
+        kernel = calloc(1, sizeof *kernel + name.length + 1);
+        require_memory(kernel);
+        memcpy(kernel->name, buffer_text(&name), name.length + 1);
+        HASH_ADD_KEYPTR(hh, tally->kernels, kernel->name, name.length, kernel);
+    }
+    buffer_free(&name);
+    return kernel;
+}
+
+static sum_t *sum_of(reader_t *reader, kernel_tally_t *kernel)
+{
+    sum_t *sum;
+    HASH_FIND_PTR(reader->sums, &kernel, sum);
+    if (!sum) {
+        sum = ARENA_ARRAY(&reader->arena, sum_t, 1);
+        sum->share.kernel = kernel;
+        HASH_ADD_PTR(reader->sums, share.kernel, sum);
+    }
+    return sum;
+}
+
+static double *amounts_of(reader_t *reader, const char *kernel)
+{
+    return sum_of(reader, kernel_named(reader->tally, kernel))->share.amounts;
+}
+
+static void read_launches(reader_t *reader, walk_t *walk)
+{
+    scan_t scan = walk_scan_rows(walk);
+    launch_row_t row;
+    while (walk_next_of_any_row(walk, &scan, &row)) {
+        totals_t totals = {0};
+        totals_add_row(&totals, row.stored, row.device);
+        double *amounts = amounts_of(reader, row.kernel->name);
+        /* A replay has the time, and its kernels the launches. */
+        amounts[LAUNCHES] += row.is_replay ? 0 : (double)totals.launches;
+        amounts[TIMED_LAUNCHES] += (double)totals.timed_launches;
+        amounts[DEVICE_NS] += (double)totals_device_ns(&totals).value;
+        totals_free(&totals);
+    }
+}
+
+static void read_compiles(reader_t *reader, walk_t *walk)
+{
+    history_t history;
+    if (!history_open(&history, walk)) {
+        return;
+    }
+    FOR_EACH(entry_t, entry, &history.entries) {
+        if (entry->compile_ns.known) {
+            const Track__Variant *variant = history_read(&history, entry).variant;
+            double *amounts = amounts_of(reader, variant ? variant->kernel : NULL);
+            amounts[COMPILES]++;
+            amounts[COMPILE_NS] += (double)entry->compile_ns.value;
+        }
+    }
+    history_close(&history);
+}
+
+/* An estimate of time can fall as samples come in. The highest so far stands. */
+static void take_gains(tally_t *tally, sum_t *sum, bool counts)
+{
+    for (amount_t amount = 0; amount < AMOUNTS; amount++) {
+        double gain = fmax(0, sum->share.amounts[amount] - sum->before[amount]);
+        sum->share.amounts[amount] = sum->before[amount] + gain;
+        tally->amounts[amount] += counts ? gain : 0;
+        if (counts && sum->share.kernel) {
+            sum->share.kernel->amounts[amount] += gain;
+        }
+    }
+}
+
+static void read_session(tally_t *tally, query_t *query, session_t *session, reading_t *reading,
+                         bool counts)
+{
+    reader_t reader = {.tally = tally};
+    arena_init(&reader.arena);
+    FOR_EACH(share_t, share, &reading->shares) {
+        memcpy(sum_of(&reader, share->kernel)->before, share->amounts, sizeof share->amounts);
+    }
+    session_load_processes(query, session);
+    walk_t walk = {.query = query, .session = session, .found_kernel = true};
+    for (size_t i = 0; i < session->process_count; i++) {
+        walk.process = &session->processes[i];
+        definitions_open(&walk.definitions, query, walk.process);
+        read_launches(&reader, &walk);
+        read_compiles(&reader, &walk);
+        definitions_close(&walk.definitions);
+    }
+    buffer_clear(&reading->shares);
+    for (sum_t *sum = reader.sums; sum; sum = sum->hh.next) {
+        take_gains(tally, sum, counts);
+        buffer_append(&reading->shares, &sum->share, sizeof sum->share);
+    }
+    require_memory(!reading->shares.failed);
+    reading->written_unix_ns = session->stored->written_unix_ns;
+    HASH_CLEAR(hh, reader.sums);
+    arena_free(&reader.arena);
+}
+
+/* Reading the whole store at the start would take too long, so it reads those that may go on. */
+static bool is_dormant(const tally_t *tally, query_t *query, session_t *session)
+{
+    static const uint64_t RECENT_NS = 3600 * NS_PER_S;
+    uint64_t written = session->stored->written_unix_ns;
+    if (session->number > tally->sessions_before || written + RECENT_NS > tally->begun_unix_ns) {
+        return false;
+    }
+    session_load_processes(query, session);
+    return session->state != SESSION_RUNNING;
+}
+
+static void update_session(tally_t *tally, query_t *query, session_t *session)
+{
+    reading_t *reading;
+    HASH_FIND(hh, tally->readings, &session->number, sizeof session->number, reading);
+    bool counts = reading || session->number > tally->sessions_before;
+    if (!reading && is_dormant(tally, query, session)) {
+        return;
+    }
+    if (!reading) {
+        reading = calloc(1, sizeof *reading);
+        require_memory(reading);
+        reading->session = session->number;
+        HASH_ADD(hh, tally->readings, session, sizeof reading->session, reading);
+    }
+    reading->is_stored = true;
+    if (reading->written_unix_ns != session->stored->written_unix_ns) {
+        read_session(tally, query, session, reading, counts);
+    }
+}
+
+static void forget_removed_sessions(tally_t *tally)
+{
+    reading_t *reading = tally->readings;
+    HASH_CLEAR(hh, tally->readings);
+    for (reading_t *next; reading; reading = next) {
+        next = reading->hh.next;
+        if (reading->is_stored) {
+            reading->is_stored = false; /* until the next update finds it */
+            HASH_ADD(hh, tally->readings, session, sizeof reading->session, reading);
+        } else {
+            buffer_free(&reading->shares);
+            free(reading);
+        }
+    }
+}
+
+void tally_update(tally_t *tally, query_t *query, session_t *sessions, size_t count)
+{
+    if (!tally->has_begun) {
+        tally->has_begun = true;
+        tally->begun_unix_ns = unix_ns();
+        tally->sessions_before = store_counter(query->transaction, COUNTER_SESSIONS);
+    }
+    for (size_t i = 0; i < count; i++) {
+        update_session(tally, query, &sessions[i]);
+    }
+    forget_removed_sessions(tally);
+}
+
+void tally_free(tally_t *tally)
+{
+    forget_removed_sessions(tally);
+    kernel_tally_t *kernel = tally->kernels;
+    HASH_CLEAR(hh, tally->kernels);
+    for (kernel_tally_t *next; kernel; kernel = next) {
+        next = kernel->hh.next;
+        free(kernel);
+    }
+}

@@ -1,0 +1,34 @@
+/* Each kernel's launches, device time and compile time since the daemon started. They only grow,
+ * whatever is deleted, because each session adds what it has gained since it was last read. */
+#ifndef TRACK_DAEMON_METRICS_TALLY_H
+#define TRACK_DAEMON_METRICS_TALLY_H
+
+#include <uthash.h>
+
+#include "daemon/query/session.h"
+
+typedef enum { LAUNCHES, TIMED_LAUNCHES, DEVICE_NS, COMPILES, COMPILE_NS, AMOUNTS } amount_t;
+
+typedef struct {
+    UT_hash_handle hh;
+    double amounts[AMOUNTS];
+    char name[]; /* printable, short, and distinct */
+} kernel_tally_t;
+
+typedef struct reading reading_t;
+
+/* All zeros is new. It belongs to one thread at a time. */
+typedef struct {
+    double amounts[AMOUNTS]; /* of all kernels */
+    kernel_tally_t *kernels;
+    reading_t *readings;
+    bool has_begun;
+    uint64_t sessions_before; /* the number of the last that the store had at the start */
+    uint64_t begun_unix_ns;
+} tally_t;
+
+/* `sessions` are all of the store's. The first call only notes what they have. */
+void tally_update(tally_t *tally, query_t *query, session_t *sessions, size_t count);
+void tally_free(tally_t *tally);
+
+#endif

@@ -1,0 +1,57 @@
+"""Sessions that the tests of several exports read."""
+
+from harness import HOSTILE, ROOT, WORKLOAD, frame
+
+EXAMPLE = ROOT / "docs/examples/two-runs.bundle"
+
+
+def record_ranks(track):
+    """Rank r launches `fast` 100 * (r + 1) times under job/a, and `slow` 20 times under job/b/c."""
+    for rank in range(2):
+        steps = f"push=a kernel=fast_takes_5000 launch={100 * (rank + 1)} pop "
+        steps += "push=b push=c kernel=slow_takes_900000 launch=20 pop pop sync"
+        options = "--session=ranks", "--label=job", "--timing=all"
+        track.workload(steps, *options, env={"RANK": rank})
+
+
+def record_hostile(track, label="hostile"):
+    """Each hostile text is a kernel's name, a label and a tag; and the host's name is one too."""
+
+    def quoted(text):
+        return (
+            '"' + "".join(f"\\{byte:03o}" for byte in text.encode(errors="surrogateescape")) + '"'
+        )
+
+    tags = "".join(f"tags {{ key: {quoted(text)} value: {quoted(text)} }}" for text in HOSTILE)
+    records = ""
+    for n, text in enumerate(map(quoted, HOSTILE), 1):
+        variant = f"""id: {text} kernel: {text} options {{ name: {text} type: "" json: "1" }}
+            constexprs {{ name: {text} type: "str" json: {text} }}"""
+        made = f'name: {text} bytes: 1 texts: "{n}a"'
+        records += f"""labels {{ number: {n} name: {text} }} variants {{ {variant} }}
+            texts {{ digest: "{n}a" content: {text} }}
+            compiles {{ number: {n} outcome: COMPILED started_ns: {n}000 duration_ns: 500
+                variant: {text} label: {n} stages {{ name: {text} duration_ns: 500 }}
+                artifacts {{ {made} }} stack {{ file: {text} function: {text} line: 1 }} }}
+            functions {{ number: {n} name: {text} variant: {text} }}
+            rows {{ number: {n} function: {n} label: {n} grid: [1, 1, 1] }}
+            timeline {{ start_ns: {n}700 unit_ns: 10 rows: {n} deltas: 0 }}"""
+    numbers = list(range(1, len(HOSTILE) + 1))
+    spool = track.root / f"{label}.spool"
+    spool.write_bytes(
+        b"trackd spool 1\n"
+        + frame(f"""hello {{ protocol: 1 process {{ id: "{label:_<16}" session: "{label}" pid: 1
+            label: "{label}" host: {quoted("h/" + "".join(HOSTILE))} {tags}
+            clock {{ monotonic_ns: 1 unix_ns: 1700000000000000000 }} }} }}""")
+        + frame(f"""batch {{ number: 1 {records} clock {{ monotonic_ns: 9000 unix_ns: 1 }}
+            counts {{ rows: {numbers} launches: {[1] * len(numbers)} }}
+            label_changes {{ labels: {numbers} at_ns: {[1000 * n for n in numbers]} }}
+            ending {{ how: EXITED status: 0 }} }}""")
+    )
+    track.ctl("import", spool)
+
+
+def record_many_rows(track, *options):
+    """10,000 of them."""
+    steps = (f"kernel=k{n}_takes_{1000 * (n + 1)} launch=3000" for n in range(10))
+    track.run(WORKLOAD, "grids=1000", *" ".join(steps).split(), "sync", options=options)

@@ -1,0 +1,213 @@
+"""The HTML report, in a real browser."""
+
+import json
+import re
+
+import pytest
+from harness import HOSTILE, as_shown
+from playwright.sync_api import expect
+from recordings import EXAMPLE, record_hostile, record_many_rows, record_ranks
+from with_triton import each_triton, run, use_triton
+
+pytestmark = pytest.mark.unsanitized
+
+
+class Report:
+    def __init__(self, page, track):
+        self.page, self.track, self.troubles = page, track, []
+        self.path = track.root / "report.html"
+        page.on("console", lambda message: self.troubles.append(message.text))
+        page.on("pageerror", self.troubles.append)
+        page.on("dialog", self.troubles.append)
+        page.on("request", lambda sent: sent.is_navigation_request() or self.troubles.append(sent))
+
+    def open(self, *command, **options):
+        self.track.ctl(*(command or ["export"]), "--format=html", "-o", self.path, **options)
+        self.page.goto("about:blank")
+        self.page.goto(self.path.as_uri())
+
+    def view(self, name):
+        self.page.click(f"nav a:text-is('{name}')")
+        expect(self.page.locator("nav [aria-current]")).to_have_text(name)
+
+    def column(self, title, table=-1):
+        chosen = self.page.locator("table").nth(table)
+        number = chosen.locator("th").all_text_contents().index(title) + 1
+        return chosen.locator(f"td:nth-child({number})").all_text_contents()
+
+    def choose(self, menu, text):
+        self.page.get_by_label(menu, exact=True).select_option(label=text)
+
+    def lit(self, side):
+        return self.page.locator(f".{side} .lit").all_text_contents()
+
+    def text(self):
+        return self.page.locator("main").text_content()
+
+
+@pytest.fixture
+def report(browser, track):
+    opened = Report(browser.new_page(viewport={"width": 1400, "height": 900}), track)
+    yield opened
+    opened.page.close()
+    assert opened.troubles == []
+
+
+def test_kernels_sort_and_filter_by_text_label_and_rank(report, track):
+    record_ranks(track)
+    report.open()
+    assert "Launches340of 2 kernels" in report.text()
+    report.view("kernels")
+    assert report.column("Launches") == ["40", "300"]
+    printed = track.ctl("query").stdout.replace(" us", " µs")
+    assert all(f" {time} " in printed for time in report.column("P50") + report.column("Total"))
+    assert report.page.locator(".histogram path").count() == 2
+    for order in ["300", "40"], ["40", "300"]:
+        report.page.click("th >> text=Launches")
+        assert report.column("Launches") == order
+    report.choose("rank", "rank 1")
+    assert report.column("Launches") == ["20", "200"]
+    report.choose("label", "job/b")
+    assert report.column("Label") == ["job/b/c"]
+    report.page.get_by_label("filter").fill("FAST")
+    assert "No rows" in report.text()
+    report.choose("label", "All labels")
+    assert report.column("Launches") == ["200"]
+
+
+def test_the_timeline_has_a_lane_for_each_rank_and_zooms(report, track):
+    record_ranks(track)
+    report.open()
+    report.view("timeline")
+    page = report.page
+    assert page.locator(".who b").all_text_contents() == ["rank 0", "rank 1"]
+    for rank, lane in enumerate(page.locator(".track").all()):
+        assert "b/c" in lane.locator(".label").all_text_contents()
+        assert lane.locator("path").get_attribute("d")
+        assert f"{120 + 100 * rank} launches" in report.text()
+    activity = page.locator("script[data-name=activity]").all_text_contents()
+    assert sum(count for part in activity for _, count in json.loads(part)["launches"]) == 340
+    whole = page.locator(".axis").text_content()
+    ends = {"source_position": {"x": 200, "y": 60}, "target_position": {"x": 400, "y": 60}}
+    page.drag_and_drop(".track >> nth=0", ".track >> nth=0", **ends)
+    assert page.locator(".axis").text_content() != whole
+    page.click("text=Zoom out")
+    assert page.locator(".axis").text_content() == whole
+
+
+@each_triton
+def test_a_click_on_a_line_lights_up_its_matches_in_every_stage(report, track, version):
+    use_triton(track, version)
+    source = """
+        from triton.backends.compiler import GPUTarget
+        for target in GPUTarget("cuda", 90, 32), GPUTarget("hip", "gfx942", 64):
+            triton.compile(source(BLOCK=256), target=target)
+    """
+    run(track, source, "--capture=ir")
+    report.open()
+    for index, (assembly, store) in enumerate([("PTX", "st.global"), ("AMDGCN", "_store_")]):
+        report.view("variants")
+        report.page.click(f"td a >> nth={index}")
+        assert (
+            track.place_of("triton.compile(source")
+            in report.page.locator(".call-stack").text_content()
+        )
+        stages = [("TTIR", "tt.store"), ("TTGIR", "store"), ("LLIR", "st"), (assembly, store)]
+        for stage, word in stages:
+            report.choose("left stage", "Python")
+            report.choose("right stage", stage)
+            report.page.click(".left .line:has-text('offsets =')")
+            assert report.lit("right")
+            assert not any(store in line or "tt.store" in line for line in report.lit("right"))
+            report.page.click(".left .line:has-text('tl.store')")
+            assert any(word in line for line in report.lit("right")), stage
+        report.page.click(".left .line:has-text('offsets =')")
+        report.page.click(f".right .line:has-text('{store}') >> nth=0")
+        assert [line.strip()[:8] for line in report.lit("left")] == ["tl.store"]
+        report.choose("left stage", "TTIR")
+        assert any("tt.store" in line for line in report.lit("left"))
+        assert not any("make_range" in line for line in report.lit("left"))
+
+
+def test_inlined_code_belongs_to_the_line_that_calls_it(report, track):
+    track.ctl("import", EXAMPLE)
+    report.open("export", "--kernel=softmax")
+    report.view("compiles")
+    assert report.column("Cause")[:2] == ["first use", "constexpr COLUMNS 1024 → 2048"]
+    titles = [
+        part.get_attribute("title")
+        for part in report.page.locator(".stack >> nth=0").locator("span").all()
+    ]
+    assert [title.partition(":")[0] for title in titles] == [
+        *track.rows("compiles", "--kernel=softmax")[0]["stages"],
+        "load",
+    ]
+    report.page.click("td a >> nth=0")
+    report.page.click(".left .line:has-text('tl.max')")
+    for stage, word, other in (
+        ("TTGIR", "maxnumf", "addf"),
+        ("LLIR", "maxnum", "fadd"),
+        ("PTX", "max.f32", "add.f32"),
+    ):
+        report.choose("right stage", stage)
+        lit = "".join(report.lit("right"))
+        assert (word in lit, other in lit) == (True, False), stage
+
+
+def test_a_comparison_shows_both_runs_and_keeps_its_gate(report, track):
+    track.ctl("import", EXAMPLE)
+    report.open("compare", "before", "after", "--fail-above=5", status=3)
+    assert "The comparison failed" in report.text()
+    rows = track.rows("compare", "before", "after")
+    assert report.column("Change", 0)[:3] == [f"{row['change_percent']:+.1f}%" for row in rows[:3]]
+    assert report.column("Constexprs", 0)[0] == "TILE=64 num_stages=3→1"
+    report.page.click("td a >> nth=0")
+    expect(report.page.locator(".left .code")).to_contain_text("async_copy")
+    assert "async_copy" not in report.page.locator(".right .code").text_content()
+    report.view("kernels")
+    assert {label.partition("/")[0] for label in report.column("Label")} == {"before", "after"}
+    assert "only with --format html" in track.refusal(
+        "compare", "before", "after", "-o", "x", status=2
+    )
+
+
+def test_what_is_unknown_is_said_and_never_zero(report, track):
+    track.workload("kernel=k launch=5", "--timing=off")
+    report.open()
+    assert "timing was off" in report.text()
+    assert "Device time\N{EN DASH}without 5 untimed launches" in report.text()
+    for view in "kernels", "compiles", "timeline", "variants":
+        report.view(view)
+        assert not re.search(r"\b0 ns|NaN|undefined|null", report.text()), view
+
+
+def test_hostile_text_stays_text_in_every_view(report, track):
+    record_hostile(track, "a")
+    record_hostile(track, "b")
+    report.open("compare", "a", "b")
+    for view in "comparison", "overview", "kernels", "compiles", "variants":
+        report.view(view)
+        assert all(as_shown(text) in report.text() for text in HOSTILE), view
+    for index in range(len(HOSTILE)):
+        report.view("variants")
+        report.page.click(f"td a >> nth={index}")
+        expect(report.page.locator(".left .line").first).to_have_text(
+            as_shown(HOSTILE[index]).split("\n")[0]
+        )
+    report.view("timeline")
+    assert HOSTILE[0] in report.text()
+    assert report.page.locator("img").count() == 0
+
+
+def test_of_10000_rows_only_those_in_view_are_built(report, track):
+    record_many_rows(track)
+    report.open()
+    report.view("kernels")
+    assert ("10,000 rows" in report.text(), len(report.column("Grid"))) == (True, 200)
+    report.page.click("text=Show more")
+    assert len(report.column("Grid")) == 400
+    for _ in range(2):
+        report.page.click("th >> text=Grid")
+    assert report.column("Grid")[:11] == ["1000"] * 10 + ["999"]
+    report.page.get_by_label("filter").fill("k7_")
+    assert "1,000 rows" in report.text()
