@@ -135,8 +135,8 @@ static void put_in_order(history_t *history)
             add_loads(&entries[known->latest].loads, &entry->loads);
             continue;
         }
-        /* Inductor's workers and threads cannot know that they compile ahead for an autotuner. */
-        if (known && entry->for_tuning) {
+        /* A worker cannot know that it compiles ahead for its employer's autotuner. */
+        if (known && entry->for_tuning && entries[known->first].process != entry->process) {
             entries[known->first].for_tuning = true;
         }
         if (!known && entry->variant) {
