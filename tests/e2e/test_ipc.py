@@ -10,6 +10,7 @@ Two blocks of 48 threads, so of two warps each, run the scopes `load` and `sum`.
 """
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +81,14 @@ def test_two_regions_in_two_blocks(track):
     assert (done.stdout, done.stderr) == ("", "")
     assert (track.root / "ipc.csv").read_text() == EXPECTED
     assert not track.directory.exists()
+
+
+def test_a_trace_that_proton_wrote_on_an_h100(track):
+    trace = Path(__file__).with_name("add.chrome_trace").read_text()
+    lines = track.ctl(*command(track, trace)).stdout.splitlines()
+    assert len(lines) == 9
+    assert lines[1] == f"124,0,0,0,0,load,add,888,2,50,{50 / 888:.15g}"
+    assert lines[4] == "124,0,1,1,1,store,add,64,902,30,0.46875"
 
 
 def by_line(change):
