@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from figures import added, alternate, megabytes, percent_added, spread
@@ -169,4 +170,48 @@ def query(track):
     yield "The same with 100,000 rows", f"{growth: times|.1f}", "12 times", growth.median <= 12
 
 
-MEASURES = [launch, level_zero_launch, memory, bystander, compile_time, ingest, query]
+def exports(track):
+    track.ctl("status")
+    workload(
+        track, "grids=1000" + "".join(f" kernel=k{i} launch=30000 sleep=45" for i in range(10)) * 10
+    )
+    launches = track.session()["launches"] - track.session()["timeline_missed"]
+    for name in "perfetto", "html":
+        began = time.perf_counter()
+        track.ctl("export", "--format", name, "-o", f"out.{name}")
+        seconds, size = time.perf_counter() - began, (track.root / f"out.{name}").stat().st_size
+        yield (
+            f"`export --format {name}` of 10,000 rows and {launches / 1e6:.0f} million launches",
+            f"{seconds:.1f} s, {size / 1e6:.0f} MB",
+            "",
+            None,
+        )
+    if find_spec("playwright") and shutil.which("chromium"):
+        yield "That report in Chromium", time_the_report(track.root / "out.html"), "", None
+    else:
+        yield "That report in Chromium", "skipped: ./dev test installs it", "", None
+
+
+def time_the_report(path):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
+        page = browser.new_page()
+        steps = {
+            "opens": partial(page.goto, path.as_uri()),
+            "shows the kernels": partial(page.click, "nav >> text=kernels"),
+            "sorts": partial(page.click, "th >> text=Kernel"),
+            "filters": partial(page.fill, "input", "k7"),
+        }
+        times = []
+        for what, step in steps.items():
+            began = time.perf_counter()
+            step()
+            page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+            times.append(f"{what} in {time.perf_counter() - began:.1f} s")
+    return ", ".join(times)
+
+
+MEASURES = [launch, level_zero_launch, memory, bystander, compile_time, ingest, query, exports]

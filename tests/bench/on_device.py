@@ -113,6 +113,7 @@ def training(track):
 def footprint(track):
     track.ctl("status")
     steps = "kernel=k grids=100 launch=3000000 sync status=VmRSS"
+    track.workload("kernel=k launch=1 sync")  # the driver's first compile of PTX takes memory
     [plain] = megabytes(workload(track, steps, recorded=False))
     [ours] = megabytes(workload(track, steps))
     yield "Memory added, with the real driver", f"{ours - plain:.1f} MB", "8 MB", ours - plain <= 8
