@@ -12,6 +12,8 @@ add_library(track SHARED
   python/api.c python/places.c python/torch.c
   triton/pass_reports.c triton/probe.c triton/services.c triton/sources.S)
 target_link_libraries(track PRIVATE track_proto)
+# On the launch path, a vector load of what was just stored in pieces stalls.
+target_compile_options(track PRIVATE -fno-tree-vectorize)
 # Bound at load, because a lazy lookup is not safe after vfork; and never unloaded, because its
 # threads and exit handlers would be left without their code.
 target_link_options(track PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,now LINKER:-z,nodelete

@@ -37,19 +37,20 @@ typedef struct recorder {
 extern THREAD_LOCAL recorder_t *own_recorder;
 extern _Atomic uint32_t handle_generation;
 
-/* Without a jump for each member. */
-static inline bool recorder_keys_equal(const launch_key_t *a, const launch_key_t *b)
+/* Without a jump for each member, and in the sizes that they were just stored in: a wider load must
+ * wait for the stores to reach the cache. */
+HOT bool recorder_keys_equal(const launch_key_t *a, const launch_key_t *b)
 {
-    uint64_t words[2][sizeof(shape_t) / sizeof(uint64_t)];
-    memcpy(words[0], &a->shape, sizeof(shape_t));
-    memcpy(words[1], &b->shape, sizeof(shape_t));
+    const shape_t *x = &a->shape;
+    const shape_t *y = &b->shape;
     return (((uintptr_t)a->handle ^ (uintptr_t)b->handle) |
-            ((uintptr_t)a->context ^ (uintptr_t)b->context) | (a->label ^ b->label) |
-            (a->call_site ^ b->call_site) | (words[0][0] ^ words[1][0]) |
-            (words[0][1] ^ words[1][1]) | (words[0][2] ^ words[1][2])) == 0;
+            ((uintptr_t)a->context ^ (uintptr_t)b->context) |
+            ((a->label ^ b->label) | (a->call_site ^ b->call_site) | (x->grid[0] ^ y->grid[0]) |
+             (x->grid[1] ^ y->grid[1]) | (x->grid[2] ^ y->grid[2]) | (x->block[0] ^ y->block[0]) |
+             (x->block[1] ^ y->block[1]) | (x->block[2] ^ y->block[2]))) == 0;
 }
 
-static inline known_launch_t *recorder_slot(const recorder_t *recorder, const launch_key_t *key)
+HOT known_launch_t *recorder_slot(const recorder_t *recorder, const launch_key_t *key)
 {
     const uint32_t *grid = key->shape.grid;
     uint64_t mixed =
@@ -66,7 +67,7 @@ static inline known_launch_t *recorder_slot(const recorder_t *recorder, const la
 }
 
 /* NULL if this thread has not remembered such a launch since handles were last forgotten. */
-static inline const known_launch_t *recorder_find(const launch_key_t *key)
+HOT const known_launch_t *recorder_find(const launch_key_t *key)
 {
     const recorder_t *recorder = own_recorder;
     if (UNLIKELY(!recorder || recorder->generation != LOAD_RELAXED(&handle_generation))) {

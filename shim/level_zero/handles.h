@@ -68,7 +68,7 @@ bool handles_add(object_t *object, ze_handle_t handle, object_kind_t kind);
 void *handles_look_up(ze_handle_t handle, object_kind_t kind);
 
 /* The same, without a lock once this thread has met it. */
-static inline void *handles_find(ze_handle_t handle, object_kind_t kind)
+HOT void *handles_find(ze_handle_t handle, object_kind_t kind)
 {
     const known_launch_t *known = recorder_find(&(launch_key_t){.handle = handle, .label = kind});
     return LIKELY(known) ? known->context_state : handles_look_up(handle, kind);

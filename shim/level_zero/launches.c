@@ -84,7 +84,13 @@ RARE static tally_t *meet(const launch_key_t *key, const function_t *function,
 /* NULL if it is not recorded. The key has the function, which outlives the kernel's handle. */
 HOT tally_t *tally_of(const list_t *list, const appended_t *launch)
 {
-    launch_key_t key = {launch->function, list->device, launch->shape, LOAD_RELAXED(&current_label),
+    const uint32_t *grid = launch->shape.grid;
+    const uint32_t *block = launch->shape.block;
+    /* Member by member, for the reason that recorder_keys_equal gives. */
+    launch_key_t key = {launch->function,
+                        list->device,
+                        {{grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}},
+                        LOAD_RELAXED(&current_label),
                         0};
     if (UNLIKELY(settings.captures & CAPTURE_CALLSITES) && launch->function->recorded) {
         key.call_site = call_sites_of_launch(launch->function, key.label);
@@ -107,14 +113,12 @@ HOT void describe(append_t *append, list_t *list, const kernel_t *kernel,
 {
     append->list = list;
     append->launch.function = LOAD_RELAXED(&kernel->function);
-    shape_t *shape = &append->launch.shape;
-    memcpy(shape->grid, LIKELY(groups) ? groups : &(ze_dimensions_t){0}, sizeof shape->grid);
-    for (size_t i = 0; i < COUNT_OF(shape->block); i++) {
-        shape->block[i] = LOAD_RELAXED(&kernel->group_size[i]);
-    }
-    if (sizes) {
-        memcpy(shape->block, sizes, sizeof shape->block);
-    }
+    const _Atomic uint32_t *own = kernel->group_size;
+    groups = LIKELY(groups) ? groups : &(ze_dimensions_t){0};
+    append->launch.shape = (shape_t){{groups->x, groups->y, groups->z},
+                                     {sizes ? sizes->x : LOAD_RELAXED(&own[0]),
+                                      sizes ? sizes->y : LOAD_RELAXED(&own[1]),
+                                      sizes ? sizes->z : LOAD_RELAXED(&own[2])}};
     if (LIKELY(list->is_immediate && !list->is_capturing)) {
         append->tally = tally_of(list, &append->launch);
     }
