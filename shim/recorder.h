@@ -10,10 +10,27 @@
 typedef struct {
     const void *handle;
     const void *context;
-    shape_t shape;
-    uint32_t label;
-    uint32_t call_site;
+    union {
+        uint64_t words[4];
+        struct {
+            shape_t shape;
+            uint32_t label;
+            uint32_t call_site;
+        };
+    };
 } launch_key_t;
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the words must overlay the members");
+
+/* Written in the words that it is read in: a load of several stores must wait for the cache. */
+HOT launch_key_t launch_key_of(const void *handle, const void *context, shape_t shape,
+                               uint32_t label)
+{
+    return (launch_key_t){handle, context,
+                          .words = {shape.grid[0] | (uint64_t)shape.grid[1] << 32,
+                                    shape.grid[2] | (uint64_t)shape.block[0] << 32,
+                                    shape.block[1] | (uint64_t)shape.block[2] << 32, label}};
+}
 
 typedef struct {
     launch_key_t key;    /* a NULL handle marks a free slot */
@@ -37,27 +54,25 @@ typedef struct recorder {
 extern THREAD_LOCAL recorder_t *own_recorder;
 extern _Atomic uint32_t handle_generation;
 
-/* Without a jump for each member, and in the sizes that they were just stored in: a wider load must
- * wait for the stores to reach the cache. */
+/* Without a jump for each member. */
 HOT bool recorder_keys_equal(const launch_key_t *a, const launch_key_t *b)
 {
-    const shape_t *x = &a->shape;
-    const shape_t *y = &b->shape;
     return (((uintptr_t)a->handle ^ (uintptr_t)b->handle) |
-            ((uintptr_t)a->context ^ (uintptr_t)b->context) |
-            ((a->label ^ b->label) | (a->call_site ^ b->call_site) | (x->grid[0] ^ y->grid[0]) |
-             (x->grid[1] ^ y->grid[1]) | (x->grid[2] ^ y->grid[2]) | (x->block[0] ^ y->block[0]) |
-             (x->block[1] ^ y->block[1]) | (x->block[2] ^ y->block[2]))) == 0;
+            ((uintptr_t)a->context ^ (uintptr_t)b->context) | (a->words[0] ^ b->words[0]) |
+            (a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]) |
+            (a->words[3] ^ b->words[3])) == 0;
+}
+
+HOT uint32_t recorder_first_index(const launch_key_t *key)
+{
+    uint64_t sum =
+        (uintptr_t)key->handle + key->words[0] + (key->words[1] << 20) + key->words[3] * 0x5bd1e995;
+    return (uint32_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 48);
 }
 
 HOT known_launch_t *recorder_slot(const recorder_t *recorder, const launch_key_t *key)
 {
-    const uint32_t *grid = key->shape.grid;
-    uint64_t mixed =
-        ((uintptr_t)key->handle + grid[0] + ((uint64_t)grid[1] << 19) + ((uint64_t)grid[2] << 29) +
-         ((uint64_t)key->label << 37) + ((uint64_t)key->call_site << 43)) *
-        UINT64_C(0x9e3779b97f4a7c15);
-    for (uint32_t index = (uint32_t)(mixed >> 48);; index++) {
+    for (uint32_t index = recorder_first_index(key);; index++) {
         known_launch_t *slot = &recorder->slots[index & recorder->slot_mask];
         const launch_key_t *held = &slot->key;
         if (LIKELY(recorder_keys_equal(held, key)) || !held->handle) {
@@ -66,15 +81,37 @@ HOT known_launch_t *recorder_slot(const recorder_t *recorder, const launch_key_t
     }
 }
 
+HOT bool recorder_is_current(const recorder_t *recorder)
+{
+    return LIKELY(recorder) && LIKELY(recorder->generation == LOAD_RELAXED(&handle_generation));
+}
+
 /* NULL if this thread has not remembered such a launch since handles were last forgotten. */
 HOT const known_launch_t *recorder_find(const launch_key_t *key)
 {
     const recorder_t *recorder = own_recorder;
-    if (UNLIKELY(!recorder || recorder->generation != LOAD_RELAXED(&handle_generation))) {
+    if (!recorder_is_current(recorder)) {
         return NULL;
     }
     const known_launch_t *slot = recorder_slot(recorder, key);
     return LIKELY(slot->key.handle) ? slot : NULL;
+}
+
+/* The same in half the time, for the `context_state` of a key that has only a handle and a context.
+ * No launch may have that context. */
+HOT void *recorder_find_state(const void *handle, const void *context)
+{
+    const recorder_t *recorder = own_recorder;
+    if (!recorder_is_current(recorder)) {
+        return NULL;
+    }
+    for (uint32_t index = recorder_first_index(&(launch_key_t){.handle = handle});; index++) {
+        const known_launch_t *slot = &recorder->slots[index & recorder->slot_mask];
+        if (LIKELY(slot->key.handle == handle && slot->key.context == context) ||
+            !slot->key.handle) {
+            return slot->context_state;
+        }
+    }
 }
 
 /* `tally` is one that this thread has been given. */

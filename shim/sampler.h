@@ -14,6 +14,12 @@ static inline bool sampler_is_due(tally_t *tally)
     return --tally->countdown == 0;
 }
 
+/* Takes the place of sampler_is_due if that would be false. Otherwise it does nothing. */
+static inline bool sampler_passes_over(tally_t *tally)
+{
+    return tally->countdown != 1 && !sampler_is_due(tally);
+}
+
 /* How many launches this one stands for if it is timed, or 0 if it should not be. */
 float sampler_choose(tally_t *tally);
 

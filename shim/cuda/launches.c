@@ -105,7 +105,7 @@ RARE static void find_call_site(launch_t *launch)
 /* Member by member, because an initialiser of this size becomes a slow string instruction. */
 HOT void describe(launch_t *launch, const void *handle, shape_t shape, bool is_graph)
 {
-    launch->key = (launch_key_t){handle, NULL, shape, LOAD_RELAXED(&current_label), 0};
+    launch->key = launch_key_of(handle, NULL, shape, LOAD_RELAXED(&current_label));
     launch->tally = NULL;
     launch->context = NULL;
     launch->sample = NULL;

@@ -2,6 +2,8 @@
 
 #include "shim/level_zero/entry_points.h"
 
+const char KIND_MARKS[LIST + 1];
+
 static object_t *objects;
 
 /* Locked. */
@@ -46,7 +48,8 @@ void *handles_look_up(ze_handle_t handle, object_kind_t kind)
     HASH_FIND_PTR(objects, &handle, object);
     object = object && object->kind == kind ? object : NULL;
     if (object && remember) {
-        recorder_remember(&(launch_key_t){.handle = handle, .label = kind}, NULL, object);
+        recorder_remember(&(launch_key_t){.handle = handle, .context = &KIND_MARKS[kind]}, NULL,
+                          object);
     }
     shim_unlock();
     return object;

@@ -11,6 +11,9 @@
 
 typedef enum { DEVICE, MODULE, KERNEL, LIST } object_kind_t;
 
+/* Their addresses stand for the kinds in a thread's table. */
+extern const char KIND_MARKS[LIST + 1];
+
 /* The first member of each of the following. */
 typedef struct {
     UT_hash_handle hh;
@@ -67,11 +70,16 @@ bool handles_add(object_t *object, ze_handle_t handle, object_kind_t kind);
 /* NULL if there is none of that kind. Valid until the host destroys it. */
 void *handles_look_up(ze_handle_t handle, object_kind_t kind);
 
-/* The same, without a lock once this thread has met it. */
+/* The same without a lock, but NULL too if this thread has not looked it up lately. */
+HOT void *handles_remembered(ze_handle_t handle, object_kind_t kind)
+{
+    return recorder_find_state(handle, &KIND_MARKS[kind]);
+}
+
 HOT void *handles_find(ze_handle_t handle, object_kind_t kind)
 {
-    const known_launch_t *known = recorder_find(&(launch_key_t){.handle = handle, .label = kind});
-    return LIKELY(known) ? known->context_state : handles_look_up(handle, kind);
+    void *object = handles_remembered(handle, kind);
+    return LIKELY(object) ? object : handles_look_up(handle, kind);
 }
 
 /* Locked. The newest; `hh.prev` leads to the older ones. */

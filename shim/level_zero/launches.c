@@ -82,16 +82,10 @@ RARE static tally_t *meet(const launch_key_t *key, const function_t *function,
 }
 
 /* NULL if it is not recorded. The key has the function, which outlives the kernel's handle. */
-HOT tally_t *tally_of(const list_t *list, const appended_t *launch)
+static tally_t *tally_of(const list_t *list, const appended_t *launch)
 {
-    const uint32_t *grid = launch->shape.grid;
-    const uint32_t *block = launch->shape.block;
-    /* Member by member, for the reason that recorder_keys_equal gives. */
-    launch_key_t key = {launch->function,
-                        list->device,
-                        {{grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}},
-                        LOAD_RELAXED(&current_label),
-                        0};
+    launch_key_t key =
+        launch_key_of(launch->function, list->device, launch->shape, LOAD_RELAXED(&current_label));
     if (UNLIKELY(settings.captures & CAPTURE_CALLSITES) && launch->function->recorded) {
         key.call_site = call_sites_of_launch(launch->function, key.label);
     }
@@ -108,18 +102,40 @@ typedef struct {
 } append_t;
 
 /* A NULL `sizes` means the kernel's own, and a NULL `groups` that only the device knows them. */
-HOT void describe(append_t *append, list_t *list, const kernel_t *kernel,
-                  const ze_dimensions_t *groups, const ze_dimensions_t *sizes)
+HOT shape_t shape_of(const kernel_t *kernel, const ze_dimensions_t *groups,
+                     const ze_dimensions_t *sizes)
 {
-    append->list = list;
-    append->launch.function = LOAD_RELAXED(&kernel->function);
     const _Atomic uint32_t *own = kernel->group_size;
     groups = LIKELY(groups) ? groups : &(ze_dimensions_t){0};
-    append->launch.shape = (shape_t){{groups->x, groups->y, groups->z},
-                                     {sizes ? sizes->x : LOAD_RELAXED(&own[0]),
-                                      sizes ? sizes->y : LOAD_RELAXED(&own[1]),
-                                      sizes ? sizes->z : LOAD_RELAXED(&own[2])}};
-    if (LIKELY(list->is_immediate && !list->is_capturing)) {
+    return (shape_t){{groups->x, groups->y, groups->z},
+                     {sizes ? sizes->x : LOAD_RELAXED(&own[0]),
+                      sizes ? sizes->y : LOAD_RELAXED(&own[1]),
+                      sizes ? sizes->z : LOAD_RELAXED(&own[2])}};
+}
+
+/* The tally, if a count is all that this append needs. Nearly all are such, and this way keeps them
+ * in registers. */
+HOT tally_t *plain_tally(ze_handle_t list_handle, ze_handle_t kernel_handle,
+                         const ze_dimensions_t *groups, const ze_dimensions_t *sizes)
+{
+    const list_t *list = handles_remembered(list_handle, LIST);
+    const kernel_t *kernel = handles_remembered(kernel_handle, KERNEL);
+    if (UNLIKELY(!list || !kernel || !list->is_immediate || list->is_capturing ||
+                 settings.captures & CAPTURE_CALLSITES)) {
+        return NULL;
+    }
+    launch_key_t key = launch_key_of(LOAD_RELAXED(&kernel->function), list->device,
+                                     shape_of(kernel, groups, sizes), LOAD_RELAXED(&current_label));
+    const known_launch_t *known = recorder_find(&key);
+    return LIKELY(known && known->tally && sampler_passes_over(known->tally)) ? known->tally : NULL;
+}
+
+static void describe(append_t *append, list_t *list, const kernel_t *kernel,
+                     const ze_dimensions_t *groups, const ze_dimensions_t *sizes)
+{
+    append->list = list;
+    append->launch = (appended_t){LOAD_RELAXED(&kernel->function), shape_of(kernel, groups, sizes)};
+    if (list->is_immediate && !list->is_capturing) {
         append->tally = tally_of(list, &append->launch);
     }
 }
@@ -142,25 +158,24 @@ RARE static void describe_late(append_t *append, ze_handle_t list, ze_handle_t k
     }
 }
 
-HOT void begin(append_t *append, ze_handle_t list, ze_handle_t kernel,
-               const ze_dimensions_t *groups, const ze_dimensions_t *sizes, ze_handle_t *event)
+static append_t begin(ze_handle_t list, ze_handle_t kernel, const ze_dimensions_t *groups,
+                      const ze_dimensions_t *sizes, ze_handle_t *event)
 {
-    append->list = NULL;
-    append->tally = NULL;
-    append->loan = NULL;
+    append_t append = {0};
     list_t *known_list = handles_find(list, LIST);
     const kernel_t *known_kernel = handles_find(kernel, KERNEL);
-    if (LIKELY(known_list && known_kernel)) {
-        describe(append, known_list, known_kernel, groups, sizes);
+    if (known_list && known_kernel) {
+        describe(&append, known_list, known_kernel, groups, sizes);
     }
-    if (LIKELY(append->tally) && UNLIKELY(sampler_is_due(append->tally))) {
-        append->loan = timing_lend(append->list, append->tally, event);
+    if (append.tally && sampler_is_due(append.tally)) {
+        append.loan = timing_lend(append.list, append.tally, event);
     }
+    return append;
 }
 
-HOT void count_append(const append_t *append)
+static void count_append(const append_t *append)
 {
-    if (LIKELY(append->tally)) {
+    if (append->tally) {
         recorder_count(append->tally);
     } else if (append->list && !append->list->is_immediate && !append->list->is_capturing) {
         buffer_append(&append->list->appended, &append->launch, sizeof append->launch);
@@ -169,14 +184,21 @@ HOT void count_append(const append_t *append)
 
 /* The body of a handler that has `list`, `kernel` and `event`. */
 #define APPEND(handler, groups, sizes)                                                             \
-    append_t append;                                                                               \
-    begin(&append, list, kernel, groups, sizes, &event);                                           \
+    tally_t *plain = plain_tally(list, kernel, groups, sizes);                                     \
+    if (LIKELY(plain)) {                                                                           \
+        int result = FORWARD(handler);                                                             \
+        if (LIKELY(result == ZE_SUCCESS)) {                                                        \
+            recorder_count(plain);                                                                 \
+        }                                                                                          \
+        return result;                                                                             \
+    }                                                                                              \
+    append_t append = begin(list, kernel, groups, sizes, &event);                                  \
     int result = FORWARD(handler);                                                                 \
-    if (UNLIKELY(append.loan)) {                                                                   \
+    if (append.loan) {                                                                             \
         timing_settle(append.loan, result == ZE_SUCCESS);                                          \
     }                                                                                              \
-    if (LIKELY(result == ZE_SUCCESS)) {                                                            \
-        if (UNLIKELY(!append.list)) {                                                              \
+    if (result == ZE_SUCCESS) {                                                                    \
+        if (!append.list) {                                                                        \
             describe_late(&append, list, kernel, groups, sizes);                                   \
         }                                                                                          \
         count_append(&append);                                                                     \

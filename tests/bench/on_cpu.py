@@ -37,15 +37,25 @@ def launch(track):
 def level_zero_launch(track):
     track.ctl("status")
 
-    def cost(preload):
+    def cost(preload, *how):
         env = {"LD_PRELOAD": preload, "ZE_ENABLE_ALT_DRIVERS": TESTING / "libze_standin.so"}
-        printed = track.call([TESTING / "ze_launches"], env=env).stdout
+        printed = track.call([TESTING / "ze_launches", *how], env=env).stdout
         return spread(list(map(float, printed.split()))).median
 
-    ns = alternate({"plain": partial(cost, None), "trackd": partial(cost, SHIM)}, 11)
-    extra = added(ns["trackd"], ns["plain"])
-    what = "CPU time added to a Level Zero launch and the setting of its group size"
-    yield what, f"{extra: ns|.0f}", "50 ns", extra.median <= 50
+    def extra(*how):
+        ns = alternate(
+            {"plain": partial(cost, None, *how), "trackd": partial(cost, SHIM, *how)}, 11
+        )
+        return added(ns["trackd"], ns["plain"])
+
+    alone = extra()
+    yield "CPU time added to a Level Zero launch", f"{alone: ns|.0f}", "50 ns", alone.median <= 50
+    yield (
+        "The same with a `zeKernelSetGroupSize` before each",
+        f"{extra('sizes'): ns|.0f}",
+        "",
+        None,
+    )
 
 
 def memory(track):

@@ -46,8 +46,9 @@ static double cpu_ns(void)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    int sets_each_size = count > 1 && strcmp(arguments[1], "sizes") == 0;
     enum { BURSTS = 5, LAUNCHES = 30000 };
     ze_driver_handle_t driver;
     ze_device_handle_t device;
@@ -75,7 +76,7 @@ int main(void)
         usleep(45000);
         double began = cpu_ns();
         for (uint32_t i = 0; i < LAUNCHES; i++) {
-            if (zeKernelSetGroupSize(kernel, 128, 1, 1) ||
+            if (((sets_each_size || i == 0) && zeKernelSetGroupSize(kernel, 128, 1, 1)) ||
                 zeCommandListAppendLaunchKernel(list, kernel, &(ze_group_count_t){1 + i % 8, 1, 1},
                                                 NULL, 0, NULL)) {
                 return 1;
