@@ -100,12 +100,26 @@ static void add_stages(totals_t *totals, const attempt_t *attempt)
     }
 }
 
+/* MLIR lists a pipeline that a pass has run as if it came after that pass, whose time includes it.
+ */
+static bool is_inside_a_pass(const char *name, const char *name_before)
+{
+    return strcmp(name, "'any' Pipeline") == 0 ||
+           (strstr(name, "' Pipeline") && strncmp(name_before, "Inliner", strlen("Inliner")) == 0);
+}
+
 /* Each pass has its own time, without that of the passes inside it. */
 static void add_passes(totals_t *totals, const attempt_t *attempt)
 {
     const Track__Compile *compile = attempt->compile;
+    const char *outer_name = "";
+    bool is_counted = false;
     for (size_t i = 0; compile && i < compile->n_passes; i++) {
         const Track__Pass *pass = compile->passes[i];
+        if (pass->depth <= 1) {
+            is_counted = pass->depth == 1 && !is_inside_a_pass(pass->name, outer_name);
+            outer_name = pass->name;
+        }
         uint64_t ns = pass->duration_ns;
         for (size_t j = i + 1; j < compile->n_passes && compile->passes[j]->depth > pass->depth;
              j++) {
@@ -113,7 +127,7 @@ static void add_passes(totals_t *totals, const attempt_t *attempt)
                 compile->passes[j]->depth == pass->depth + 1 ? compile->passes[j]->duration_ns : 0;
             ns -= inner_ns < ns ? inner_ns : ns;
         }
-        if (pass->depth > 0) {
+        if (is_counted) {
             add_part(totals, attempt, (part_t){pass->stage, pass->name, KNOWN(ns)});
         }
     }

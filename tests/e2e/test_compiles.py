@@ -74,6 +74,8 @@ def test_passes_are_timed_with_the_same_ids_and_the_same_stderr(track, version):
     passes = {(r["stage"], r["pass"]): r for r in track.rows("compiles", "--by", "stage,pass")}
     assert passes["ttgir", "TritonGPUCoalesce"]["compiles"] == 4
     assert passes["ttir", "TritonCombineOps"]["compiles"] == 5
+    assert not {("ttgir", "'any' Pipeline"), ("ttir", "'tt.func' Pipeline")} & set(passes)
+    assert {("ttir", "Inliner"), ("ttir", "InlinerPass")} & set(passes)  # which ran the second
     assert passes["ptx", "NVPTX Assembly Printer"]["compile_ns"] > 0
     assert passes["amdgcn", "AMDGPU Assembly Printer"]["compile_ns"] > 0
     stages = {row["stage"]: row["compile_ns"] for row in track.rows("compiles", "--by", "stage")}
