@@ -100,7 +100,7 @@ def compile_time(track):
             return time.perf_counter() - began
         ways = {"trackd": triton.compile, "plain": triton.compile.__wrapped__}
         jobs = {name: lambda way=way: timed(way) for name, way in ways.items()}
-        print(json.dumps(alternate(jobs, 200)))
+        print(json.dumps(alternate(jobs, 400)))
     """
     path = f"{track.env['PYTHONPATH']}:{Path(__file__).parent}"
     for always in ("1", "0"):
