@@ -7,12 +7,14 @@ address. What it does not know is described by its type alone.
 from __future__ import annotations
 
 import enum
+import functools
 import json
 import math
 import types
 from collections.abc import Mapping
 from typing import Any
 
+from _track_probe import wire
 from _track_probe.wire import Message
 
 TEXT_MAX = 256
@@ -115,5 +117,26 @@ def describe(name: str, value: object) -> Message:
     }
 
 
-def describe_all(named: Mapping[Any, object]) -> list[Message]:
-    return [describe(short_text(str(name)), value) for name, value in named.items()]
+def encode(name: object, value: object) -> bytes:
+    return wire.encode("Value", describe(short_text(str(name)), value))
+
+
+# A compile has some thirty options, nearly all the same as the last one's.
+encode_plain = functools.lru_cache(maxsize=256, typed=True)(encode)
+
+
+def is_plain(value: object) -> bool:
+    """Whether it is small, never changes, and equals only what is described as it is."""
+    if type(value) is tuple:
+        return len(value) <= ITEMS_MAX and all(type(v) is str and is_plain(v) for v in value)
+    if type(value) is str:
+        return len(value) <= TEXT_MAX
+    return value is None or type(value) is bool or type(value) is int
+
+
+def describe_all(named: Mapping[Any, object]) -> list[bytes]:
+    """Encoded Value messages."""
+    return [
+        (encode_plain if is_plain(name) and is_plain(value) else encode)(name, value)
+        for name, value in named.items()
+    ]
