@@ -166,6 +166,8 @@ def test_a_comparison_shows_both_runs_and_keeps_its_gate(report, track):
     assert "async_copy" not in report.page.locator(".right .code").text_content()
     report.view("kernels")
     assert {label.partition("/")[0] for label in report.column("Label")} == {"before", "after"}
+    report.view("variants")  # of 12 compiles
+    assert ("9 rows" in report.text(), len(report.column("Variant"))) == (True, 9)
     assert "only with --format html" in track.refusal(
         "compare", "before", "after", "-o", "x", status=2
     )

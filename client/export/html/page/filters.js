@@ -37,19 +37,21 @@ function hasWords(row, words) {
   return words.every((word) => row.searched.includes(word));
 }
 
-// `rowsOf(rank)` gives the rows of a rank, or of ALL. `show` gets those that are chosen.
-export function filterBar(rowsOf, show) {
+// `rowsOf(rank)` gives the rows of a rank, or of ALL. `show` gets those that are chosen, after
+// `merge`.
+export function filterBar(rowsOf, show, merge = (rows) => rows) {
   const chosen = { words: [], session: ALL, label: ALL, rank: ALL };
   const tally = html("span", { class: "faint", role: "status" });
   const choose = (what, value) => {
     chosen[what] = value;
     const { words, session, label, rank } = chosen;
-    const rows = rowsOf(rank).filter(
+    const passing = rowsOf(rank).filter(
       (row) =>
         (session === ALL || row.session === session) &&
         (label === ALL || `${row.label}/`.startsWith(`${label}/`)) &&
         (words.length === 0 || hasWords(row, words)),
     );
+    const rows = merge(passing);
     tally.textContent = `${count(rows.length)} ${rows.length === 1 ? "row" : "rows"}`;
     show(rows);
   };

@@ -24,8 +24,8 @@ function variantList() {
   ]);
   const rowsOf = (rank) =>
     readTable("compiles").filter((row) => row.variant && (rank === ALL || row.rank === rank));
-  const show = (rows) => table.show([...new Set(rows.map((row) => variantsById.get(row.variant)))]);
-  return [filterBar(rowsOf, show), table.node];
+  const merge = (rows) => [...new Set(rows.map((row) => variantsById.get(row.variant)))];
+  return [filterBar(rowsOf, table.show, merge), table.node];
 }
 
 function variantFacts(variant) {
