@@ -1,6 +1,7 @@
 #include "daemon/query/selection.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <string.h>
 #include <uthash.h>
 #include <utlist.h>
@@ -16,9 +17,10 @@ typedef struct {
     query_t *query;
     session_t *sessions;
     size_t count;
-    bool narrowed;    /* by tags or times */
-    bool takes_every; /* not only the latest of each label */
-    bool passed_over; /* a session that matched is no baseline */
+    bool narrowed;       /* by tags or times */
+    bool takes_every;    /* not only the latest of each label */
+    bool passed_over;    /* a session that matched is no baseline */
+    uint64_t too_recent; /* the most sessions of one label that a ~N has stepped over */
 } catalog_t;
 
 /* LABEL[@KEY=VALUE]...[~BACK[..FURTHEST]] */
@@ -210,11 +212,16 @@ static bool take_by_label(catalog_t *catalog, const reference_t *reference)
             const char *label = session->stored->labels[i];
             bool matches = passes(filter, label);
             bool may_match_below = filter->is_glob || is_at_or_below(filter->pattern, label);
-            if ((matches || may_match_below) &&
-                is_of_age(catalog, session, reference, age_of(&ages, label, &query->arena)) &&
+            if (!matches && !may_match_below) {
+                continue;
+            }
+            label_age_t *age = age_of(&ages, label, &query->arena);
+            if (is_of_age(catalog, session, reference, age) &&
                 (matches || has_inner_label(query, session, filter, NULL))) {
                 take(catalog, session, filter);
                 found = true;
+            } else if (matches && age->seen <= reference->back && age->seen > catalog->too_recent) {
+                catalog->too_recent = age->seen;
             }
         }
     }
@@ -288,6 +295,7 @@ static void parse_reference(const char *text, reference_t *reference, arena_t *a
 
 static bool take_reference(catalog_t *catalog, const char *text)
 {
+    catalog->too_recent = 0;
     if (take_by_label(catalog, &(reference_t){.filter.pattern = text}) ||
         take_by_id(catalog, text, false)) {
         return true;
@@ -334,6 +342,13 @@ static bool fail_to_match(catalog_t *catalog, const char *what, const char *want
             "baseline; to use one, give its id from trackctl sessions",
             what);
     }
+    if (catalog->too_recent > 0) {
+        return FAIL(
+            &query->failure,
+            "no session in the store %s matches %s, since that label goes back only to ~%" PRIu64
+            "; record another run, or see trackctl sessions",
+            store, what, catalog->too_recent - 1);
+    }
     nearest_t nearest = {.wanted = wanted};
     bool looked_inside = false;
     for (session_t *session = catalog->sessions; session < catalog->sessions + catalog->count;
@@ -365,6 +380,7 @@ static bool take_named(catalog_t *catalog)
     }
     for (size_t i = 0; i < selection->n_sessions; i++) {
         const char *id = selection->sessions[i];
+        catalog->too_recent = 0;
         if (!take_by_id(catalog, id, false) && !take_by_id(catalog, id, true)) {
             return fail_to_match(catalog, arena_printf(arena, "the id '%.200s'%s", id, also), id);
         }

@@ -120,7 +120,7 @@ def test_two_labels_of_one_session(track):
     [
         ("a", 2, "takes A B"),
         ("a a", 1, "LABEL~1"),
-        ("a~1 a", 1, "no session"),
+        ("a~1 a", 1, "goes back only to ~0; record another run"),
         ("a a --metric speed", 2, "device, compile, size"),
         ("a a --fail-above nan", 2, "a percentage"),
         ("a a --format xml", 2, "csv, markdown"),
