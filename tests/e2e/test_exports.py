@@ -1,5 +1,6 @@
 """Exports, each read by the program that it is for."""
 
+import contextlib
 import gzip
 import json
 import os
@@ -274,7 +275,10 @@ def test_progress_is_shown_on_a_terminal_alone(track):
     command = [TRACKCTL, "export", "--format=csv", "-o", track.root / "rows.csv"]
     subprocess.run(command, env=track.environment(), stderr=ours, check=True)
     os.close(ours)
-    shown = os.read(terminal, 65536).decode()
+    shown = ""
+    with contextlib.suppress(OSError):  # how a terminal says that nothing more will come
+        while piece := os.read(terminal, 65536):
+            shown += piece.decode()
     os.close(terminal)
     assert "\rtrackctl: exporting rows: " in shown
     assert "  \rsession " in shown

@@ -1,7 +1,7 @@
 """Retention by size and by age."""
 
 import pytest
-from harness import anonymous_kb, finish, reach, wait_until
+from harness import anonymous_kb, finish, reach, resume, wait_until
 
 ROWS = "grids=1000" + "".join(f" kernel=k{i} launch=1000" for i in range(8))
 TIMELINE = "kernel=k grids=7" + " launch=30000 sleep=45" * 40
@@ -63,8 +63,16 @@ def test_a_store_full_of_pinned_sessions_refuses_and_resumes_with_nothing_lost(t
     runs = 0
     while status(track)["health"] == "ok":
         runs += 1
-        track.workload(ROWS, "--quiet")
+        # Pinned while it runs: once it has ended, it may go at any moment.
+        job = track.start_workload(f"kernel=first launch=1 pause=a {ROWS}", "--quiet")
+        reach(job, "a")
+        wait_until(
+            lambda runs=runs: len(labels(track)) == runs or status(track)["health"] != "ok",
+            "it is stored or refused",
+        )
         track.ctl("pin", "--all")
+        resume(job)
+        finish(job)
     assert "unpin some, or raise max-size" in track.workload("kernel=last launch=3").stderr
     assert "is pinned" in track.ctl("delete", "--all", status=1).stderr
     assert status(track)["evicted_sessions"] == 0
