@@ -41,17 +41,14 @@ static uint64_t time_of(uint64_t entry, reading_t now, double ns_per_tick)
     return from_a_core_ahead ? now.ns : now.ns - (uint64_t)((double)age * ns_per_tick);
 }
 
-/* Lends `run` columns that last until the next call. False when out of memory. */
+/* Lends `run` columns that last until the next call. False if the clock has not moved. */
 static bool fill_columns(const ring_t *ring, uint64_t from, size_t count, Track__TimelineRun *run)
 {
-    static buffer_t row_column;
-    static buffer_t delta_column;
-    buffer_clear(&row_column);
-    buffer_clear(&delta_column);
-    uint32_t *rows = buffer_extend(&row_column, count * sizeof *rows);
-    uint64_t *deltas = buffer_extend(&delta_column, count * sizeof *deltas);
+    /* Not on the heap: no lock is held here, so a fork could leave its child half of a realloc. */
+    static uint32_t rows[RING_ENTRIES];
+    static uint64_t deltas[RING_ENTRIES];
     reading_t now = read_clocks();
-    if (!rows || !deltas || now.ticks <= first_reading.ticks) {
+    if (now.ticks <= first_reading.ticks) {
         return false;
     }
     double ns_per_tick =
@@ -65,8 +62,9 @@ static bool fill_columns(const ring_t *ring, uint64_t from, size_t count, Track_
         deltas[i] = units > previous ? units - previous : 0;
         previous += deltas[i];
     }
-    LEND_ARRAY(run, rows, &row_column);
-    LEND_ARRAY(run, deltas, &delta_column);
+    run->rows = rows;
+    run->deltas = deltas;
+    run->n_rows = run->n_deltas = count;
     return true;
 }
 

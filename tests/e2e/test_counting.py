@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from driver_cases import *  # noqa: F403
-from harness import TESTING, finish, reach, resume
+from harness import SHIM, TESTING, WORKLOAD, finish, reach, resume, wait_until
 
 
 def test_counts_are_exact_with_8_threads_and_across_fork(track):
@@ -12,6 +12,20 @@ def test_counts_are_exact_with_8_threads_and_across_fork(track):
     assert track.counts() == {"k": 7 + 8 * 20000 + 2 * 8 * 1000}
     session = track.session()
     assert (session["processes"], session["state"], session["dropped"]) == (2, "ended", 0)
+
+
+@pytest.mark.unsanitized
+def test_a_fork_while_the_sender_grows_a_buffer_leaves_the_child_sound(track):
+    track.ctl("status")
+    steps = "kernel=k launch=100 pause=a launch=30000 fork launch=30000"
+    env = {"LD_PRELOAD": f"{TESTING / 'libslow_realloc.so'}:{SHIM}", "TRACK_TIMING": "off"}
+    job = track.start([WORKLOAD, *steps.split()], env=env)
+    reach(job, "a")
+    wait_until(lambda: [s["launches"] for s in track.rows("sessions")] == [100], "it has sent")
+    (track.root / "armed").touch()
+    resume(job)
+    finish(job)
+    assert track.counts() == {"k": 90_100}
 
 
 @pytest.mark.parametrize("by_signal", [None, signal.SIGKILL])
