@@ -97,8 +97,8 @@ HOT const known_launch_t *recorder_find(const launch_key_t *key)
     return LIKELY(slot->key.handle) ? slot : NULL;
 }
 
-/* The same in half the time, for the `context_state` of a key that has only a handle and a context.
- * No launch may have that context. */
+/* The `context_state` of a key that has only a handle and a context, found by those two alone. No
+ * launch may have that context. */
 HOT void *recorder_find_state(const void *handle, const void *context)
 {
     const recorder_t *recorder = own_recorder;
