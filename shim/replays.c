@@ -119,7 +119,9 @@ bool replays_row(const replay_t *replay, row_key_t key, row_t **row)
     if (!found) {
         return false;
     }
-    found->collective = replay->collective;
+    if (replay->collective && !found->collective) {
+        found->collective = true;
+    }
     for (; found->nodes_added < replay->count; found->nodes_added++) {
         const replay_kernel_t *kernel = &replay->kernels[found->nodes_added];
         if (!rows_add_node(found, kernel->function->number, kernel->shape, kernel->launches)) {

@@ -44,7 +44,7 @@ struct row {
     UT_hash_handle hh;
     row_key_t key;
     uint32_t number;
-    bool collective;
+    bool collective; /* written once, with the row: launches read it without the lock */
     uint32_t nodes_added;       /* for a replay */
     _Atomic uint32_t samples;   /* taken or under way */
     _Atomic uint64_t recent_ns; /* a moving average of its samples */

@@ -55,7 +55,7 @@ static void remember(launch_t *launch, const function_t *function)
         key.shape = launch->key.shape;
         row = rows_intern(key);
         has_room = row != NULL;
-        if (row && function->collective) {
+        if (row && function->collective && !row->collective) {
             row->collective = true;
         }
     }
