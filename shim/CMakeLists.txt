@@ -2,7 +2,7 @@ file(GLOB probe_files CONFIGURE_DEPENDS triton/*.py triton/_track_probe/*.py)
 set_source_files_properties(triton/sources.S PROPERTIES OBJECT_DEPENDS "${probe_files}")
 
 add_library(track SHARED
-  background.c binaries.c call_sites.c channel.c dlsym_entry.S exit_hooks.c functions.c guest.c
+  background.c binaries.c call_sites.c channel.c dlsym_entry.S exit_hooks.c fork_guard.c functions.c guest.c
   imports.c journal.c labels.c lifecycle.c outbox.c recorder.c replays.c rows.c sampler.c
   routes.c self_report.c sender.c settings.c symbols.c timeline.c
   cuda/calibration.c cuda/collector.c cuda/contexts.c cuda/driver.c cuda/gate.c cuda/graphs.c

@@ -1,49 +1,48 @@
 #include "shim/background.h"
 
-#include <limits.h>
-#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "proto/system.h"
+#include "shim/fork_guard.h"
+#include "shim/futex.h"
 
 enum { QUIET_ROUNDS_BEFORE_SLEEP = 100 };
 static const uint64_t FOREVER_NS = UINT64_C(86400) * NS_PER_S;
 
-static void wait_for_change(_Atomic uint32_t *word, uint32_t seen, uint64_t timeout_ns)
+static bool run_round(const background_t *self, bool awaited)
 {
-    struct timespec timeout = {(time_t)(timeout_ns / NS_PER_S), (long)(timeout_ns % NS_PER_S)};
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, seen, &timeout, NULL, 0);
-}
-
-static void announce_change(_Atomic uint32_t *word)
-{
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    if (self->never_allocates) {
+        return self->round(awaited);
+    }
+    fork_guard_enter();
+    bool busy = self->round(awaited);
+    fork_guard_leave();
+    return busy;
 }
 
 static void *run(void *argument)
 {
     background_t *self = argument;
     prctl(PR_SET_NAME, self->name);
+    fork_guard_release_reserved();
     uint32_t nudges_seen = 0;
     for (unsigned quiet_rounds = 0;;) {
         uint32_t requested = self->rounds_requested;
         uint32_t nudges = self->nudges;
         bool awaited = requested != self->rounds_done;
-        bool busy = self->round(awaited) || nudges != nudges_seen;
+        bool busy = run_round(self, awaited) || nudges != nudges_seen;
         nudges_seen = nudges;
         if (awaited) {
             self->rounds_done = requested;
-            announce_change(&self->rounds_done);
+            futex_wake_all(&self->rounds_done);
         }
         quiet_rounds = busy ? 0 : quiet_rounds + 1;
         self->asleep = quiet_rounds >= QUIET_ROUNDS_BEFORE_SLEEP;
         /* A nudge from now on sees `asleep`; an earlier one is seen here. */
         bool sleep = self->asleep && self->nudges == nudges;
-        wait_for_change(&self->rounds_requested, requested, sleep ? FOREVER_NS : self->period_ns);
+        futex_wait(&self->rounds_requested, requested, sleep ? FOREVER_NS : self->period_ns);
         self->asleep = false;
     }
     return NULL;
@@ -59,11 +58,13 @@ bool background_start(background_t *background)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &host_mask);
     pthread_t thread;
+    fork_guard_reserve();
     bool started = pthread_create(&thread, NULL, run, background) == 0;
     pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
     if (started) {
         pthread_detach(thread);
     } else {
+        fork_guard_release_reserved();
         debug_log("cannot start the thread %s", background->name);
         background->started = false;
     }
@@ -73,7 +74,7 @@ bool background_start(background_t *background)
 static uint32_t request_round(background_t *background)
 {
     uint32_t round = ++background->rounds_requested;
-    announce_change(&background->rounds_requested);
+    futex_wake_all(&background->rounds_requested);
     return round;
 }
 
@@ -100,7 +101,7 @@ bool background_await_round(background_t *background, uint64_t deadline_ns)
         if (now >= deadline_ns) {
             return false;
         }
-        wait_for_change(&background->rounds_done, done, deadline_ns - now);
+        futex_wait(&background->rounds_done, done, deadline_ns - now);
     }
 }
 

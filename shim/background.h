@@ -10,6 +10,7 @@ typedef struct {
     /* `awaited` says that someone waits for this round. It returns whether work remains; after
      * many rounds without any, the thread sleeps until background_keep_awake. */
     bool (*round)(bool awaited);
+    bool never_allocates; /* so its rounds go on during a fork: see fork_guard.h */
 
     _Atomic bool started;
     _Atomic bool asleep;

@@ -9,6 +9,7 @@
 #include "proto/frame.h"
 #include "proto/location.h"
 #include "proto/system.h"
+#include "shim/fork_guard.h"
 #include "shim/guest.h"
 
 /* Out of the way of programs that expect to get, or to own, the low numbers. */
@@ -119,5 +120,7 @@ uint64_t channel_read_acks(channel_t *channel)
 void channel_wait(const channel_t *channel, bool to_send, uint64_t timeout_ns)
 {
     struct pollfd wanted = {.fd = channel->fd, .events = to_send ? POLLIN | POLLOUT : POLLIN};
+    bool was_inside = fork_guard_suspend();
     poll(&wanted, 1, (int)(timeout_ns / NS_PER_MS) + 1);
+    fork_guard_resume(was_inside);
 }

@@ -8,6 +8,7 @@
 #include "shim/call_sites.h"
 #include "shim/cuda/backend.h"
 #include "shim/exit_hooks.h"
+#include "shim/fork_guard.h"
 #include "shim/journal.h"
 #include "shim/level_zero/backend.h"
 #include "shim/recorder.h"
@@ -40,10 +41,27 @@ static void report_exit(int status, void *unused)
     lifecycle_report_ending(TRACK__ENDING__HOW__EXITED, status);
 }
 
+static void before_fork(void)
+{
+    int host_errno = errno;
+    fork_guard_before_fork();
+    shim_lock();
+    errno = host_errno;
+}
+
+static void resume_in_parent(void)
+{
+    int host_errno = errno;
+    shim_unlock();
+    fork_guard_after_fork_in_parent();
+    errno = host_errno;
+}
+
 static void become_child(void)
 {
     int host_errno = errno;
     recorded_pid = getpid();
+    fork_guard_after_fork_in_child();
     journal_reset_in_child();
     rows_reset_in_child();
     call_sites_reset_in_child();
@@ -62,7 +80,7 @@ static void start_once(void)
     settings_read();
     timeline_start_clock();
     exit_hooks_resolve();
-    pthread_atfork(shim_lock, shim_unlock, become_child);
+    pthread_atfork(before_fork, resume_in_parent, become_child);
     /* Registered before main, it runs after the host's own handlers and destructors. */
     on_exit(report_exit, NULL);
     errno = host_errno;

@@ -44,7 +44,6 @@ static uint64_t time_of(uint64_t entry, reading_t now, double ns_per_tick)
 /* Lends `run` columns that last until the next call. False if the clock has not moved. */
 static bool fill_columns(const ring_t *ring, uint64_t from, size_t count, Track__TimelineRun *run)
 {
-    /* Not on the heap: no lock is held here, so a fork could leave its child half of a realloc. */
     static uint32_t rows[RING_ENTRIES];
     static uint64_t deltas[RING_ENTRIES];
     reading_t now = read_clocks();

@@ -31,7 +31,7 @@ target_link_libraries(workload PRIVATE standin Threads::Threads)
 add_library(plugin SHARED programs/plugin.c)
 target_link_libraries(plugin PRIVATE standin)
 add_library(interposer SHARED programs/interposer.c)
-add_library(slow_realloc SHARED programs/slow_realloc.c)
+add_library(unsafe_malloc SHARED programs/unsafe_malloc.c)
 
 require_library(ze_loader libze_loader.so libze-dev)
 add_library(ze_standin SHARED standin/level_zero.c)

@@ -30,8 +30,10 @@ static bool watch_gates(bool awaited)
     return any_closed;
 }
 
-static background_t watchdog = {
-    .name = "track-watchdog", .period_ns = 2 * NS_PER_MS, .round = watch_gates};
+static background_t watchdog = {.name = "track-watchdog",
+                                .period_ns = 2 * NS_PER_MS,
+                                .round = watch_gates,
+                                .never_allocates = true};
 
 gate_t *gate_new(void)
 {

@@ -15,17 +15,11 @@ def test_counts_are_exact_with_8_threads_and_across_fork(track):
 
 
 @pytest.mark.unsanitized
-def test_a_fork_while_the_sender_grows_a_buffer_leaves_the_child_sound(track):
+def test_no_thread_of_the_shim_is_in_the_allocator_at_a_fork(track):
     track.ctl("status")
-    steps = "kernel=k launch=100 pause=a launch=30000 fork launch=30000"
-    env = {"LD_PRELOAD": f"{TESTING / 'libslow_realloc.so'}:{SHIM}", "TRACK_TIMING": "off"}
-    job = track.start([WORKLOAD, *steps.split()], env=env)
-    reach(job, "a")
-    wait_until(lambda: [s["launches"] for s in track.rows("sessions")] == [100], "it has sent")
-    (track.root / "armed").touch()
-    resume(job)
-    finish(job)
-    assert track.counts() == {"k": 90_100}
+    env = {"LD_PRELOAD": f"{SHIM}:{TESTING / 'libunsafe_malloc.so'}"}
+    track.call([WORKLOAD, "kernel=k", "forks=40"], env=env)
+    assert track.counts() == {"k": 40 * 101}
 
 
 @pytest.mark.parametrize("by_signal", [None, signal.SIGKILL])

@@ -149,6 +149,20 @@ static void fork_and_wait(const char *unused)
     require(child == 0 || (waitpid(child, &status, 0) == child && status == 0), "the child");
 }
 
+/* Each child launches once, and exits. */
+static void fork_many(const char *count)
+{
+    for (long i = 0; i < number(count); i++) {
+        launch("100");
+        pid_t parent = getpid();
+        fork_and_wait(NULL);
+        if (getpid() != parent) {
+            launch("1");
+            exit(0);
+        }
+    }
+}
+
 static void vfork_and_exec(const char *program)
 {
     pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork): under test
@@ -262,6 +276,7 @@ static const struct {
     {"threads", set_threads},
     {"grids", set_grids},
     {"fork", fork_and_wait},
+    {"forks", fork_many},
     {"vfork", vfork_and_exec},
     {"exec", exec},
     {"churn", start_changing_environment},
