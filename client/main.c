@@ -1,8 +1,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "client/command.h"
-#include "client/report.h"
+#include "client/cli/command.h"
+#include "client/output/messages.h"
 
 static void print_help(void)
 {

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "daemon/log.h"
-#include "daemon/server.h"
-#include "proto/system.h"
+#include "daemon/config/log.h"
+#include "daemon/server/server.h"
+#include "proto/base/system.h"
 
 enum { EXIT_USAGE = 2, FLAGS_MAX = 32, SETTINGS_FILE_MAX_SIZE = 1 << 20 };
 

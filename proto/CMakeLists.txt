@@ -9,8 +9,7 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS ${schemas})
 
-add_library(track_proto STATIC ${generated_sources}
-  arena.c buffer.c failure.c frame.c launchers.c lists.c location.c problems.c process_identity.c
-  sketch.c spool.c system.c text.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(track_proto STATIC ${generated_sources} ${sources})
 target_include_directories(track_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(track_proto PUBLIC ${LIBRARY_protobuf-c})

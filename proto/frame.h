@@ -2,8 +2,8 @@
 #ifndef TRACK_PROTO_FRAME_H
 #define TRACK_PROTO_FRAME_H
 
-#include "proto/buffer.h"
-#include "proto/failure.h"
+#include "proto/base/buffer.h"
+#include "proto/base/failure.h"
 #include "wire.pb-c.h"
 
 enum {

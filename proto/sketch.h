@@ -5,7 +5,7 @@
 #ifndef TRACK_PROTO_SKETCH_H
 #define TRACK_PROTO_SKETCH_H
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 #include "stored.pb-c.h"
 
 enum { SKETCH_MAPPING = 1 };

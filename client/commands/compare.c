@@ -3,9 +3,9 @@
 #include "client/commands/listing.h"
 #include "client/compare/gate.h"
 #include "client/compare/tables.h"
+#include "client/daemon/daemon.h"
 #include "client/export/html/report.h"
-#include "client/link/daemon.h"
-#include "client/report.h"
+#include "client/output/messages.h"
 
 enum { ROWS_IN_A_TABLE = 20 };
 

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/command.h"
-#include "client/installation.h"
-#include "client/report.h"
+#include "client/cli/command.h"
+#include "client/daemon/installation.h"
+#include "client/output/messages.h"
 
 static int run_env(arguments_t *arguments)
 {

@@ -2,7 +2,7 @@
 
 #include "client/commands/listing.h"
 #include "client/export/exports.h"
-#include "client/report.h"
+#include "client/output/messages.h"
 
 const export_format_t EXPORT_FORMATS[] = {
     {"html", export_html},

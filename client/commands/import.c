@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "client/commands/listing.h"
-#include "client/link/daemon.h"
-#include "client/records/handover.h"
-#include "client/records/upload.h"
-#include "client/report.h"
+#include "client/daemon/daemon.h"
+#include "client/daemon/handover.h"
+#include "client/daemon/upload.h"
+#include "client/output/messages.h"
 
 typedef struct {
     upload_t upload;

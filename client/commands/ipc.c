@@ -1,9 +1,9 @@
 #include <sys/stat.h>
 
-#include "client/command.h"
+#include "client/cli/command.h"
+#include "client/cycles/merge.h"
 #include "client/export/destination.h"
-#include "client/ipc/merge.h"
-#include "client/report.h"
+#include "client/output/messages.h"
 
 static bool check_file(const char *option, const char *path, const char *output, failure_t *failure)
 {

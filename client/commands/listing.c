@@ -1,9 +1,9 @@
 #include "client/commands/listing.h"
 
-#include "client/link/daemon.h"
+#include "client/daemon/daemon.h"
 #include "client/output/lines.h"
+#include "client/output/messages.h"
 #include "client/output/units.h"
-#include "client/report.h"
 
 enum { SESSIONS_NAMED_MAX = 5, NOTES_MAX = 20 };
 

@@ -2,7 +2,7 @@
 #ifndef TRACK_CLIENT_COMMANDS_LISTING_H
 #define TRACK_CLIENT_COMMANDS_LISTING_H
 
-#include "client/command.h"
+#include "client/cli/command.h"
 
 enum { TABLE_ROWS_BY_DEFAULT = 40 };
 

@@ -2,17 +2,17 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "client/command.h"
+#include "client/cli/command.h"
+#include "client/daemon/daemon.h"
+#include "client/daemon/installation.h"
 #include "client/export/exports.h"
-#include "client/installation.h"
-#include "client/link/daemon.h"
-#include "client/report.h"
+#include "client/output/messages.h"
 #include "client/run/cold_caches.h"
 #include "client/run/recording.h"
 #include "client/run/summary.h"
 #include "client/run/workload.h"
-#include "proto/launchers.h"
-#include "proto/spool.h"
+#include "proto/env/launchers.h"
+#include "proto/env/spool.h"
 
 /* trackctl is a process of the session too: it alone knows how the command ended. */
 static void describe_runner(process_identity_t *identity, const arguments_t *arguments)

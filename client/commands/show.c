@@ -2,11 +2,11 @@
 #include <unistd.h>
 
 #include "client/commands/listing.h"
-#include "client/link/daemon.h"
+#include "client/daemon/daemon.h"
 #include "client/output/cells.h"
 #include "client/output/lines.h"
+#include "client/output/messages.h"
 #include "client/output/units.h"
-#include "client/report.h"
 
 enum { VARIANTS_BY_DEFAULT = 5, PASSES_SHOWN = 10 };
 

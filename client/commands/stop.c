@@ -1,6 +1,6 @@
-#include "client/command.h"
-#include "client/link/daemon.h"
-#include "client/report.h"
+#include "client/cli/command.h"
+#include "client/daemon/daemon.h"
+#include "client/output/messages.h"
 
 static int run_stop(arguments_t *arguments)
 {

@@ -1,14 +1,14 @@
 #include <stdlib.h>
 
 #include "client/commands/listing.h"
-#include "client/link/daemon.h"
+#include "client/daemon/daemon.h"
 #include "client/output/cells.h"
 #include "client/output/lines.h"
+#include "client/output/messages.h"
 #include "client/output/units.h"
-#include "client/report.h"
 #include "client/top/activity.h"
 #include "client/top/screen.h"
-#include "proto/system.h"
+#include "proto/base/system.h"
 
 enum { COMPILES_SHOWN = 8, KERNELS_WHEN_PIPED = 20 };
 

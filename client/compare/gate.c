@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "client/output/messages.h"
 #include "client/output/units.h"
-#include "client/report.h"
 
 typedef struct {
     int64_t compared; /* kernels */

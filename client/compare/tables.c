@@ -6,7 +6,7 @@
 #include "client/output/cells.h"
 #include "client/output/lines.h"
 #include "client/output/units.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 static void render_figure(const table_t *table, size_t row, size_t column, buffer_t *out)
 {

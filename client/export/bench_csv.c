@@ -9,13 +9,13 @@
 #include <xxhash.h>
 
 #include "client/commands/listing.h"
+#include "client/daemon/daemon.h"
 #include "client/export/destination.h"
 #include "client/export/exports.h"
-#include "client/link/daemon.h"
 #include "client/output/cells.h"
+#include "client/output/messages.h"
 #include "client/output/units.h"
-#include "client/report.h"
-#include "proto/system.h"
+#include "proto/base/system.h"
 
 #define HEADER                                                                                     \
     "params,tflops,hbm_gbs,run_uuid,datetime,benchmark,compiler,tag,libigc1_version,"              \

@@ -2,7 +2,7 @@
 #include "client/export/exports.h"
 #include "client/export/feed.h"
 #include "client/output/object.h"
-#include "proto/system.h"
+#include "proto/base/system.h"
 
 typedef struct {
     const char *plain;   /* fields that keep their types */

@@ -5,7 +5,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "proto/arena.h"
+#include "proto/base/arena.h"
 
 enum { BLOCK_SIZE = 64 << 10, GZIP_LEVEL = 3, GZIP_WINDOW = 15 + 16, GZIP_MEMORY_LEVEL = 8 };
 

@@ -9,7 +9,7 @@
 
 #include "client/export/compression.h"
 #include "client/export/progress.h"
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 static const char *volatile file_under_way;
 

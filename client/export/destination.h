@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "proto/failure.h"
+#include "proto/base/failure.h"
 
 typedef struct {
     FILE *out;

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "client/commands/listing.h"
+#include "client/daemon/daemon.h"
 #include "client/export/destination.h"
 #include "client/export/progress.h"
-#include "client/link/daemon.h"
+#include "client/output/messages.h"
 #include "client/output/units.h"
-#include "client/report.h"
 
 static const struct {
     char *request;

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "client/table.h"
+#include "client/output/table.h"
 
 typedef enum { FEED_ROWS, FEED_ATTEMPTS, FEED_TIMELINE, FEED_LABEL_CHANGES } feed_kind_t;
 

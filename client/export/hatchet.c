@@ -6,10 +6,10 @@
 #include "client/export/exports.h"
 #include "client/export/feed.h"
 #include "client/output/cells.h"
+#include "client/output/messages.h"
 #include "client/output/object.h"
 #include "client/output/short_name.h"
-#include "client/report.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 typedef struct {
     FILE *out;

@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 #include "client/output/cells.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 enum { NAME_MAX_SIZE = 255, HASH_SUFFIX_SIZE = 9, DEPTH_MAX = 16 };
 

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "client/table.h"
+#include "client/output/table.h"
 
 /* The caller releases it. */
 json_t *track_report(const table_t *compiles, size_t row);

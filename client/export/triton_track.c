@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/daemon/daemon.h"
 #include "client/export/exports.h"
 #include "client/export/track_report.h"
-#include "client/link/daemon.h"
 #include "client/output/cells.h"
-#include "proto/system.h"
+#include "proto/base/system.h"
 
 #define COMPILE_REPORT "JITFunction._do_compile"
 #define TO_STDOUT "-"

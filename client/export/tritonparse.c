@@ -9,8 +9,8 @@
 #include "client/export/exports.h"
 #include "client/export/feed.h"
 #include "client/export/tritonparse_events.h"
+#include "client/output/messages.h"
 #include "client/output/units.h"
-#include "client/report.h"
 
 enum { NAME_PART_MAX = 63 };
 

@@ -6,7 +6,7 @@
 #include "client/output/cells.h"
 #include "client/output/object.h"
 #include "client/output/units.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 static void begin_event(buffer_t *line, const char *type, const feed_t *feed, size_t process,
                         int64_t at_unix_ns)

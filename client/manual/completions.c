@@ -1,8 +1,8 @@
 #include <string.h>
 
+#include "client/cli/options.h"
 #include "client/export/exports.h"
 #include "client/manual/manual.h"
-#include "client/options.h"
 
 static const char *export_formats(void)
 {

@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "client/cli/options.h"
 #include "client/manual/manual.h"
-#include "client/options.h"
 
 /* As text, whatever a line of it starts with. */
 static void print_text(const char *text)

@@ -6,8 +6,8 @@
 
 #include "client/output/cells.h"
 #include "client/output/columns.h"
-#include "proto/system.h"
-#include "proto/text.h"
+#include "proto/base/system.h"
+#include "proto/base/text.h"
 
 #define GAP "  "
 #define CUT_MARK ".."

@@ -6,7 +6,7 @@
 #include <wchar.h>
 
 #include "client/output/cells.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 size_t measure_text(const char *text, size_t room, size_t *length)
 {

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "client/output/messages.h"
 #include "client/output/output.h"
 #include "client/output/units.h"
-#include "client/report.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 static void print_text(FILE *out, const char *text, buffer_t *scratch)
 {

@@ -1,7 +1,7 @@
+#include "client/output/messages.h"
 #include "client/output/output.h"
 #include "client/output/units.h"
-#include "client/report.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 void append_json_cell(buffer_t *out, const Track__Column *column, const cell_t *cell)
 {

@@ -1,7 +1,7 @@
 #include "client/output/lines.h"
 
 #include "client/output/cells.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 bool append_field(buffer_t *line, const char *lead, const table_t *table, size_t row,
                   const char *name)

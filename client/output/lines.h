@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "client/table.h"
+#include "client/output/table.h"
 
 /* Appends `lead` and the field; or nothing, and returns false, if it is unknown or empty. */
 bool append_field(buffer_t *line, const char *lead, const table_t *table, size_t row,

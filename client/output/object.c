@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/output/output.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 enum { FIELD_NAME_SIZE = 64 };
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "client/table.h"
+#include "client/output/table.h"
 
 /* Appends the name, and the comma or brace before it. The caller appends the value. */
 void object_member(buffer_t *out, const char *name);

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "client/table.h"
+#include "client/output/table.h"
 
 typedef enum { FORMAT_TABLE, FORMAT_JSON, FORMAT_JSONL, FORMAT_CSV } format_t;
 

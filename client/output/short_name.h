@@ -1,7 +1,7 @@
 #ifndef TRACK_CLIENT_OUTPUT_SHORT_NAME_H
 #define TRACK_CLIENT_OUTPUT_SHORT_NAME_H
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 /* Appends a demangled C++ name without its return type, namespaces, parameters and lambdas. The
  * template arguments stay, because they are what tells PyTorch's kernels apart. */

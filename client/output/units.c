@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "proto/system.h"
+#include "proto/base/system.h"
 
 typedef struct {
     const char *name;

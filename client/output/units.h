@@ -2,7 +2,7 @@
 #ifndef TRACK_CLIENT_OUTPUT_UNITS_H
 #define TRACK_CLIENT_OUTPUT_UNITS_H
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 /* For people: 1,234,567; 3.41 us; 12.0 KB; 2026-03-01 14:30:05 in the local zone. */
 void append_count(buffer_t *out, int64_t count);

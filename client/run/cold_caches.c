@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/report.h"
+#include "client/output/messages.h"
 
 enum { OPEN_DIRECTORIES_MAX = 16 };
 

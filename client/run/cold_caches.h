@@ -2,7 +2,7 @@
 #ifndef TRACK_CLIENT_RUN_COLD_CACHES_H
 #define TRACK_CLIENT_RUN_COLD_CACHES_H
 
-#include "proto/location.h"
+#include "proto/env/location.h"
 
 /* Makes a temporary directory, and points this process's environment at it. */
 bool cold_caches_make(char directory[PATH_MAX], failure_t *failure);

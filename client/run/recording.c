@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/report.h"
-#include "proto/launchers.h"
-#include "proto/location.h"
+#include "client/output/messages.h"
+#include "proto/env/launchers.h"
+#include "proto/env/location.h"
 
 /* The option's value if there is one, which is then exported; else the variable's; else NULL. */
 static const char *settle(const char *variable, const char *option)

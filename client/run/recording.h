@@ -2,7 +2,7 @@
 #ifndef TRACK_CLIENT_RUN_RECORDING_H
 #define TRACK_CLIENT_RUN_RECORDING_H
 
-#include "client/command.h"
+#include "client/cli/command.h"
 
 /* Checks them, and sets them in this process's environment for the workload to inherit.
  * TRACK_SESSION is set afterwards, and `arguments->tags` holds all the tags. */

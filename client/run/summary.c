@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "client/commands/listing.h"
-#include "client/link/daemon.h"
+#include "client/daemon/daemon.h"
+#include "client/output/messages.h"
 #include "client/output/units.h"
-#include "client/report.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 enum { TOP_ROWS = 10 };
 

@@ -2,7 +2,7 @@
 #ifndef TRACK_CLIENT_TOP_ACTIVITY_H
 #define TRACK_CLIENT_TOP_ACTIVITY_H
 
-#include "client/table.h"
+#include "client/output/table.h"
 
 /* Adds the columns launches_per_s and busy_percent to `now`, and puts the busiest rows first. Both
  * are unknown if `before` is empty. The queries must be by session and variant. */

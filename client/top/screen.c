@@ -8,7 +8,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "proto/system.h"
+#include "proto/base/system.h"
 
 /* The alternate screen, with no cursor and no wrapping; and back. */
 #define TAKE_OVER "\033[?1049h\033[?25l\033[?7l"

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "daemon/ingest/intake.h"
-#include "proto/lists.h"
+#include "proto/env/option_lists.h"
 
 enum { LABELS_PER_SESSION_MAX = 1024, TAGS_PER_SESSION_MAX = 1024 };
 

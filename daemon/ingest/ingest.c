@@ -4,8 +4,8 @@
 
 #include "daemon/ingest/intake.h"
 #include "daemon/store/texts.h"
-#include "proto/lists.h"
-#include "proto/system.h"
+#include "proto/base/system.h"
+#include "proto/env/option_lists.h"
 
 enum { KINDS_PER_PROCESS_MAX = 256 }; /* of problems, and of versions */
 

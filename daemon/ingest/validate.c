@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/store/store.h"
-#include "proto/process_identity.h"
+#include "proto/env/process_identity.h"
 
 enum { PAIRS_MAX = 1024, PROBLEMS_MAX = 256 };
 static const float WEIGHT_MAX = 1e18F;

@@ -2,7 +2,7 @@
 #ifndef TRACK_DAEMON_INGEST_VALIDATE_H
 #define TRACK_DAEMON_INGEST_VALIDATE_H
 
-#include "proto/failure.h"
+#include "proto/base/failure.h"
 #include "proto/frame.h"
 
 bool validate_hello(const Track__Hello *hello, failure_t *failure);

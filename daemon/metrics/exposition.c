@@ -1,6 +1,6 @@
 #include "daemon/metrics/exposition.h"
 
-#include "daemon/query/holdings.h"
+#include "daemon/model/store_summary.h"
 
 enum { LEADERS = 20 };
 

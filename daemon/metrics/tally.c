@@ -5,10 +5,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "daemon/query/history.h"
-#include "daemon/query/totals.h"
-#include "proto/system.h"
-#include "proto/text.h"
+#include "daemon/model/history.h"
+#include "daemon/model/totals.h"
+#include "proto/base/system.h"
+#include "proto/base/text.h"
 
 enum { NAME_MAX_SIZE = 200, KERNELS_MAX = 20000 };
 

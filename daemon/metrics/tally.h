@@ -5,7 +5,7 @@
 
 #include <uthash.h>
 
-#include "daemon/query/session.h"
+#include "daemon/model/session.h"
 
 typedef enum { LAUNCHES, TIMED_LAUNCHES, DEVICE_NS, COMPILES, COMPILE_NS, AMOUNTS } amount_t;
 

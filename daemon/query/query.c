@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/query/context.h"
+#include "daemon/query/select/context.h"
 
 typedef struct {
     const char *name;

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "daemon/health.h"
+#include "daemon/config/health.h"
 #include "daemon/store/store.h"
 #include "proto/frame.h"
 

@@ -2,8 +2,8 @@
 
 #include "daemon/store/keys.h"
 #include "daemon/store/texts.h"
+#include "proto/base/system.h"
 #include "proto/frame.h"
-#include "proto/system.h"
 
 enum { RECORDS_PER_STEP = 4096 };
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "proto/location.h"
+#include "proto/env/location.h"
 
 enum {
     KIND_AT = 8,

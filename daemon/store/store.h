@@ -2,8 +2,8 @@
 #ifndef TRACK_DAEMON_STORE_STORE_H
 #define TRACK_DAEMON_STORE_STORE_H
 
-#include "proto/arena.h"
-#include "proto/failure.h"
+#include "proto/base/arena.h"
+#include "proto/base/failure.h"
 #include "stored.pb-c.h"
 
 enum { STORE_FORMAT = 1 };

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "shim/guest.h"
-#include "shim/symbols.h"
+#include "shim/dlsym/dispatcher.h"
+#include "shim/host/guest.h"
 
 python_api_t python;
 

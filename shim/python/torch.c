@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
-#include "shim/call_sites.h"
-#include "shim/journal.h"
-#include "shim/lifecycle.h"
-#include "shim/settings.h"
-#include "shim/symbols.h"
+#include "shim/dlsym/dispatcher.h"
+#include "shim/host/settings.h"
+#include "shim/process/lifecycle.h"
+#include "shim/record/call_sites.h"
+#include "shim/record/pending.h"
 
 /* at::RecordFunctionCallback, as it has been since PyTorch 1.12. The flags after its scopes, and
  * the room after those, stay zero. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shim/imports.h"
+#include "shim/host/got_patch.h"
 
 static THREAD_LOCAL bool listening;
 static THREAD_LOCAL buffer_t held;

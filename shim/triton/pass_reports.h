@@ -5,7 +5,7 @@
 #ifndef TRACK_SHIM_TRITON_PASS_REPORTS_H
 #define TRACK_SHIM_TRITON_PASS_REPORTS_H
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 /* From now on, the reports on this thread are switched on and held back. False if they cannot be.
  */

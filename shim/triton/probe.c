@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "shim/journal.h"
-#include "shim/lifecycle.h"
-#include "shim/sender.h"
+#include "shim/process/lifecycle.h"
+#include "shim/record/pending.h"
+#include "shim/send/sender.h"
 #include "shim/triton/services.h"
 
 /* From sources.S. The second is each module's name and then its source, up to an empty name. */

@@ -1,13 +1,13 @@
 #include "shim/triton/services.h"
 
-#include "shim/binaries.h"
-#include "shim/cuda/backend.h"
-#include "shim/functions.h"
-#include "shim/journal.h"
-#include "shim/labels.h"
-#include "shim/level_zero/backend.h"
-#include "shim/sender.h"
-#include "shim/settings.h"
+#include "shim/gpu/cuda/backend.h"
+#include "shim/gpu/level_zero/backend.h"
+#include "shim/host/settings.h"
+#include "shim/record/binaries.h"
+#include "shim/record/functions.h"
+#include "shim/record/labels.h"
+#include "shim/record/pending.h"
+#include "shim/send/sender.h"
 #include "shim/triton/pass_reports.h"
 
 #define SERVICE(name)                                                                              \

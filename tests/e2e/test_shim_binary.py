@@ -70,7 +70,7 @@ def test_the_programs_need_only_what_every_node_has():
 
 
 def test_our_declarations_agree_with_nvidias_header(track):
-    ours = (ROOT / "shim/cuda/types.h").read_text()
+    ours = (ROOT / "shim/gpu/cuda/types.h").read_text()
     facts = re.findall(r"^    (CU\w+) = \d+,", ours, re.M) + re.findall(r"#define (CU_\w+)", ours)
     for body, name in re.findall(r"typedef struct \{\n(.*?)\n\} (\w+);", ours, re.S):
         facts += [f"offsetof({name}, {m})" for m in re.findall(r"(\w+)(?:\[\d\])?[,;]", body)]
@@ -79,7 +79,7 @@ def test_our_declarations_agree_with_nvidias_header(track):
     prints = "".join(f'printf("{fact} %ld\\n", (long){fact});' for fact in facts)
     nvidia = Path(find_spec("triton").origin).parent / "backends/nvidia/include/cuda.h"
     printed = []
-    for header in (ROOT / "shim/cuda/types.h", nvidia):
+    for header in (ROOT / "shim/gpu/cuda/types.h", nvidia):
         source = (
             f'#include <stdio.h>\n#include <stddef.h>\n#include "{header}"\nint main() {{{prints}}}'
         )

@@ -1,10 +1,10 @@
 /* The small parsers of options, variables and names. */
 #include <string.h>
 
+#include "client/cli/when.h"
 #include "client/output/short_name.h"
-#include "client/when.h"
-#include "proto/lists.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
+#include "proto/env/option_lists.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_tags(const char *text)

@@ -1,8 +1,8 @@
 /* Bundles and spool files; and their frames as answers, which trackctl prints. */
 #include <string.h>
 
+#include "client/daemon/files.h"
 #include "client/output/output.h"
-#include "client/records/files.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool collect(void *frames, const uint8_t *frame, size_t size, failure_t *failure)

@@ -2,9 +2,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/connection.h"
 #include "daemon/ingest/ingest.h"
 #include "daemon/query/query.h"
+#include "daemon/server/connection.h"
 #include "tests/fuzz/fuzz.h"
 
 static store_t *store;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/arena.h"
+#include "proto/base/arena.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

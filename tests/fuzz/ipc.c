@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "client/ipc/merge.h"
+#include "client/cycles/merge.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { LOG, HISTOGRAM, TRACE, FILES };

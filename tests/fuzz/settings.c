@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "daemon/settings.h"
+#include "daemon/config/settings.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

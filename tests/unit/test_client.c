@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "client/cli/when.h"
 #include "client/output/short_name.h"
 #include "client/output/units.h"
-#include "client/when.h"
 #include "tests/unit/unit.h"
 
 static void units_keep_three_digits(void **state)

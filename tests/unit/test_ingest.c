@@ -6,7 +6,7 @@
 
 #include "daemon/ingest/ingest.h"
 #include "daemon/ingest/intake.h"
-#include "proto/process_identity.h"
+#include "proto/env/process_identity.h"
 #include "tests/unit/unit.h"
 
 typedef struct {

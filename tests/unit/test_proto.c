@@ -1,9 +1,9 @@
 #include <string.h>
 
-#include "proto/lists.h"
-#include "proto/location.h"
-#include "proto/system.h"
-#include "proto/text.h"
+#include "proto/base/system.h"
+#include "proto/base/text.h"
+#include "proto/env/location.h"
+#include "proto/env/option_lists.h"
 #include "tests/unit/unit.h"
 
 static void a_frame_is_partial_until_its_last_byte(void **state)

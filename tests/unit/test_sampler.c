@@ -1,7 +1,7 @@
 /* The sampler, on a clock that the test moves. */
-#include "proto/system.h"
-#include "shim/sampler.h"
-#include "shim/settings.h"
+#include "proto/base/system.h"
+#include "shim/host/settings.h"
+#include "shim/record/sampler.h"
 #include "tests/unit/unit.h"
 
 settings_t settings = {.timing = TIMING_SAMPLED};

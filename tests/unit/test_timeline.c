@@ -1,9 +1,9 @@
 /* From the shim's ring to what a reader makes of a run. */
 #include <stdlib.h>
 
+#include "proto/base/system.h"
 #include "proto/frame.h"
-#include "proto/system.h"
-#include "shim/timeline.h"
+#include "shim/record/timeline.h"
 #include "tests/unit/unit.h"
 
 enum { CLOCK_ERROR_NS = 500000 };

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 
 /* Checks what `append(&buffer, input)` gives. */
 #define assert_appends(append, input, expected)                                                    \

@@ -5,7 +5,7 @@
 
 #include "client/export/html/embed.h"
 #include "client/output/object.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 enum { SLICES = 4000 };
 

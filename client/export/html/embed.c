@@ -6,7 +6,7 @@
 #include "client/output/output.h"
 #include "client/output/short_name.h"
 #include "client/output/units.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 void embed_json(FILE *out, const char *name, buffer_t *json)
 {

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "client/table.h"
+#include "client/output/table.h"
 
 /* `name` is letters, digits and dashes. Empties `json`. */
 void embed_json(FILE *out, const char *name, buffer_t *json);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "proto/system.h"
+#include "proto/base/system.h"
 
 #define STYLE_LINK "<link rel=\"stylesheet\" href=\"style.css\">"
 #define SCRIPT_LINK "<script type=\"module\" src=\"main.js\"></script>"

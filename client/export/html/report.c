@@ -9,9 +9,9 @@
 #include "client/export/html/embed.h"
 #include "client/export/html/page.h"
 #include "client/output/cells.h"
+#include "client/output/messages.h"
 #include "client/output/object.h"
-#include "client/report.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 enum { TEXTS_MAX_SIZE = 32 << 20 };
 

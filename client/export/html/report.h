@@ -2,7 +2,7 @@
 #ifndef TRACK_CLIENT_EXPORT_HTML_REPORT_H
 #define TRACK_CLIENT_EXPORT_HTML_REPORT_H
 
-#include "client/table.h"
+#include "client/output/table.h"
 
 /* The report of the sessions that `changes` compares, which opens on the comparison. `selection`
  * is the comparison's; `verdict` and `output` may be NULL. */

@@ -2,8 +2,8 @@
 
 #include <utlist.h>
 
-#include "daemon/query/history.h"
-#include "daemon/query/json.h"
+#include "daemon/model/history.h"
+#include "daemon/model/json.h"
 
 static const char *or_empty(const char *text)
 {

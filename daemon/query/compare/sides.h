@@ -5,8 +5,8 @@
 
 #include <uthash.h>
 
-#include "daemon/query/totals.h"
-#include "proto/lists.h"
+#include "daemon/model/totals.h"
+#include "proto/env/option_lists.h"
 
 enum { BASELINE, CANDIDATE, SIDES };
 

@@ -1,0 +1,20 @@
+/* The files that carry records between stores: spool files, and bundles. A bundle is BUNDLE_MAGIC
+ * and then, under zstd with a checksum, a hello and a snapshot for each process. */
+#ifndef TRACK_CLIENT_DAEMON_FILES_H
+#define TRACK_CLIENT_DAEMON_FILES_H
+
+#include "proto/frame.h"
+
+#define BUNDLE_MAGIC "trackd bundle 1\n"
+
+void bundle_append(buffer_t *file, const buffer_t *frames);
+
+/* Gets one whole frame, and returns whether to go on. */
+typedef bool frame_taker_t(void *context, const uint8_t *frame, size_t size, failure_t *failure);
+
+/* Each gives `take` the file's frames. A failure of wrong usage is the file's fault. A damaged
+ * bundle gives none; a spool file gives those before the damage. */
+bool spool_file_read(const buffer_t *file, frame_taker_t *take, void *context, failure_t *failure);
+bool any_file_read(const buffer_t *file, frame_taker_t *take, void *context, failure_t *failure);
+
+#endif

@@ -1,0 +1,35 @@
+#include "daemon/config/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/server/systemd.h"
+#include "proto/base/arena.h"
+#include "proto/base/text.h"
+
+void log_line(int priority, const char *format, ...)
+{
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    buffer_t line = {0};
+    text_append_printable(&line, message);
+    const char *text = line.failed ? format : buffer_text(&line);
+    if (service_logs_to_journal()) {
+        fprintf(stderr, "<%d>%s\n", priority, text);
+    } else {
+        fprintf(stderr, "trackd: %s\n", text);
+    }
+    buffer_free(&line);
+}
+
+/* What was not acknowledged is sent again. */
+void out_of_memory(void)
+{
+    log_line(LOG_ERR, "out of memory");
+    _exit(EXIT_FAILURE);
+}

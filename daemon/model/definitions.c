@@ -1,0 +1,332 @@
+#include "daemon/model/definitions.h"
+
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+#include <uthash.h>
+
+#include "daemon/model/json.h"
+#include "daemon/model/variant_match.h"
+#include "proto/env/option_lists.h"
+
+enum {
+    LABEL_DEPTH_MAX = 256,
+    CALL_DEPTH_MAX = 64,
+    MANGLED_MAX_SIZE = 32 << 10,
+    DEMANGLED_MAX_SIZE = 256 << 10
+};
+
+struct cached {
+    UT_hash_handle hh;
+    uint64_t kind_and_number;
+    const void *value;
+};
+
+void definitions_open(definitions_t *definitions, query_t *query, const process_t *process)
+{
+    *definitions = (definitions_t){.query = query, .process = process};
+    arena_init(&definitions->arena);
+}
+
+void definitions_close(definitions_t *definitions)
+{
+    HASH_CLEAR(hh, definitions->cache);
+    arena_free(&definitions->arena);
+}
+
+static const void *read_fact(definitions_t *definitions, fact_kind_t kind, uint32_t number)
+{
+    fact_key_t key = {definitions->process->session, kind, definitions->process->number, number};
+    return store_read(definitions->query->transaction, key, &definitions->arena);
+}
+
+static const void *resolve(definitions_t *definitions, fact_kind_t kind, uint32_t number,
+                           const void *(*make)(definitions_t *, uint32_t))
+{
+    uint64_t name = (uint64_t)kind << 32 | number;
+    cached_t *cached;
+    HASH_FIND(hh, definitions->cache, &name, sizeof name, cached);
+    if (!cached) {
+        cached = ARENA_ARRAY(&definitions->arena, cached_t, 1);
+        cached->kind_and_number = name;
+        cached->value = make(definitions, number);
+        HASH_ADD(hh, definitions->cache, kind_and_number, sizeof name, cached);
+    }
+    return cached->value;
+}
+
+static const void *make_label(definitions_t *definitions, uint32_t number)
+{
+    const char *names[LABEL_DEPTH_MAX];
+    size_t depth = 0;
+    const Track__Label *label;
+    while (number && depth < LABEL_DEPTH_MAX &&
+           (label = read_fact(definitions, FACT_LABEL, number))) {
+        names[depth++] = label->name;
+        number = label->parent;
+    }
+    buffer_t path = {0};
+    buffer_append_text(&path, definitions->process->label);
+    while (depth > 0) {
+        buffer_printf(&path, "/%s", names[--depth]);
+    }
+    return arena_adopt(&definitions->arena, &path);
+}
+
+const char *definitions_label(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_LABEL, number, make_label);
+}
+
+static const void *make_label_facts(definitions_t *definitions, uint32_t number)
+{
+    label_facts_t *facts = ARENA_ARRAY(&definitions->arena, label_facts_t, 1);
+    const Track__Label *label;
+    for (size_t depth = 0;
+         number && depth < LABEL_DEPTH_MAX && (label = read_fact(definitions, FACT_LABEL, number));
+         depth++, number = label->parent) {
+        if (!facts->params && label->params && json_is_one_line(label->params)) {
+            facts->params = label->params;
+        }
+        if (!facts->work && (label->has_flops || label->has_bytes)) {
+            facts->work = label;
+        }
+    }
+    return facts;
+}
+
+const label_facts_t *definitions_label_facts(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_LABEL_CHANGES /* a kind that nothing else is cached as */,
+                   number, make_label_facts);
+}
+
+static const char *extend_path(const char *path, const char *name, arena_t *arena)
+{
+    buffer_t extended = {0};
+    buffer_printf(&extended, "%s%s", path ? path : "", path ? "/" : "");
+    for (; *name; name++) {
+        buffer_printf(&extended, *name == '%' || *name == '/' ? "%%%02X" : "%c", *name);
+    }
+    return arena_adopt(arena, &extended);
+}
+
+static const void *make_call_site(definitions_t *definitions, uint32_t number)
+{
+    arena_t *arena = &definitions->arena;
+    const Track__CallSite *chain[CALL_DEPTH_MAX];
+    size_t depth = 0;
+    while (number && depth < CALL_DEPTH_MAX &&
+           (chain[depth] = read_fact(definitions, FACT_CALL_SITE, number))) {
+        number = chain[depth++]->parent;
+    }
+    call_site_t *site = ARENA_ARRAY(arena, call_site_t, 1);
+    while (depth > 0) {
+        const Track__CallSite *node = chain[--depth];
+        if (node->operator_name) {
+            call_site_t inner = {node->number,
+                                 site,
+                                 site->place,
+                                 node->operator_name,
+                                 extend_path(site->path, node->operator_name, arena),
+                                 node->backend,
+                                 node->calls};
+            site = arena_copy(arena, &inner, sizeof inner);
+        } else if (node->frame) {
+            site->place = arena_printf(arena, "%s:%u", node->frame->file, node->frame->line);
+        }
+    }
+    return site;
+}
+
+const call_site_t *definitions_call_site(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_CALL_SITE, number, make_call_site);
+}
+
+/* Without defaults, so that a version that lacks an option matches one that leaves it alone. */
+static const char *json_of_tuning_options(const Track__Variant *variant, arena_t *arena)
+{
+    static const struct {
+        const char *name;
+        const char *usual;
+    } OPTIONS[] = {
+        {"num_warps", ""},        {"num_stages", ""},          {"num_ctas", "1"},
+        {"maxnreg", "null"},      {"waves_per_eu", "0"},       {"matrix_instr_nonkdim", "0"},
+        {"kpack", "1"},           {"grf_mode", "\"default\""}, {"build_format", ""},
+        {"module_flags", "\"\""},
+    };
+    Track__Value *chosen[COUNT_OF(OPTIONS)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(OPTIONS); i++) {
+        size_t at = 0;
+        while (at < variant->n_options &&
+               strcmp(variant->options[at]->name, OPTIONS[i].name) != 0) {
+            at++;
+        }
+        if (at < variant->n_options && strcmp(variant->options[at]->json, OPTIONS[i].usual) != 0) {
+            chosen[count++] = variant->options[at];
+        }
+    }
+    return json_of_values(chosen, count, arena);
+}
+
+kernel_t kernel_of_variant(const Track__Variant *variant, arena_t *arena)
+{
+    if (!variant) {
+        return (kernel_t){0};
+    }
+    return (kernel_t){
+        .name = variant->kernel,
+        .symbol = variant->kernel,
+        .variant = variant->id,
+        .binary_digest = variant->binary_digest,
+        .overridden = variant->overridden,
+        .attributes = json_of_pairs(variant->attributes, variant->n_attributes, arena),
+        .tuning_options = json_of_tuning_options(variant, arena),
+        .constexprs = json_of_values(variant->constexprs, variant->n_constexprs, arena),
+        .constexpr_types = json_of_value_types(variant->constexprs, variant->n_constexprs, arena),
+        .specialized = json_of_values(variant->specialized, variant->n_specialized, arena),
+        .signature = json_of_pairs(variant->signature, variant->n_signature, arena),
+        .options =
+            variant->n_options ? json_of_values(variant->options, variant->n_options, arena) : NULL,
+    };
+}
+
+static void append_demangled(const char *piece, size_t size, void *argument)
+{
+    buffer_t *name = argument;
+    buffer_append(name, piece, name->length <= DEMANGLED_MAX_SIZE ? size : 0);
+}
+
+const char *demangle(const char *symbol, arena_t *arena)
+{
+    buffer_t name = {0};
+    /* With its limit on recursion it gives up on any name of over 1,024 bytes. */
+    if (strncmp(symbol, "_Z", 2) == 0 && strlen(symbol) <= MANGLED_MAX_SIZE &&
+        cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_NO_RECURSE_LIMIT, append_demangled,
+                                   &name) &&
+        name.length <= DEMANGLED_MAX_SIZE) {
+        return arena_adopt(arena, &name);
+    }
+    buffer_free(&name);
+    return symbol;
+}
+
+static kernel_t variant_of(definitions_t *definitions, const Track__Function *function)
+{
+    const char *id = function->variant;
+    const char *tie = id ? "handle" : NULL;
+    if (!id && function->binary_digest) {
+        bool ambiguous;
+        id = tie_by_binary(definitions->query, definitions->process, function, &ambiguous);
+        /* Libraries load binaries of their own too, but not from files. */
+        const char *untied = function->binary_path ? "no compile seen" : NULL;
+        tie = id ? "binary" : ambiguous ? "ambiguous" : untied;
+    }
+    const Track__Variant *variant =
+        id ? store_read(definitions->query->transaction,
+                        variant_key(definitions->process->session, id, function->binary_digest),
+                        &definitions->arena)
+           : NULL;
+    kernel_t kernel = kernel_of_variant(variant, &definitions->arena);
+    kernel.variant = id;
+    kernel.tie = tie;
+    return kernel;
+}
+
+static const void *make_function(definitions_t *definitions, uint32_t number)
+{
+    kernel_t *kernel = ARENA_ARRAY(&definitions->arena, kernel_t, 1);
+    const Track__Function *function = read_fact(definitions, FACT_FUNCTION, number);
+    if (function) {
+        *kernel = variant_of(definitions, function);
+    }
+    if (function && function->name) {
+        kernel->symbol = function->name;
+        kernel->name = demangle(function->name, &definitions->arena);
+    }
+    return kernel;
+}
+
+const kernel_t *definitions_function(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_FUNCTION, number, make_function);
+}
+
+static const void *make_graph(definitions_t *definitions, uint32_t number)
+{
+    kernel_t *kernel = ARENA_ARRAY(&definitions->arena, kernel_t, 1);
+    const Track__Graph *graph = read_fact(definitions, FACT_GRAPH, number);
+    if (graph) {
+        kernel->name = arena_printf(&definitions->arena, "graph:%012" PRIx64, graph->digest >> 16);
+    }
+    return kernel;
+}
+
+const kernel_t *definitions_graph(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_GRAPH, number, make_graph);
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return (*(const uint64_t *)left > *(const uint64_t *)right) -
+           (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+static double median(uint64_t *values, size_t count)
+{
+    qsort(values, count, sizeof *values, ascending);
+    size_t below = (count - 1) / 2;
+    size_t above = count / 2;
+    return ((double)values[below] + (double)values[above]) / 2;
+}
+
+static const void *make_device(definitions_t *definitions, uint32_t number)
+{
+    device_t *device = ARENA_ARRAY(&definitions->arena, device_t, 1);
+    const Track__Device *facts = read_fact(definitions, FACT_DEVICE, number);
+    if (facts) {
+        device->name = facts->name;
+        device->backend = facts->backend;
+        device->timed_on_request = facts->timed_on_request;
+        device->ordinal = KNOWN_IF(facts->has_ordinal, facts->ordinal);
+    }
+    const Track__Calibration *times = read_fact(definitions, FACT_CALIBRATION, number);
+    device->calibrated = times && times->n_empty_pair_ns > 0 && times->n_empty_kernel_ns > 0;
+    if (device->calibrated) {
+        /* The first is too low by a kernel's launch latency, the second too high by its run. */
+        device->constant_ns = (median(times->empty_pair_ns, times->n_empty_pair_ns) +
+                               median(times->empty_kernel_ns, times->n_empty_kernel_ns)) /
+                              2;
+    }
+    return device;
+}
+
+const device_t *definitions_device(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_DEVICE, number, make_device);
+}
+
+void kernel_add_variant_cells(const kernel_t *kernel, answer_t *answer)
+{
+    answer_text(answer, "variant", kernel->variant);
+    answer_json(answer, "constexprs", kernel->constexprs);
+    answer_json(answer, "constexpr_types", kernel->constexpr_types);
+    answer_json(answer, "specialized", kernel->specialized);
+    answer_json(answer, "signature", kernel->signature);
+    answer_json(answer, "attributes", kernel->attributes);
+    answer_json(answer, "options", kernel->options);
+    answer_text(answer, "overridden", kernel->overridden);
+    answer_text(answer, "binary_digest", kernel->binary_digest);
+}
+
+bool kernel_is_selected(const kernel_t *kernel, const Track__Selection *selection)
+{
+    const char *globs = selection->kernels;
+    /* The whole text first, because a C++ name holds commas, stars and brackets of its own. */
+    return !globs ||
+           (kernel->name &&
+            (strcmp(globs, kernel->name) == 0 || globs_match(globs, kernel->name))) ||
+           (kernel->symbol && globs_match(globs, kernel->symbol));
+}

@@ -1,0 +1,290 @@
+#include "daemon/model/session.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/model/compile_workers.h"
+#include "proto/base/system.h"
+#include "proto/env/process_identity.h"
+#include "proto/problems.h"
+
+static int latest_first(const void *left, const void *right)
+{
+    const session_t *a = left;
+    const session_t *b = right;
+    if (a->stored->started_unix_ns != b->stored->started_unix_ns) {
+        return a->stored->started_unix_ns > b->stored->started_unix_ns ? -1 : 1;
+    }
+    return a->number > b->number ? -1 : 1;
+}
+
+session_t *sessions_list(query_t *query, number_t owner, size_t *count)
+{
+    buffer_t found = {0};
+    scan_t scan = scan_kind(WHOLE_STORE, FACT_SESSION);
+    const Track__Page *page = query_page(query);
+    const Track__StoredSession *stored;
+    while ((stored = store_read_next(query->transaction, &scan, &query->arena)) &&
+           (!page || scan.key.number <= page->newest_session)) {
+        session_t session = {.number = scan.key.number, .stored = stored};
+        if ((!owner.known || stored->owner == owner.value) && stored->n_labels > 0) {
+            buffer_append(&found, &session, sizeof session);
+        }
+    }
+    *count = BUFFER_COUNT(&found, session_t);
+    session_t *sessions = arena_adopt(&query->arena, &found);
+    qsort(sessions, *count, sizeof *sessions, latest_first);
+    return sessions;
+}
+
+static bool has_ended_as(const process_t *process, Track__Ending__How how)
+{
+    return process->progress->ending && process->progress->ending->how == how;
+}
+
+static bool has_exited(const process_t *process)
+{
+    return has_ended_as(process, TRACK__ENDING__HOW__EXITED) ||
+           has_ended_as(process, TRACK__ENDING__HOW__SIGNALLED);
+}
+
+/* A process in a container is known by its connection, and one that has none by its pid. */
+static bool is_alive(const query_t *query, uid_t owner, const process_t *process)
+{
+    if (has_exited(process)) {
+        return false;
+    }
+    FOR_EACH(connected_t, connected, &query->question->connected) {
+        if (connected->owner == owner &&
+            memcmp(connected->id, process->facts->id.data, PROCESS_ID_SIZE) == 0) {
+            return true;
+        }
+    }
+    char incarnation[INCARNATION_SIZE];
+    return process->facts->incarnation &&
+           process_incarnation((pid_t)process->facts->pid, incarnation) &&
+           strcmp(incarnation, process->facts->incarnation) == 0;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    return ((const process_t *)left)->number < ((const process_t *)right)->number ? -1 : 1;
+}
+
+static session_state_t state_of_process(const process_t *process)
+{
+    if (process->alive) {
+        return SESSION_RUNNING;
+    }
+    return process->progress->launches > 0 && !has_exited(process) &&
+                   !has_ended_as(process, TRACK__ENDING__HOW__EXEC)
+               ? SESSION_CUT
+               : SESSION_ENDED;
+}
+
+static session_state_t state_of(const session_t *session)
+{
+    session_state_t state = SESSION_ENDED;
+    for (size_t i = 0; i < session->process_count && state != SESSION_RUNNING; i++) {
+        session_state_t own = state_of_process(&session->processes[i]);
+        state = own == SESSION_ENDED ? state : own;
+    }
+    return state;
+}
+
+void session_load_processes(query_t *query, session_t *session)
+{
+    if (session->processes) {
+        return;
+    }
+    buffer_t found = {0};
+    binaries_t **binaries = ARENA_ARRAY(&query->arena, binaries_t *, 1);
+    scan_t scan = scan_kind(session->number, FACT_PROGRESS);
+    const Track__StoredProgress *progress;
+    while ((progress = store_read_next(query->transaction, &scan, &query->arena))) {
+        fact_key_t key = {session->number, FACT_PROCESS, progress->number, 0};
+        process_t process = {.session = session->number,
+                             .number = progress->number,
+                             .facts = store_read(query->transaction, key, &query->arena),
+                             .progress = progress,
+                             .binaries = binaries};
+        if (process.facts) {
+            const char *own_label = process.facts->label;
+            process.label = own_label && own_label[0] ? own_label : session->stored->labels[0];
+            process.rank = KNOWN_IF(process.facts->has_rank, process.facts->rank);
+            process.alive = is_alive(query, session->stored->owner, &process);
+            buffer_append(&found, &process, sizeof process);
+        }
+    }
+    session->process_count = BUFFER_COUNT(&found, process_t);
+    session->processes = arena_adopt(&query->arena, &found);
+    qsort(session->processes, session->process_count, sizeof(process_t), by_number);
+    workers_assign(session);
+    session->state = state_of(session);
+}
+
+static const char *const STATE_NAMES[] = {"running", "ended", "cut"};
+
+const char *session_state_name(const session_t *session)
+{
+    return STATE_NAMES[session->state];
+}
+
+const char *process_state_name(const process_t *process)
+{
+    return STATE_NAMES[state_of_process(process)];
+}
+
+/* How well a process's exit status stands for the session's; 0 is not at all. */
+static int authority_of(const session_t *session, const process_t *process)
+{
+    if (process->facts->role == TRACK__PROCESS__ROLE__RUNNER) {
+        return 3;
+    }
+    if (process->facts->made_session) {
+        return 2;
+    }
+    for (size_t i = 0; i < session->process_count; i++) {
+        const Track__Process *other = session->processes[i].facts;
+        if (other->has_pid && other->pid == process->facts->parent_pid) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+number_t session_exit_status(const session_t *session)
+{
+    number_t status = {0};
+    int best = 0;
+    for (size_t i = 0; i < session->process_count && session->state != SESSION_RUNNING; i++) {
+        const process_t *process = &session->processes[i];
+        const Track__Ending *ending = process->progress->ending;
+        int authority = best == 3 && process->facts->role != TRACK__PROCESS__ROLE__RUNNER
+                            ? 0
+                            : authority_of(session, process);
+        if (authority == 0 || authority < best || has_ended_as(process, TRACK__ENDING__HOW__EXEC)) {
+            continue;
+        }
+        /* Among equals a failure wins, and then not knowing. */
+        number_t own = KNOWN_IF(has_exited(process) && ending->has_status, ending->status);
+        if (authority > best || (status.value == 0 && (!own.known || own.value != 0))) {
+            status = own;
+        }
+        best = authority;
+    }
+    return status;
+}
+
+bool session_ended_well(const session_t *session)
+{
+    return session->state == SESSION_ENDED && session_exit_status(session).value == 0;
+}
+
+Track__StoredProgress session_problems(const session_t *session, arena_t *arena)
+{
+    Track__StoredProgress sum = TRACK__STORED_PROGRESS__INIT;
+    for (size_t i = 0; i < session->process_count; i++) {
+        const Track__StoredProgress *progress = session->processes[i].progress;
+        for (size_t j = 0; j < progress->n_problems; j++) {
+            const Track__Problem *problem = progress->problems[j];
+            size_t at = 0;
+            while (at < sum.n_problems && strcmp(sum.problems[at]->kind, problem->kind) != 0) {
+                at++;
+            }
+            if (at < sum.n_problems) {
+                sum.problems[at]->count += problem->count;
+            } else {
+                ARENA_APPEND(arena, &sum, problems, arena_copy(arena, problem, sizeof *problem));
+            }
+        }
+    }
+    return sum;
+}
+
+uint64_t session_dropped(const session_t *session)
+{
+    uint64_t dropped = 0;
+    for (size_t i = 0; i < session->process_count; i++) {
+        const Track__StoredProgress *progress = session->processes[i].progress;
+        for (size_t j = 0; j < progress->n_problems; j++) {
+            const Track__Problem *problem = progress->problems[j];
+            if (strcmp(problem->kind, problem_name(PROBLEM_LAUNCHES_DROPPED)) == 0 ||
+                strcmp(problem->kind, problem_name(PROBLEM_EVENTS_DROPPED)) == 0) {
+                dropped += problem->count;
+            }
+        }
+    }
+    return dropped;
+}
+
+uint64_t session_missing_batches(const session_t *session)
+{
+    uint64_t missing = 0;
+    for (size_t i = 0; i < session->process_count; i++) {
+        const Track__StoredProgress *progress = session->processes[i].progress;
+        for (size_t at = 0; at + 1 < progress->n_batch_ranges; at += 2) {
+            missing += progress->batch_ranges[at] - (at ? progress->batch_ranges[at - 1] : 0) - 1;
+        }
+    }
+    return missing;
+}
+
+void session_show(query_t *query, const session_t *session)
+{
+    arena_t *arena = &query->arena;
+    const char *id = session->stored->id;
+    Track__ShownSession *shown = ARENA_ARRAY(arena, Track__ShownSession, 1);
+    track__shown_session__init(shown);
+    shown->id = (char *)id;
+    shown->label = session->stored->labels[0];
+    shown->started_unix_ns = (int64_t)session->stored->started_unix_ns;
+    shown->state = (char *)session_state_name(session);
+    shown->has_exit_status = session_exit_status(session).known;
+    shown->exit_status = (int32_t)session_exit_status(session).value;
+    shown->side = (char *)query->side;
+    BUFFER_PUSH(&query->answer.sessions, Track__ShownSession *, shown);
+
+    if (session->stored->owner != query->question->caller) {
+        answer_note(&query->answer, arena_printf(arena, "session %s is another user's (uid %u)", id,
+                                                 session->stored->owner));
+    }
+    if (session->state == SESSION_CUT) {
+        answer_note(&query->answer,
+                    arena_printf(arena,
+                                 "session %s is cut: a process was killed, so its last launches "
+                                 "may be missing",
+                                 id));
+    }
+    uint64_t missing = session_missing_batches(session);
+    if (missing > 0) {
+        answer_note(&query->answer,
+                    arena_printf(arena,
+                                 "session %s: batches that have not arrived, so samples or "
+                                 "compiles may be missing: %" PRIu64,
+                                 id, missing));
+    }
+    Track__StoredProgress sum = session_problems(session, arena);
+    for (size_t i = 0; i < sum.n_problems; i++) {
+        const Track__Problem *problem = sum.problems[i];
+        answer_note(
+            &query->answer,
+            arena_printf(arena, "session %s: %s: %" PRIu64 "%s", id, problem_meaning(problem->kind),
+                         problem->count,
+                         problem->detail ? arena_printf(arena, " (%s)", problem->detail) : ""));
+    }
+}
+
+const char *process_id_text(const process_t *process, arena_t *arena)
+{
+    char *text = arena_alloc(arena, 2 * PROCESS_ID_SIZE + 1);
+    hex_encode(text, process->facts->id.data, PROCESS_ID_SIZE);
+    return text;
+}
+
+int64_t process_unix_ns(const process_t *process, uint64_t monotonic_ns)
+{
+    const Track__ClockAnchor *anchor = process->facts->clock;
+    return (int64_t)(anchor->unix_ns + (monotonic_ns - anchor->monotonic_ns));
+}

@@ -1,0 +1,82 @@
+/* A stored session with its processes, and what follows from them. */
+#ifndef TRACK_DAEMON_MODEL_SESSION_H
+#define TRACK_DAEMON_MODEL_SESSION_H
+
+#include "daemon/query/select/context.h"
+
+typedef struct binaries binaries_t;
+
+typedef struct process {
+    uint64_t session;
+    uint32_t number;
+    const Track__Process *facts;
+    const Track__StoredProgress *progress;
+    const char *label;
+    number_t rank;
+    const struct process *works_for; /* NULL unless it is a compile worker: see workers.h */
+    binaries_t **binaries;           /* the session's, once they are needed: see ties.h */
+    bool alive;
+} process_t;
+
+typedef enum { SESSION_RUNNING, SESSION_ENDED, SESSION_CUT } session_state_t;
+
+/* One way in which a reference picks labels out. */
+typedef struct label_filter {
+    const char *pattern;
+    bool is_glob;
+    struct label_filter *next;
+} label_filter_t;
+
+typedef struct {
+    uint64_t number;
+    const Track__StoredSession *stored;
+
+    /* Set by session_load_processes. */
+    process_t *processes;
+    size_t process_count;
+    session_state_t state;
+
+    /* Set by the selection. */
+    bool selected;
+    const char *named_as;    /* the label that was given, if it was neither a glob nor an id */
+    bool whole;              /* no filter leaves any of it out */
+    label_filter_t *filters; /* unless it is whole, a label must pass one of these */
+} session_t;
+
+/* One owner's sessions, or everyone's if it is unknown: the latest first, in the query's arena. */
+session_t *sessions_list(query_t *query, number_t owner, size_t *count);
+
+/* Does nothing the second time. */
+void session_load_processes(query_t *query, session_t *session);
+
+/* The rest need the processes loaded. */
+
+const char *session_state_name(const session_t *session);
+const char *process_state_name(const process_t *process);
+number_t session_exit_status(const session_t *session);
+
+/* Neither running, nor cut, nor known to have failed. */
+bool session_ended_well(const session_t *session);
+
+/* Summed over the processes, each kind once, in `arena`. */
+Track__StoredProgress session_problems(const session_t *session, arena_t *arena);
+
+/* Launches and events that are known to be lost. */
+uint64_t session_dropped(const session_t *session);
+
+/* Batches that have not come, although later ones have. */
+uint64_t session_missing_batches(const session_t *session);
+
+/* Names the session in the answer, with notes on whatever makes its numbers less than whole. */
+void session_show(query_t *query, const session_t *session);
+
+/* The row of trackctl sessions. */
+void session_add_columns(query_t *query);
+void session_add_cells(query_t *query, const session_t *session);
+
+const char *process_id_text(const process_t *process, arena_t *arena);
+
+/* A time on the process's monotonic clock, on the calendar. */
+int64_t process_unix_ns(const process_t *process, uint64_t monotonic_ns);
+
+#endif

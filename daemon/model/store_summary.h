@@ -1,0 +1,19 @@
+/* The sessions of the store, and the sums of their states and losses. */
+#ifndef TRACK_DAEMON_MODEL_STORE_SUMMARY_H
+#define TRACK_DAEMON_MODEL_STORE_SUMMARY_H
+
+#include "daemon/model/session.h"
+
+typedef struct {
+    session_t *sessions; /* in the query's arena, with their processes loaded */
+    size_t count;
+    uint64_t running;
+    uint64_t cut;
+    uint64_t dropped;
+    uint64_t missing_batches;
+} holdings_t;
+
+/* Everyone's, if the owner is unknown. */
+holdings_t holdings_of(query_t *query, number_t owner);
+
+#endif

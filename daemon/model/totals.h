@@ -1,0 +1,36 @@
+/* The launches and times of rows, merged. docs/timing.md says what each figure means. */
+#ifndef TRACK_DAEMON_MODEL_TOTALS_H
+#define TRACK_DAEMON_MODEL_TOTALS_H
+
+#include "daemon/model/definitions.h"
+#include "proto/sketch.h"
+
+/* All zeros is empty. */
+typedef struct {
+    uint64_t launches;
+    uint64_t graph_launches;
+    uint64_t timed_launches;
+    uint64_t stamped_launches; /* those of them that the device timed itself */
+    uint64_t waiting_launches;
+    uint64_t uncalibrated_samples;
+    sketch_t device; /* corrected, each row scaled to its count */
+    sketch_t waiting;
+} totals_t;
+
+void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_t *device);
+void totals_add_cells(const totals_t *totals, answer_t *answer);
+
+/* The distribution of device times: each bucket's time, and how many launches it stands for. */
+void totals_add_bucket_cells(const totals_t *totals, answer_t *answer);
+
+/* As the cells have them. */
+number_t totals_device_ns(const totals_t *totals);
+number_t totals_waiting_ns(const totals_t *totals);
+number_t totals_median_ns(const totals_t *totals);
+
+/* The standard error of a median that is known. */
+double totals_median_error_ns(const totals_t *totals);
+
+void totals_free(totals_t *totals);
+
+#endif

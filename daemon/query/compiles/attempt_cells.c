@@ -1,0 +1,182 @@
+#include "daemon/query/compiles/attempt_cells.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "daemon/model/json.h"
+#include "proto/base/text.h"
+
+static void append_integer_member(buffer_t *object, const char *name, uint64_t number)
+{
+    json_begin_member(object, name);
+    buffer_append_integer(object, (int64_t)number);
+}
+
+static const char *json_of_stages(const Track__Compile *compile, arena_t *arena)
+{
+    buffer_t object = {0};
+    for (size_t i = 0; i < compile->n_stages; i++) {
+        append_integer_member(&object, compile->stages[i]->name, compile->stages[i]->duration_ns);
+    }
+    return json_end_object(&object, arena);
+}
+
+static const char *json_of_sizes(const Track__Compile *compile, bool in_lines, arena_t *arena)
+{
+    buffer_t object = {0};
+    for (size_t i = 0; i < compile->n_artifacts; i++) {
+        const Track__Artifact *made = compile->artifacts[i];
+        if (!in_lines || made->has_lines) {
+            append_integer_member(&object, made->name, in_lines ? made->lines : made->bytes);
+        }
+    }
+    return json_end_object(&object, arena);
+}
+
+/* Leaves the object open. */
+static void append_frame(buffer_t *array, const Track__StackFrame *frame)
+{
+    json_begin_item(array);
+    buffer_append_text(array, "{\"function\":");
+    text_append_json(array, frame->function ? frame->function : "?");
+    buffer_append_text(array, ",\"file\":");
+    text_append_json(array, frame->file);
+    buffer_printf(array, frame->has_line ? ",\"line\":%u" : ",\"line\":null", frame->line);
+}
+
+static const char *json_of_stack(const Track__Compile *compile, arena_t *arena)
+{
+    buffer_t array = {0};
+    for (size_t i = 0; i < compile->n_stack; i++) {
+        append_frame(&array, compile->stack[i]);
+        buffer_append_text(&array, "}");
+    }
+    return compile->n_stack ? json_end_array(&array, arena) : NULL;
+}
+
+static const char *json_of_profile(const Track__Compile *compile, arena_t *arena)
+{
+    buffer_t array = {0};
+    for (size_t i = 0; i < compile->n_profile; i++) {
+        const Track__ProfiledFunction *function = compile->profile[i];
+        append_frame(&array, function->frame);
+        buffer_printf(
+            &array, ",\"calls\":%" PRId64 ",\"own_ns\":%" PRId64 ",\"total_ns\":%" PRId64 "}",
+            (int64_t)function->calls, (int64_t)function->own_ns, (int64_t)function->total_ns);
+    }
+    return compile->n_profile ? json_end_array(&array, arena) : NULL;
+}
+
+static const char *json_of_passes(const Track__Compile *compile, arena_t *arena)
+{
+    buffer_t array = {0};
+    for (size_t i = 0; i < compile->n_passes; i++) {
+        const Track__Pass *pass = compile->passes[i];
+        json_begin_item(&array);
+        buffer_append_text(&array, "{\"stage\":");
+        text_append_json(&array, pass->stage);
+        buffer_append_text(&array, ",\"name\":");
+        text_append_json(&array, pass->name);
+        buffer_printf(&array, ",\"depth\":%u,\"duration_ns\":%" PRId64 "}", pass->depth,
+                      (int64_t)pass->duration_ns);
+    }
+    return compile->n_passes ? json_end_array(&array, arena) : NULL;
+}
+
+static const char *json_of_captured(const Track__Compile *compile, arena_t *arena)
+{
+    buffer_t array = {0};
+    for (size_t i = 0; i <= compile->n_artifacts; i++) {
+        const Track__Artifact *made = i ? compile->artifacts[i - 1] : compile->source;
+        if (made && made->n_texts > 0) {
+            json_begin_item(&array);
+            text_append_json(&array, made->name);
+        }
+    }
+    return json_end_array(&array, arena);
+}
+
+const char *attempt_callsite(const attempt_t *attempt, arena_t *arena)
+{
+    const Track__Compile *compile = attempt->compile;
+    /* A worker's stack says nothing of the line that made it work. */
+    for (size_t i = compile && attempt->entry.process && !attempt->entry.process->works_for
+                        ? compile->n_stack
+                        : 0;
+         i-- > 0;) {
+        if (!compile->stack[i]->in_library) {
+            return arena_printf(arena, "%s:%u", compile->stack[i]->file, compile->stack[i]->line);
+        }
+    }
+    return NULL;
+}
+
+const char *profiled_function_name(const Track__ProfiledFunction *function, arena_t *arena)
+{
+    const Track__StackFrame *frame = function->frame;
+    const char *name = frame->function ? frame->function : "?";
+    const char *slash = strrchr(frame->file, '/');
+    return frame->has_line ? arena_printf(arena, "%s (%s:%u)", name,
+                                          slash ? slash + 1 : frame->file, frame->line)
+                           : name;
+}
+
+static void add_details(const attempt_t *attempt, arena_t *arena, answer_t *answer)
+{
+    const Track__Compile *compile = attempt->compile;
+    const Track__Artifact *source = compile ? compile->source : NULL;
+    const process_t *process = attempt->entry.process;
+    answer_text(answer, "source_file", source ? source->path : NULL);
+    answer_text(answer, "source_hash", attempt->variant ? attempt->variant->source_hash : NULL);
+    answer_json(answer, "stack", compile ? json_of_stack(compile, arena) : NULL);
+    answer_json(answer, "passes", compile ? json_of_passes(compile, arena) : NULL);
+    answer_json(answer, "captured_ir", compile ? json_of_captured(compile, arena) : NULL);
+    answer_text(answer, "reports_to", process ? process->progress->reports_to : NULL);
+}
+
+void attempt_add_cells(const attempt_t *attempt, bool details, arena_t *arena, answer_t *answer)
+{
+    const entry_t *entry = &attempt->entry;
+    const Track__Process *process = entry->process ? entry->process->facts : NULL;
+    const Track__Compile *compile = attempt->compile;
+    kernel_t kernel = kernel_of_variant(attempt->variant, arena);
+    const Track__Build *build = attempt_build(attempt);
+    kernel.variant = build ? kernel.variant : entry->variant;
+    answer_text(answer, "session", attempt->session);
+    answer_text(answer, "label", attempt->label);
+    answer_text(answer, "host", process ? process->host : NULL);
+    answer_ordinal(answer, "pid", KNOWN_IF(process && process->has_pid, process->pid));
+    answer_ordinal(answer, "rank", process ? entry->process->rank : (number_t){0});
+    answer_flag(answer, "in_worker", KNOWN(process && entry->process->works_for));
+    answer_time(answer, "started_at", attempt->started_at);
+    answer_text(answer, "kernel", kernel.name);
+    kernel_add_variant_cells(&kernel, answer);
+    answer_text(answer, "target", attempt->variant ? attempt->variant->target : NULL);
+    answer_text(answer, "kind", attempt_kind(attempt));
+    answer_text(answer, "status", compile ? entry->status : "no compile seen");
+    answer_flag(answer, "autotune", KNOWN(entry->for_tuning));
+    answer_duration(answer, "compile_ns", entry->compile_ns);
+    answer_duration(answer, "load_ns", loads_total_ns(&entry->loads));
+    answer_duration(answer, "launcher_ns", entry->loads.launcher_ns);
+    answer_duration(answer, "module_ns", entry->loads.module_ns);
+    answer_json(answer, "stages", compile ? json_of_stages(compile, arena) : NULL);
+    answer_json(answer, "sizes", compile ? json_of_sizes(compile, false, arena) : NULL);
+    answer_json(answer, "lines", compile ? json_of_sizes(compile, true, arena) : NULL);
+    answer_integer(answer, "registers", entry->loads.registers);
+    answer_integer(answer, "spills", entry->loads.spills);
+    answer_bytes(answer, "spill_bytes", entry->loads.spill_bytes);
+    answer_bytes(answer, "shared_bytes", entry->loads.shared_bytes);
+    answer_text(answer, "format", build ? build->format : NULL);
+    answer_text(answer, "flags", build ? build->flags : NULL);
+    answer_bytes(answer, "input_bytes",
+                 KNOWN_IF(build && build->has_input_bytes, build->input_bytes));
+    answer_integer(answer, "kernels", KNOWN_IF(build && build->has_kernels, build->kernels));
+    answer_text(answer, "result", build ? build->result : NULL);
+    answer_text(answer, "callsite", attempt_callsite(attempt, arena));
+    answer_json(answer, "profile", compile ? json_of_profile(compile, arena) : NULL);
+    answer_text(answer, "failed_stage", compile ? compile->failed_stage : NULL);
+    answer_text(answer, "error", compile ? compile->error : NULL);
+    if (details) {
+        add_details(attempt, arena, answer);
+    }
+}

@@ -1,0 +1,278 @@
+#include "daemon/query/compiles/differences.h"
+
+#include <limits.h>
+#include <uthash.h>
+
+/* So that a kernel with tens of thousands of variants is not compared in all pairs. */
+enum { LATEST_COMPARED = 1024 };
+
+/* The nearest variant is the one whose differences cost least. */
+enum { USUAL_COST = 2, SOURCE_COST = 1000 };
+
+/* Every string is interned, so that equal ones are the same pointer. */
+struct interned {
+    UT_hash_handle hh;
+};
+
+typedef struct {
+    const char *name;
+    const char *type;
+    const char *value; /* a constexpr's, an option's, or one that was folded in */
+    const char *attributes;
+    bool folded;
+    bool opaque; /* its description may hide a difference */
+    bool is_option;
+} facet_t;
+
+typedef struct traits {
+    const char *id;
+    const char *source;
+    const char *target;
+    const char *overridden;
+    facet_t *facets;
+    size_t count;
+    const struct traits *earlier;
+} traits_t;
+
+struct family {
+    UT_hash_handle hh;
+    const char *kernel;
+    const traits_t *latest;
+};
+
+void lineage_init(lineage_t *lineage)
+{
+    *lineage = (lineage_t){0};
+    arena_init(&lineage->arena);
+}
+
+void lineage_free(lineage_t *lineage)
+{
+    HASH_CLEAR(hh, lineage->strings);
+    HASH_CLEAR(hh, lineage->families);
+    arena_free(&lineage->arena);
+}
+
+static const char *intern(lineage_t *lineage, const char *text)
+{
+    if (!text) {
+        return NULL;
+    }
+    interned_t *known;
+    HASH_FIND_STR(lineage->strings, text, known);
+    if (!known) {
+        known = ARENA_ARRAY(&lineage->arena, interned_t, 1);
+        text = arena_text(&lineage->arena, text);
+        HASH_ADD_KEYPTR(hh, lineage->strings, text, strlen(text), known);
+    }
+    return known->hh.key;
+}
+
+/* `hint` is where it is likely to be. */
+static facet_t *find_facet(const traits_t *traits, const facet_t *like, size_t hint)
+{
+    for (size_t i = 0; i < traits->count; i++) {
+        facet_t *facet = &traits->facets[(hint + i) % traits->count];
+        if (facet->name == like->name && facet->is_option == like->is_option) {
+            return facet;
+        }
+    }
+    return NULL;
+}
+
+static facet_t *facet_named(lineage_t *lineage, traits_t *traits, const char *name, bool is_option)
+{
+    facet_t fresh = {.name = intern(lineage, name), .is_option = is_option};
+    facet_t *facet = find_facet(traits, &fresh, 0);
+    if (!facet) {
+        facet = &traits->facets[traits->count++];
+        *facet = fresh;
+    }
+    return facet;
+}
+
+static traits_t *traits_of(lineage_t *lineage, const Track__Variant *variant)
+{
+    traits_t *traits = ARENA_ARRAY(&lineage->arena, traits_t, 1);
+    traits->id = intern(lineage, variant->id);
+    traits->source = intern(lineage, variant->source_hash);
+    traits->target = intern(lineage, variant->target);
+    traits->overridden = variant->overridden ? intern(lineage, variant->binary_digest) : NULL;
+    traits->facets =
+        ARENA_ARRAY(&lineage->arena, facet_t,
+                    variant->n_signature + variant->n_constexprs + variant->n_specialized +
+                        variant->n_attributes + variant->n_options);
+    for (size_t i = 0; i < variant->n_signature; i++) {
+        const Track__Pair *type = variant->signature[i];
+        facet_named(lineage, traits, type->key, false)->type = intern(lineage, type->value);
+    }
+    for (size_t i = 0; i < variant->n_attributes; i++) {
+        const Track__Pair *stated = variant->attributes[i];
+        facet_named(lineage, traits, stated->key, false)->attributes =
+            intern(lineage, stated->value);
+    }
+    for (size_t i = 0; i < variant->n_constexprs + variant->n_specialized; i++) {
+        bool folded = i >= variant->n_constexprs;
+        const Track__Value *value =
+            folded ? variant->specialized[i - variant->n_constexprs] : variant->constexprs[i];
+        facet_t *facet = facet_named(lineage, traits, value->name, false);
+        facet->value = intern(lineage, value->json);
+        facet->folded = folded;
+        facet->opaque = strcmp(value->type, "function") == 0 || strstr(value->json, "\"<") ||
+                        strstr(value->json, "...\"");
+    }
+    for (size_t i = 0; i < variant->n_options; i++) {
+        const Track__Value *option = variant->options[i];
+        facet_named(lineage, traits, option->name, true)->value = intern(lineage, option->json);
+    }
+    return traits;
+}
+
+static bool is_divisible(const facet_t *facet)
+{
+    return facet->attributes && strstr(facet->attributes, "tt.divisibility");
+}
+
+static difference_t folding_difference(const facet_t *old, const facet_t *now)
+{
+    const char *value = now->folded ? now->value : old->value;
+    const char *gained = strcmp(value, "null") == 0 ? "became None" : "became a constant";
+    const char *lost = strcmp(value, "null") == 0 ? "no longer None" : "no longer a constant";
+    if (strcmp(value, "1") == 0) {
+        gained = "became 1";
+        lost = "no longer 1";
+    }
+    return (difference_t){now->name, now->folded ? gained : lost,
+                          old->folded ? old->value : old->type,
+                          now->folded ? now->value : now->type};
+}
+
+/* Its `change` is NULL if there is none. */
+static difference_t difference_of(const facet_t *old, const facet_t *now)
+{
+    if (old->value != now->value && (old->folded || now->folded)) {
+        return folding_difference(old, now);
+    }
+    if (old->value != now->value) {
+        return (difference_t){now->name, now->is_option ? "option" : "constexpr", old->value,
+                              now->value};
+    }
+    if (old->type != now->type) {
+        return (difference_t){now->name, "dtype", old->type, now->type};
+    }
+    if (old->attributes == now->attributes) {
+        return (difference_t){0};
+    }
+    if (is_divisible(old) == is_divisible(now)) {
+        return (difference_t){now->name, "attribute", old->attributes, now->attributes};
+    }
+    return (difference_t){
+        now->name, is_divisible(old) ? "lost divisibility by 16" : "gained divisibility by 16",
+        NULL, NULL};
+}
+
+/* It is more where another earlier variant would probably show the cause better. */
+static unsigned cost_of(const facet_t *old, const facet_t *now)
+{
+    bool differs_twice =
+        old->value == now->value && old->type != now->type && old->attributes != now->attributes;
+    return USUAL_COST + (differs_twice || (old->folded && !now->folded));
+}
+
+static unsigned note(buffer_t *differences, difference_t difference, unsigned cost)
+{
+    if (difference.change && differences) {
+        buffer_append(differences, &difference, sizeof difference);
+    }
+    return difference.change ? cost : 0;
+}
+
+/* Returns the cost, and may stop once that reaches `enough`. `differences` may be NULL. */
+static unsigned compare(const traits_t *old, const traits_t *now, unsigned enough,
+                        buffer_t *differences)
+{
+    if (old->source && now->source && old->source != now->source) {
+        return note(differences, (difference_t){.change = "source"}, SOURCE_COST);
+    }
+    if (old->target && now->target && old->target != now->target) {
+        return note(differences, (difference_t){NULL, "target", old->target, now->target},
+                    SOURCE_COST);
+    }
+    static const facet_t ABSENT = {0};
+    unsigned cost = 0;
+    size_t shared = 0;
+    for (size_t i = 0; i < now->count && cost < enough; i++) {
+        const facet_t *facet = &now->facets[i];
+        const facet_t *before = find_facet(old, facet, i);
+        shared += before != NULL;
+        /* An option that only one of them states is not known to differ. */
+        if (before || !facet->is_option) {
+            before = before ? before : &ABSENT;
+            cost += note(differences, difference_of(before, facet), cost_of(before, facet));
+        }
+    }
+    /* What is left over is items of a tuple. */
+    for (size_t i = 0; shared < old->count && i < old->count && cost < enough; i++) {
+        const facet_t *before = &old->facets[i];
+        if (!before->is_option && !find_facet(now, before, i)) {
+            cost += note(differences, difference_of(before, &(facet_t){.name = before->name}),
+                         USUAL_COST);
+        }
+    }
+    return cost;
+}
+
+/* For two variants whose descriptions are equal. */
+static void explain_unseen(const traits_t *old, const traits_t *now, buffer_t *differences)
+{
+    if (old->overridden != now->overridden || !old->id || !now->id || old->id == now->id) {
+        note(differences,
+             (difference_t){.change = old->overridden != now->overridden ? "override" : "repeated"},
+             0);
+        return;
+    }
+    unsigned suspects = 0;
+    for (const facet_t *facet = now->facets; facet < now->facets + now->count; facet++) {
+        suspects += note(
+            differences,
+            (difference_t){.argument = facet->name, .change = facet->opaque ? "constexpr" : NULL},
+            1);
+    }
+    note(differences, (difference_t){.change = suspects == 0 ? "environment" : NULL}, 0);
+}
+
+static void explain(const traits_t *now, buffer_t *differences)
+{
+    const traits_t *nearest = NULL;
+    unsigned least = UINT_MAX;
+    const traits_t *old = now->earlier;
+    for (int i = 0; old && i < LATEST_COMPARED && least > 0; i++, old = old->earlier) {
+        unsigned cost = compare(old, now, least, NULL);
+        nearest = cost < least ? old : nearest;
+        least = cost < least ? cost : least;
+    }
+    if (!nearest) {
+        note(differences, (difference_t){.change = "first use"}, 0);
+    } else if (compare(nearest, now, UINT_MAX, differences) == 0) {
+        explain_unseen(nearest, now, differences);
+    }
+}
+
+void lineage_add(lineage_t *lineage, const Track__Variant *variant, buffer_t *differences)
+{
+    const char *kernel = intern(lineage, variant->kernel);
+    family_t *family;
+    HASH_FIND_PTR(lineage->families, &kernel, family);
+    if (!family) {
+        family = ARENA_ARRAY(&lineage->arena, family_t, 1);
+        family->kernel = kernel;
+        HASH_ADD_PTR(lineage->families, kernel, family);
+    }
+    traits_t *traits = traits_of(lineage, variant);
+    traits->earlier = family->latest;
+    family->latest = traits;
+    if (differences) {
+        explain(traits, differences);
+        require_memory(!differences->failed);
+    }
+}

@@ -1,0 +1,39 @@
+/* Each process's own rows, unmerged, with their distributions. A position is a row's number. */
+#include "daemon/model/totals.h"
+#include "daemon/query/launches/group_keys.h"
+
+static void add_cells(const bool by[KEYS], const char *process, uint64_t number,
+                      const identity_t *identity, const totals_t *totals, answer_t *answer)
+{
+    answer_text(answer, "process", process);
+    answer_ordinal(answer, "row", KNOWN(number));
+    identity_add_cells(by, identity, answer);
+    totals_add_cells(totals, answer);
+    totals_add_bucket_cells(totals, answer);
+}
+
+static void list_rows(walk_t *walk, void *by)
+{
+    const char *process = process_id_text(walk->process, &walk->definitions.arena);
+    scan_t scan = walk_scan_rows(walk);
+    launch_row_t row;
+    while (walk_next_row(walk, &scan, &row) && !walk_page_ends_at(walk, scan.key.number)) {
+        identity_t identity = identity_of(by, walk, &row);
+        totals_t totals = {0};
+        totals_add_row(&totals, row.stored, row.device);
+        add_cells(by, process, scan.key.number, &identity, &totals, &walk->query->answer);
+        answer_end_row(&walk->query->answer);
+        totals_free(&totals);
+    }
+}
+
+bool answer_rows(query_t *query)
+{
+    bool by[KEYS];
+    for (size_t key = 0; key < KEYS; key++) {
+        by[key] = true;
+    }
+    add_cells(by, NULL, 0, &(identity_t){0}, &(totals_t){0}, &query->answer);
+    answer_end_columns(&query->answer);
+    return walk_page(query, list_rows, by);
+}

@@ -1,0 +1,50 @@
+/* What a row of launches is, in each of the keys that --by can name. */
+#ifndef TRACK_DAEMON_QUERY_LAUNCHES_GROUP_KEYS_H
+#define TRACK_DAEMON_QUERY_LAUNCHES_GROUP_KEYS_H
+
+#include "daemon/query/select/visit.h"
+
+typedef enum {
+    BY_SESSION,
+    BY_LABEL,
+    BY_HOST,
+    BY_RANK,
+    BY_DEVICE,
+    BY_GRAPH,
+    BY_KERNEL,
+    BY_VARIANT,
+    BY_GRID,
+    BY_BLOCK,
+    BY_CALLSITE,
+    KEYS
+} key_index_t;
+
+/* Ends with NULL. */
+extern const char *const KEY_NAMES[KEYS + 1];
+
+/* A member that is NULL is unknown. */
+typedef struct {
+    const char *session;
+    uint64_t session_number; /* two users may have the same id */
+    const char *label;
+    const char *host;
+    number_t rank;
+    device_t device;
+    const char *graph;
+    kernel_t kernel;
+    const char *grid;
+    const char *block;
+    const char *params;
+    call_site_t site;
+    bool is_replay;
+} identity_t;
+
+/* It lasts as long as the walk's definitions. */
+identity_t identity_of(const bool by[KEYS], walk_t *walk, const launch_row_t *launched);
+
+/* Sets `key` to bytes that are equal for rows that --by merges. */
+void identity_make_key(const bool by[KEYS], const identity_t *identity, buffer_t *key);
+
+void identity_add_cells(const bool by[KEYS], const identity_t *identity, answer_t *answer);
+
+#endif

@@ -1,0 +1,189 @@
+/* trackctl operators: the call tree, one row for each node, each before those below it. */
+#include <uthash.h>
+
+#include "daemon/model/totals.h"
+#include "daemon/query/select/visit.h"
+#include "proto/env/option_lists.h"
+
+enum { DEPTH_MAX = 66 };
+
+typedef enum { NODE_LINE, NODE_OPERATOR, NODE_KERNEL } node_kind_t;
+
+/* Its sums include all that is below it. */
+typedef struct node {
+    UT_hash_handle hh;
+    struct node *children;
+    node_kind_t kind;
+    const char *place;
+    const char *name;
+    const char *path;
+    const char *backend;
+    uint64_t calls;
+    uint64_t launches;
+    number_t device_ns;
+} node_t;
+
+typedef struct {
+    query_t *query;
+    node_t root;
+    bool has_call_sites;
+    buffer_t counted; /* bool, for each of the process's call sites */
+} tree_t;
+
+static node_t *child_of(tree_t *tree, node_t *parent, node_t like)
+{
+    arena_t *arena = &tree->query->arena;
+    buffer_t key = {0};
+    buffer_printf(&key, "%d%s", like.kind, like.name ? like.name : "");
+    node_t *child;
+    HASH_FIND(hh, parent->children, buffer_text(&key), key.length, child);
+    if (child) {
+        buffer_free(&key);
+        return child;
+    }
+    child = arena_copy(arena, &like, sizeof like);
+    child->place = arena_text(arena, like.place);
+    child->name = arena_text(arena, like.name);
+    child->path = arena_text(arena, like.path);
+    child->backend = arena_text(arena, like.backend);
+    const char *kept_key = arena_adopt(arena, &key);
+    HASH_ADD_KEYPTR(hh, parent->children, kept_key, strlen(kept_key), child);
+    return child;
+}
+
+/* A glob may cover the name or the path of any operator on the way. */
+static bool is_wanted(const call_site_t *site, const Track__Request *request)
+{
+    if (request->backend && !(site->backend && strcmp(site->backend, request->backend) == 0)) {
+        return false;
+    }
+    bool wanted = !request->operators;
+    for (; !wanted && site->name; site = site->parent) {
+        wanted = strcmp(request->operators, site->name) == 0 ||
+                 globs_match(request->operators, site->name) ||
+                 globs_match(request->operators, site->path);
+    }
+    return wanted;
+}
+
+/* Several rows share a call site, and its calls count once. */
+static bool is_first_use(tree_t *tree, uint32_t number)
+{
+    uint32_t place = number & 0xfffff;
+    while (tree->counted.length <= place) {
+        BUFFER_PUSH(&tree->counted, bool, false);
+        require_memory(!tree->counted.failed);
+    }
+    bool is_first = !tree->counted.data[place];
+    tree->counted.data[place] = true;
+    return is_first;
+}
+
+static void add_row(tree_t *tree, const launch_row_t *row, const call_site_t *site)
+{
+    totals_t totals = {0};
+    totals_add_row(&totals, row->stored, row->device);
+    const call_site_t *chain[DEPTH_MAX];
+    size_t depth = 1;
+    for (chain[0] = site; chain[depth - 1]->parent && depth < DEPTH_MAX; depth++) {
+        chain[depth] = chain[depth - 1]->parent;
+    }
+    node_t *node = &tree->root;
+    for (size_t i = depth + 1; i-- > 0;) {
+        const call_site_t *step = i > 0 ? chain[i - 1] : site;
+        node_t like = {.kind = NODE_OPERATOR,
+                       .place = step->place,
+                       .name = step->name,
+                       .path = step->path,
+                       .backend = step->backend};
+        if (i == 0 || !step->name) {
+            like.kind = i == 0 ? NODE_KERNEL : NODE_LINE;
+            like.name = i == 0 ? row->kernel->name : step->place;
+        }
+        node = child_of(tree, node, like);
+        node->calls +=
+            like.kind == NODE_OPERATOR && is_first_use(tree, step->number) ? step->calls : 0;
+        node->launches += row->is_replay && i > 0 ? 0 : row->stored->launches;
+        node->device_ns = number_sum(node->device_ns, totals_device_ns(&totals));
+    }
+    totals_free(&totals);
+}
+
+static void add_process(walk_t *walk, void *context)
+{
+    tree_t *tree = context;
+    buffer_clear(&tree->counted);
+    scan_t scan = walk_scan_rows(walk);
+    launch_row_t row;
+    while (walk_next_row(walk, &scan, &row)) {
+        const call_site_t *site = definitions_call_site(&walk->definitions, row.row->call_site);
+        tree->has_call_sites |= row.row->call_site != 0;
+        if (is_wanted(site, tree->query->question->request)) {
+            add_row(tree, &row, site);
+        }
+    }
+}
+
+static void add_cells(const node_t *node, unsigned depth, answer_t *answer)
+{
+    static const char *const KINDS[] = {"line", "operator", "kernel"};
+    answer_text(answer, "kind", KINDS[node->kind]);
+    answer_ordinal(answer, "depth", KNOWN(depth));
+    answer_text(answer, "name", node->name);
+    answer_text(answer, "callsite", node->place);
+    answer_text(answer, "operator", node->path);
+    answer_text(answer, "backend", node->backend);
+    answer_integer(answer, "calls", KNOWN_IF(node->kind == NODE_OPERATOR, node->calls));
+    answer_integer(answer, "launches", KNOWN(node->launches));
+    answer_duration(answer, "device_total_ns", node->device_ns);
+    answer_duration(answer, "device_per_call_ns",
+                    KNOWN_IF(node->calls > 0 && node->device_ns.known,
+                             (uint64_t)node->device_ns.value / node->calls));
+}
+
+static int most_time_first(const node_t *a, const node_t *b)
+{
+    if (a->device_ns.value != b->device_ns.value) {
+        return a->device_ns.value > b->device_ns.value ? -1 : 1;
+    }
+    return (a->launches < b->launches) - (a->launches > b->launches);
+}
+
+/* It also frees their tables. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_MAX
+static void add_children(node_t *parent, unsigned depth, answer_t *answer)
+{
+    HASH_SORT(parent->children, most_time_first);
+    for (node_t *child = parent->children; child; child = child->hh.next) {
+        add_cells(child, depth, answer);
+        answer_end_row(answer);
+        add_children(child, depth + 1, answer);
+    }
+    HASH_CLEAR(hh, parent->children);
+}
+
+bool answer_operators(query_t *query)
+{
+    const Track__Request *request = query->question->request;
+    if (request->backend && strcmp(request->backend, "triton") != 0 &&
+        strcmp(request->backend, "torch") != 0) {
+        return FAIL_USAGE(&query->failure, "'%.100s' is not a backend; choose from triton, torch",
+                          request->backend);
+    }
+    add_cells(&(node_t){0}, 0, &query->answer);
+    answer_end_columns(&query->answer);
+    tree_t tree = {.query = query};
+    bool walked = walk_processes(query, "launches", add_process, &tree);
+    bool has_rows = tree.root.children != NULL;
+    add_children(&tree.root, 0, &query->answer);
+    buffer_free(&tree.counted);
+    if (walked && !tree.has_call_sites) {
+        return FAIL(&query->failure, "no launch in that selection has a call site; record with "
+                                     "trackctl run --capture callsites");
+    }
+    return walked &&
+           (has_rows ||
+            FAIL(&query->failure,
+                 "no launch has that --backend and --operator; a glob must cover an operator's "
+                 "whole name or path, and trackctl operators shows them all"));
+}

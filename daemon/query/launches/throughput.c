@@ -1,0 +1,133 @@
+#include "daemon/query/launches/throughput.h"
+
+#include <math.h>
+#include <uthash.h>
+
+#include "daemon/model/totals.h"
+
+/* A kernel that several call sites launch has several rows, and one median. */
+typedef struct part {
+    UT_hash_handle hh;
+    uint64_t key[5];
+    totals_t totals;
+    call_t *call;
+} part_t;
+
+struct call {
+    UT_hash_handle hh;
+    uint64_t label_and_device;
+    double ns;
+    bool untimed;
+};
+
+/* The label whose work this row does, or NULL. */
+static const Track__Label *work_of(walk_t *walk, const launch_row_t *row)
+{
+    const Track__Label *work = definitions_label_facts(&walk->definitions, row->row->label)->work;
+    if (!work || walk_is_trial(walk, row)) {
+        return NULL;
+    }
+    Track__Selection named = {.kernels = work->kernels};
+    return (work->kernels ? kernel_is_selected(row->kernel, &named) : row->kernel->variant != NULL)
+               ? work
+               : NULL;
+}
+
+static call_t *call_of(calls_t *calls, walk_t *walk, const Track__Label *work,
+                       const launch_row_t *row)
+{
+    uint64_t key = (uint64_t)work->number << 32 | row->row->device;
+    call_t *call;
+    HASH_FIND(hh, calls->calls, &key, sizeof key, call);
+    if (!call) {
+        call = ARENA_ARRAY(&walk->definitions.arena, call_t, 1);
+        call->label_and_device = key;
+        HASH_ADD(hh, calls->calls, label_and_device, sizeof key, call);
+    }
+    return call;
+}
+
+static void add_part(part_t **parts, call_t *call, const launch_row_t *row, arena_t *arena)
+{
+    const Track__Row *shape = row->row;
+    part_t wanted = {.key = {(uint64_t)shape->label << 32 | shape->device,
+                             (uint64_t)shape->function << 32 | shape->graph},
+                     .call = call};
+    for (size_t i = 0; i < shape->n_grid && i < 3; i++) {
+        wanted.key[2 + i] = shape->grid[i];
+    }
+    part_t *part;
+    HASH_FIND(hh, *parts, wanted.key, sizeof wanted.key, part);
+    if (!part) {
+        part = arena_copy(arena, &wanted, sizeof wanted);
+        HASH_ADD(hh, *parts, key, sizeof part->key, part);
+    }
+    totals_add_row(&part->totals, row->stored, row->device);
+}
+
+/* From all the rows, so that --kernel does not change what a call takes. */
+static void read_calls(calls_t *calls, walk_t *walk)
+{
+    part_t *parts = NULL;
+    scan_t scan = walk_scan_rows(walk);
+    launch_row_t row;
+    while (walk_next_of_any_row(walk, &scan, &row)) {
+        const Track__Label *work = work_of(walk, &row);
+        if (work) {
+            add_part(&parts, call_of(calls, walk, work, &row), &row, &walk->definitions.arena);
+        }
+    }
+    for (part_t *part = parts; part; part = part->hh.next) {
+        number_t median = totals_median_ns(&part->totals);
+        part->call->ns += (double)median.value;
+        part->call->untimed |= !median.known;
+        totals_free(&part->totals);
+    }
+    HASH_CLEAR(hh, parts);
+    calls->read = true;
+}
+
+void work_add_row(work_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row)
+{
+    const Track__Label *stated = work_of(walk, row);
+    if (!stated) {
+        return;
+    }
+    if (!calls->read) {
+        read_calls(calls, walk);
+    }
+    if (work->rows++ == 0) {
+        work->label =
+            arena_text(&walk->query->arena, definitions_label(&walk->definitions, stated->number));
+        work->params =
+            arena_text(&walk->query->arena,
+                       definitions_label_facts(&walk->definitions, stated->number)->params);
+        work->flops = stated->flops;
+        work->bytes = stated->bytes;
+    }
+    const call_t *call = call_of(calls, walk, stated, row);
+    work->mixed |= work->flops != stated->flops || work->bytes != stated->bytes;
+    work->untimed |= call->untimed;
+    work->call_ns_sum += call->ns;
+}
+
+void work_add_cells(const work_t *work, answer_t *answer)
+{
+    bool agreed = work->rows > 0 && !work->mixed;
+    double call_ns =
+        agreed && !work->untimed ? fmin(work->call_ns_sum / (double)work->rows, 9e18) : NAN;
+    double flops = agreed && work->flops > 0 ? work->flops : NAN;
+    double bytes = agreed && work->bytes > 0 ? work->bytes : NAN;
+    answer_text(answer, "work_label", work->label);
+    answer_json(answer, "work_params", work->params);
+    answer_real(answer, "flops", flops);
+    answer_real(answer, "bytes", bytes);
+    answer_duration(answer, "call_ns", KNOWN_IF(isfinite(call_ns), llround(call_ns)));
+    answer_real(answer, "tflops", flops / call_ns / 1000);
+    answer_real(answer, "gbps", bytes / call_ns);
+}
+
+void calls_free(calls_t *calls)
+{
+    HASH_CLEAR(hh, calls->calls);
+}

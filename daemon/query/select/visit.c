@@ -1,0 +1,153 @@
+#include "daemon/query/select/visit.h"
+
+#include <string.h>
+
+enum { PAGE_FULL_SIZE = 2 << 20 };
+
+bool walk_wants(walk_t *walk, const kernel_t *kernel)
+{
+    bool wanted = kernel_is_selected(kernel, walk->query->selection);
+    walk->found_kernel |= wanted;
+    if (!walk->found_kernel) {
+        nearest_consider(&walk->other_kernels, kernel->name);
+    }
+    return wanted;
+}
+
+static void visit_process(walk_t *walk, const process_t *process, visit_t *visit, void *context)
+{
+    if (process_is_selected(process, walk->query->selection)) {
+        walk->process = process;
+        definitions_open(&walk->definitions, walk->query, process);
+        visit(walk, context);
+        definitions_close(&walk->definitions);
+    }
+}
+
+bool walk_processes(query_t *query, const char *things, visit_t *visit, void *context)
+{
+    const Track__Selection *selection = query->selection;
+    selected_t selected;
+    if (!select_sessions(query, DEFAULT_LATEST, &selected)) {
+        return false;
+    }
+    walk_t walk = {.query = query, .other_kernels.wanted = selection->kernels};
+    for (size_t i = 0; i < selected.count; i++) {
+        const session_t *session = walk.session = &selected.sessions[i];
+        session_show(query, session);
+        for (size_t j = 0; j < session->process_count; j++) {
+            visit_process(&walk, &session->processes[j], visit, context);
+        }
+    }
+    const char *where = selected.count == 1 ? arena_printf(&query->arena, "session %s",
+                                                           selected.sessions[0].stored->id)
+                                            : "these sessions";
+    if (selection->has_rank && !walk.process) {
+        return FAIL(&query->failure,
+                    "no process of %s has rank %u; trackctl query --by rank lists the ranks", where,
+                    selection->rank);
+    }
+    if (selection->kernels && !walk.found_kernel && !query_page(query)) {
+        return FAIL(&query->failure, "no %s of %s match --kernel '%.200s'; %s%s", things, where,
+                    selection->kernels,
+                    walk.other_kernels.count
+                        ? "a glob must cover the whole name, and the nearest are "
+                        : "it has none at all",
+                    nearest_list(&walk.other_kernels, &query->arena));
+    }
+    return true;
+}
+
+bool walk_page(query_t *query, visit_t *visit, void *context)
+{
+    static const Track__Page START = TRACK__PAGE__INIT;
+    const Track__Page *page = query_page(query) ? query_page(query) : &START;
+    selected_t selected;
+    if (!select_sessions(query, DEFAULT_LATEST, &selected)) {
+        return false;
+    }
+    walk_t walk = {.query = query, .found_kernel = true};
+    bool begun = !page->has_session;
+    for (size_t i = 0; i < selected.count; i++) {
+        const session_t *session = walk.session = &selected.sessions[i];
+        for (size_t j = 0; j < session->process_count && !query->answer.next; j++) {
+            const process_t *process = &session->processes[j];
+            bool is_first = session->number == page->session && process->number == page->process;
+            begun |= is_first;
+            walk.position = is_first ? page->position : 0;
+            if (page->ends_with_process ? is_first : begun) {
+                visit_process(&walk, process, visit, context);
+            }
+        }
+    }
+    return begun || FAIL(&query->failure, "a session was removed while it was read; try again");
+}
+
+bool walk_page_ends_at(walk_t *walk, uint64_t position)
+{
+    query_t *query = walk->query;
+    if (!query_page(query) || query->answer.size < PAGE_FULL_SIZE) {
+        return false;
+    }
+    Track__Page *next = arena_message(&query->arena, &query_page(query)->base);
+    SET_FIELD(next, session, walk->session->number);
+    SET_FIELD(next, process, walk->process->number);
+    SET_FIELD(next, position, position);
+    query->answer.next = next;
+    return true;
+}
+
+scan_t walk_scan(const walk_t *walk, fact_kind_t kind)
+{
+    scan_t scan = scan_process(walk->session->number, kind, walk->process->number);
+    scan.key.number = walk->position;
+    return scan;
+}
+
+scan_t walk_scan_rows(const walk_t *walk)
+{
+    return walk_scan(walk, FACT_ROW);
+}
+
+void walk_resolve_row(walk_t *walk, launch_row_t *row)
+{
+    static const Track__Row UNDEFINED = TRACK__ROW__INIT;
+    definitions_t *definitions = &walk->definitions;
+    row->row = row->stored->row ? row->stored->row : &UNDEFINED;
+    row->is_replay = row->row->kind == TRACK__ROW__KIND__GRAPH_REPLAY;
+    row->label = definitions_label(definitions, row->row->label);
+    row->kernel = row->is_replay ? definitions_graph(definitions, row->row->graph)
+                                 : definitions_function(definitions, row->row->function);
+    row->device = definitions_device(definitions, row->row->device);
+}
+
+bool walk_next_of_any_row(walk_t *walk, scan_t *scan, launch_row_t *row)
+{
+    do {
+        row->stored = store_read_next(walk->query->transaction, scan, &walk->definitions.arena);
+    } while (row->stored && row->stored->launches == 0);
+    if (row->stored) {
+        walk_resolve_row(walk, row);
+    }
+    return row->stored != NULL;
+}
+
+bool walk_next_row(walk_t *walk, scan_t *scan, launch_row_t *row)
+{
+    while (walk_next_of_any_row(walk, scan, row)) {
+        if (label_is_selected(walk->session, row->label) && walk_wants(walk, row->kernel)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool walk_is_trial(const walk_t *walk, const launch_row_t *row)
+{
+    static const char SEGMENT[] = "/autotune";
+    const char *found = strstr(row->label + strlen(walk->process->label), SEGMENT);
+    while (found && found[strlen(SEGMENT)] && found[strlen(SEGMENT)] != '/') {
+        found = strstr(found + 1, SEGMENT);
+    }
+    return found != NULL;
+}

@@ -1,0 +1,50 @@
+/* trackctl status: one row about the daemon, and about the sessions that the caller may read. */
+#include <unistd.h>
+
+#include "daemon/model/store_summary.h"
+#include "proto/base/system.h"
+
+static void add_cells(query_t *query, const holdings_t *holdings)
+{
+    const health_t *health = &query->question->health;
+    answer_t *answer = &query->answer;
+    answer_text(answer, "health", health->degraded ? "degraded" : "ok");
+    answer_text(answer, "error", health->degraded ? health->last_failure.text : NULL);
+    answer_text(answer, "version", TRACKD_VERSION);
+    answer_ordinal(answer, "pid", KNOWN(getpid()));
+    answer_time(answer, "started_at", KNOWN(health->started_unix_ns));
+    answer_text(answer, "socket", health->socket_path);
+    answer_text(answer, "store", health->directory);
+    answer_ordinal(answer, "store_format", KNOWN(STORE_FORMAT));
+    answer_bytes(answer, "store_bytes", KNOWN(store_size_bytes(query->store)));
+    answer_bytes(answer, "used_bytes", KNOWN(store_used_bytes(query->transaction)));
+    answer_bytes(answer, "max_bytes", KNOWN(health->settings->max_size));
+    answer_duration(
+        answer, "max_age_ns",
+        KNOWN_IF(health->settings->max_age_s > 0, health->settings->max_age_s * NS_PER_S));
+    answer_integer(answer, "evicted_sessions",
+                   KNOWN(store_counter(query->transaction, COUNTER_EVICTED_SESSIONS)));
+    answer_integer(answer, "evicted_timelines",
+                   KNOWN(store_counter(query->transaction, COUNTER_EVICTED_TIMELINES)));
+    answer_integer(answer, "connections", KNOWN(health->connections));
+    answer_integer(answer, "refused_connections", KNOWN(health->refused_connections));
+    answer_integer(answer, "commits", KNOWN(health->commits));
+    answer_integer(answer, "failed_commits", KNOWN(health->failed_commits));
+    answer_integer(answer, "sessions", KNOWN(holdings->count));
+    answer_integer(answer, "running_sessions", KNOWN(holdings->running));
+    answer_integer(answer, "cut_sessions", KNOWN(holdings->cut));
+    answer_integer(answer, "dropped", KNOWN(holdings->dropped));
+    answer_integer(answer, "missing_batches", KNOWN(holdings->missing_batches));
+}
+
+bool answer_status(query_t *query)
+{
+    holdings_t holdings = {0};
+    add_cells(query, &holdings);
+    answer_end_columns(&query->answer);
+    holdings =
+        holdings_of(query, KNOWN_IF(!query->question->may_read_all, query->question->caller));
+    add_cells(query, &holdings);
+    answer_end_row(&query->answer);
+    return true;
+}

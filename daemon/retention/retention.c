@@ -1,0 +1,198 @@
+#include "daemon/retention/retention.h"
+
+#include <stdlib.h>
+
+#include "daemon/config/log.h"
+#include "daemon/model/session.h"
+#include "daemon/store/removal.h"
+#include "proto/base/system.h"
+
+/* Percent of the limit. The rest is for the pages that transactions have freed and cannot use yet.
+ */
+enum { EVICT_DOWN_TO = 65, EVICT_ABOVE = 70, REFUSE_HEAVY_ABOVE = 80, REFUSE_ALL_ABOVE = 90 };
+
+static const uint64_t NAMES_KEPT_NS = UINT64_C(90) * 86400 * NS_PER_S;
+
+typedef struct {
+    uid_t uid;
+    int64_t bytes;
+} usage_t;
+
+typedef struct {
+    query_t query;       /* has a transaction only while it reads */
+    session_t *sessions; /* the oldest first; `stored` is NULL once one is gone */
+    size_t count;
+    buffer_t usages;
+    uint64_t used;
+    size_t sessions_evicted;
+} sweep_t;
+
+static bool finish(sweep_t *sweep)
+{
+    sweep->used = store_used_bytes(sweep->query.transaction);
+    return store_finish(sweep->query.transaction, &sweep->query.failure);
+}
+
+static bool measure(sweep_t *sweep)
+{
+    sweep->query.transaction = store_begin(sweep->query.store, false);
+    return finish(sweep);
+}
+
+static usage_t *usage_of(sweep_t *sweep, uid_t uid)
+{
+    FOR_EACH(usage_t, usage, &sweep->usages) {
+        if (usage->uid == uid) {
+            return usage;
+        }
+    }
+    usage_t *usage = buffer_extend(&sweep->usages, sizeof *usage);
+    require_memory(usage);
+    *usage = (usage_t){.uid = uid};
+    return usage;
+}
+
+/* Only those who hold at least the mean give anything up, so one user's flood spares the others. */
+static bool is_heavy(sweep_t *sweep, uid_t uid)
+{
+    int64_t own = usage_of(sweep, uid)->bytes;
+    int64_t total = 0;
+    int64_t users = 0;
+    FOR_EACH(usage_t, usage, &sweep->usages) {
+        total += usage->bytes > 0 ? usage->bytes : 0;
+        users += usage->bytes > 0;
+    }
+    return own * users >= total;
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+    uint64_t a = ((const session_t *)left)->stored->written_unix_ns;
+    uint64_t b = ((const session_t *)right)->stored->written_unix_ns;
+    return (a > b) - (a < b);
+}
+
+static bool list_sessions(sweep_t *sweep)
+{
+    sweep->query.transaction = store_begin(sweep->query.store, false);
+    sweep->sessions = sessions_list(&sweep->query, (number_t){0}, &sweep->count);
+    qsort(sweep->sessions, sweep->count, sizeof(session_t), oldest_first);
+    for (size_t i = 0; i < sweep->count; i++) {
+        usage_of(sweep, sweep->sessions[i].stored->owner)->bytes +=
+            sweep->sessions[i].stored->stored_bytes;
+    }
+    return finish(sweep);
+}
+
+/* Leaves one that is running. */
+static bool evict_session(sweep_t *sweep, session_t *session)
+{
+    query_t *query = &sweep->query;
+    query->transaction = store_begin(query->store, true);
+    session_load_processes(query, session);
+    const Track__StoredSession *now =
+        store_read(query->transaction, session_key(session->number), &query->arena);
+    if (now && session->state != SESSION_RUNNING) {
+        removal_begin(query->transaction, session->number, now);
+        store_count(query->transaction, COUNTER_EVICTED_SESSIONS);
+        usage_of(sweep, now->owner)->bytes -= now->stored_bytes;
+        session->stored = NULL;
+        sweep->sessions_evicted++;
+    }
+    return finish(sweep) && removal_sweep(query->store, &query->failure) && measure(sweep);
+}
+
+static bool evict_timeline(sweep_t *sweep, session_t *session)
+{
+    if (session->stored->timeline_bytes == 0) {
+        return true;
+    }
+    uint64_t used_before = sweep->used;
+    bool evicted =
+        removal_of_timeline(sweep->query.store, session->number, &sweep->query.failure) &&
+        measure(sweep);
+    usage_of(sweep, session->stored->owner)->bytes += (int64_t)(sweep->used - used_before);
+    return evicted;
+}
+
+static bool evict_by_age(sweep_t *sweep, uint64_t max_age_s)
+{
+    uint64_t now = unix_ns();
+    bool going = true;
+    for (session_t *session = sweep->sessions;
+         going && max_age_s > 0 && session < sweep->sessions + sweep->count; session++) {
+        if (!session->stored->pinned &&
+            session->stored->written_unix_ns + max_age_s * NS_PER_S < now) {
+            going = evict_session(sweep, session);
+        }
+    }
+    sweep->query.transaction = store_begin(sweep->query.store, true);
+    removal_forget_names(sweep->query.transaction, now - NAMES_KEPT_NS);
+    return finish(sweep) && going;
+}
+
+static bool evict_by_size(sweep_t *sweep, uint64_t target, bool (*evict)(sweep_t *, session_t *))
+{
+    bool going = true;
+    for (session_t *session = sweep->sessions;
+         going && sweep->used > target && session < sweep->sessions + sweep->count; session++) {
+        if (session->stored && !session->stored->pinned &&
+            is_heavy(sweep, session->stored->owner)) {
+            going = evict(sweep, session);
+        }
+    }
+    return going;
+}
+
+static void decide_admission(sweep_t *sweep, uint64_t percent, admission_t *admission)
+{
+    const health_t *health = &sweep->query.question->health;
+    admission->is_full = sweep->used > REFUSE_ALL_ABOVE * percent;
+    for (size_t i = 0;
+         sweep->used > REFUSE_HEAVY_ABOVE * percent && i < BUFFER_COUNT(&sweep->usages, usage_t);
+         i++) {
+        uid_t uid = BUFFER_ITEMS(&sweep->usages, usage_t)[i].uid;
+        buffer_append(&admission->heavy_users, &uid, is_heavy(sweep, uid) ? sizeof uid : 0);
+    }
+    failure_set(&admission->reason, false,
+                "the store %s is at its limit of %llu MiB, with sessions that are pinned or "
+                "running; unpin some, or raise max-size",
+                health->directory, (unsigned long long)(health->settings->max_size >> 20));
+}
+
+bool retention_apply(store_t *store, const question_t *state, uint64_t incoming, bool by_age,
+                     admission_t *admission, failure_t *failure)
+{
+    const settings_t *settings = state->health.settings;
+    uint64_t percent = settings->max_size / 100;
+    uint64_t room = incoming < 20 * percent ? incoming : 20 * percent;
+    sweep_t sweep = {.query = {.question = state, .store = store}};
+    arena_init(&sweep.query.arena);
+    bool done = removal_sweep(store, &sweep.query.failure) && measure(&sweep);
+    bool is_tight = sweep.used + room > EVICT_ABOVE * percent;
+    uint64_t target = is_tight ? EVICT_DOWN_TO * percent - room : UINT64_MAX;
+    if (done && (is_tight || by_age)) {
+        done = list_sessions(&sweep) && (!by_age || evict_by_age(&sweep, settings->max_age_s)) &&
+               evict_by_size(&sweep, target, evict_timeline) &&
+               evict_by_size(&sweep, target, evict_session);
+        decide_admission(&sweep, percent, admission);
+    }
+    if (sweep.sessions_evicted > 0) {
+        log_line(LOG_INFO, "sessions evicted to stay within max-size and max-age: %zu",
+                 sweep.sessions_evicted);
+    }
+    *failure = sweep.query.failure;
+    buffer_free(&sweep.usages);
+    arena_free(&sweep.query.arena);
+    return done;
+}
+
+bool admission_allows(const admission_t *admission, uid_t user)
+{
+    FOR_EACH(uid_t, heavy, &admission->heavy_users) {
+        if (*heavy == user) {
+            return false;
+        }
+    }
+    return !admission->is_full;
+}

@@ -1,0 +1,364 @@
+#include "daemon/server/server.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "daemon/config/log.h"
+#include "daemon/server/http.h"
+#include "daemon/server/jobs.h"
+#include "daemon/server/systemd.h"
+#include "proto/base/system.h"
+
+enum { COMMIT_AT_ONCE_SIZE = 512 << 10 };
+
+/* Well within the time for which the shim holds a batch before it spools it. */
+static const struct timeval COMMIT_DELAY = {.tv_usec = 250000};
+static const uint64_t TICK_US = 1000000;
+static const uint64_t LOG_PAUSE_NS = 60 * NS_PER_S;
+static const uint64_t AGE_CHECK_PAUSE_S = 600;
+
+typedef struct {
+    workshop_t workshop;
+    endpoint_t *endpoint;
+    metrics_t *metrics; /* NULL if they are off */
+    struct event_base *loop;
+    struct event *acceptable;
+    struct event *commit_due;
+    uint64_t commits_begun;
+    bool committing;
+    bool commit_wanted; /* as soon as the one under way is over */
+    bool stopping;
+    bool out_of_descriptors;
+    users_t *users;
+    const settings_t *settings;
+    uint64_t age_check_due_ns;
+    uint64_t quiet_until_ns; /* about clients that it cannot take */
+    uint64_t last_client_ns;
+} server_t;
+
+static void on_change(connection_t *connection, void *context);
+
+static void log_sparingly(server_t *server, const char *what, const char *why)
+{
+    if (monotonic_ns() >= server->quiet_until_ns) {
+        server->quiet_until_ns = monotonic_ns() + LOG_PAUSE_NS;
+        log_line(LOG_WARNING, "%s: %s", what, why);
+    }
+}
+
+static void admit(server_t *server, connection_t *connection)
+{
+    if (connection->user->connections <= server->settings->max_connections) {
+        DL_APPEND(server->workshop.connections, connection);
+        server->workshop.health.connections++;
+        return;
+    }
+    failure_t refusal;
+    failure_set(
+        &refusal, false,
+        "uid %u has the %llu connections that a user may have; end some, or raise max-connections",
+        connection->user->uid, (unsigned long long)server->settings->max_connections);
+    log_sparingly(server, "refusing clients", refusal.text);
+    connection_refuse(connection, &refusal);
+    connection_free(connection);
+    server->workshop.health.refused_connections++;
+}
+
+/* At most a backlog's worth, so that a storm of clients cannot keep the loop here. */
+static void accept_waiting(server_t *server)
+{
+    int fd = 0;
+    for (int accepted = 0; accepted <= SOMAXCONN && fd >= 0; accepted++) {
+        fd = accept4(server->endpoint->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        connection_t *connection =
+            fd < 0 ? NULL : connection_new(server->loop, fd, server->users, on_change, server);
+        if (connection) {
+            admit(server, connection);
+        }
+    }
+    server->out_of_descriptors =
+        fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS);
+    if (server->out_of_descriptors) {
+        log_sparingly(server, "cannot accept clients for now", strerror(errno));
+        event_del(server->acceptable); /* until a client leaves, or the next tick */
+    }
+}
+
+static bool has_batches(const server_t *server)
+{
+    const connection_t *connection;
+    DL_FOREACH(server->workshop.connections, connection) {
+        if (connection->batches.length > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void begin_commit(server_t *server)
+{
+    bool by_age = monotonic_ns() >= server->age_check_due_ns;
+    if (by_age) {
+        uint64_t tenth_s =
+            server->settings->max_age_s ? server->settings->max_age_s / 10 : AGE_CHECK_PAUSE_S;
+        server->age_check_due_ns =
+            monotonic_ns() + (tenth_s < AGE_CHECK_PAUSE_S ? tenth_s : AGE_CHECK_PAUSE_S) * NS_PER_S;
+    }
+    event_del(server->commit_due);
+    server->committing = true;
+    server->commits_begun++;
+    jobs_commit(&server->workshop, by_age);
+}
+
+static void commit_now(server_t *server)
+{
+    server->commit_wanted = server->committing;
+    if (!server->committing && has_batches(server)) {
+        begin_commit(server);
+    }
+}
+
+static void take_in_everything(server_t *server)
+{
+    accept_waiting(server);
+    connection_t *connection;
+    DL_FOREACH(server->workshop.connections, connection) {
+        connection_drain(connection);
+    }
+}
+
+static void begin_stopping(server_t *server)
+{
+    if (!server->stopping) {
+        server->stopping = true;
+        service_notify("STOPPING=1");
+        metrics_stop(server->metrics);
+        endpoint_withdraw(server->endpoint);
+        event_del(server->acceptable);
+        take_in_everything(server);
+        connection_t *connection;
+        DL_FOREACH(server->workshop.connections, connection) {
+            connection_stop_reading(connection);
+        }
+    }
+}
+
+/* A request sees all that any process had sent when it came. */
+static void take_request(server_t *server, connection_t *connection)
+{
+    connection->request_taken = true;
+    if (strcmp(connection->request->request->command, "stop") == 0 &&
+        connection->user->uid == geteuid()) {
+        begin_stopping(server);
+    } else if (!server->stopping) {
+        take_in_everything(server);
+    }
+    connection->answer_after_commit = server->commits_begun + has_batches(server);
+    connection->request_waits = true;
+    DL_DELETE(server->workshop.connections, connection); /* requests are answered in this order */
+    DL_APPEND(server->workshop.connections, connection);
+    commit_now(server);
+}
+
+static void drop(server_t *server, connection_t *connection)
+{
+    health_t *health = &server->workshop.health;
+    health->connections--;
+    health->refused_connections += connection->refused;
+    server->last_client_ns = monotonic_ns();
+    DL_DELETE(server->workshop.connections, connection);
+    connection_free(connection);
+    if (server->out_of_descriptors && !server->stopping) {
+        event_add(server->acceptable, NULL);
+    }
+}
+
+static void schedule_commit(server_t *server, const connection_t *connection)
+{
+    if (connection->batches.length == 0) {
+        return;
+    }
+    if (connection->ending || connection->hung_up ||
+        connection->batches.length >= COMMIT_AT_ONCE_SIZE) {
+        commit_now(server);
+    } else if (!evtimer_pending(server->commit_due, NULL)) {
+        evtimer_add(server->commit_due, &COMMIT_DELAY);
+    }
+}
+
+static connection_t *with_new_request(const server_t *server)
+{
+    connection_t *connection;
+    DL_FOREACH(server->workshop.connections, connection) {
+        if (connection->request && !connection->request_taken) {
+            break;
+        }
+    }
+    return connection;
+}
+
+/* Does whatever the state of the connections now calls for. */
+static void review(server_t *server)
+{
+    connection_t *connection;
+    while ((connection = with_new_request(server))) {
+        take_request(server, connection);
+    }
+    connection_t *next;
+    DL_FOREACH_SAFE(server->workshop.connections, connection, next) {
+        schedule_commit(server, connection);
+        if (connection->request_waits && !connection->user->being_answered &&
+            connection->answer_after_commit <= server->commits_begun - server->committing) {
+            connection->request_waits = false;
+            jobs_answer(&server->workshop, connection);
+        }
+        if (connection_is_finished(connection) && !server->stopping) {
+            drop(server, connection);
+        }
+    }
+    if (server->stopping && server->workshop.jobs_under_way == 0) {
+        event_base_loopbreak(server->loop);
+    }
+}
+
+static void on_change(connection_t *connection, void *context)
+{
+    if (connection->request || connection->hung_up) {
+        review(context);
+    } else {
+        schedule_commit(context, connection);
+    }
+}
+
+static void on_job_finished(void *context, bool was_commit)
+{
+    server_t *server = context;
+    if (was_commit) {
+        server->committing = false;
+        if (server->commit_wanted) {
+            commit_now(server);
+        }
+    }
+    review(server);
+}
+
+static void on_acceptable(evutil_socket_t fd, short what, void *server)
+{
+    (void)fd;
+    (void)what;
+    accept_waiting(server);
+}
+
+static void on_commit_due(evutil_socket_t fd, short what, void *server)
+{
+    (void)fd;
+    (void)what;
+    commit_now(server);
+}
+
+static void on_stop_signal(evutil_socket_t signal_number, short what, void *server)
+{
+    (void)signal_number;
+    (void)what;
+    begin_stopping(server);
+    review(server);
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    server_t *server = context;
+    if (service_watchdog_us() > 0) {
+        service_notify("WATCHDOG=1");
+    }
+    if (server->stopping) {
+        return;
+    }
+    event_add(server->acceptable, NULL);
+    if (!server->committing &&
+        (server->workshop.health.degraded || monotonic_ns() >= server->age_check_due_ns)) {
+        begin_commit(server);
+    }
+    uint64_t idle_exit_s = server->settings->idle_exit_s;
+    if (idle_exit_s > 0 && !server->workshop.connections &&
+        (monotonic_ns() - server->last_client_ns >= idle_exit_s * NS_PER_S ||
+         !endpoint_is_reachable(server->endpoint))) {
+        begin_stopping(server);
+        review(server);
+    }
+}
+
+static void serve(server_t *server)
+{
+    struct event_base *loop = server->loop;
+    server->acceptable =
+        event_new(loop, server->endpoint->listener, EV_READ | EV_PERSIST, on_acceptable, server);
+    server->commit_due = evtimer_new(loop, on_commit_due, server);
+    struct event *tick = event_new(loop, -1, EV_PERSIST, on_tick, server);
+    struct event *terminate = evsignal_new(loop, SIGTERM, on_stop_signal, server);
+    struct event *interrupt = evsignal_new(loop, SIGINT, on_stop_signal, server);
+    require_memory(server->acceptable && server->commit_due && tick && terminate && interrupt);
+    event_add(server->acceptable, NULL);
+    uint64_t tick_us = service_watchdog_us() / 3;
+    tick_us = tick_us > 0 && tick_us < TICK_US ? tick_us : TICK_US;
+    event_add(tick,
+              &(struct timeval){(time_t)(tick_us / TICK_US), (suseconds_t)(tick_us % TICK_US)});
+    event_add(terminate, NULL);
+    event_add(interrupt, NULL);
+    log_line(LOG_INFO, "version " TRACKD_VERSION ", listening on %s",
+             server->endpoint->socket_path);
+    if (server->metrics) {
+        log_line(LOG_INFO, "metrics are at %s", metrics_url(server->metrics));
+    }
+    service_notify("READY=1");
+    event_base_dispatch(loop);
+    struct event *events[] = {server->acceptable, server->commit_due, tick, terminate, interrupt};
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        event_free(events[i]);
+    }
+}
+
+bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const settings_t *settings,
+                failure_t *failure)
+{
+    server_t server = {
+        .workshop = {.store = store, .finished = on_job_finished, .context = &server},
+        .endpoint = endpoint,
+        .loop = event_base_new(),
+        .users = users,
+        .settings = settings,
+        .last_client_ns = monotonic_ns(),
+    };
+    require_memory(server.loop);
+    workshop_t *workshop = &server.workshop;
+    workshop->health = (health_t){.settings = settings,
+                                  .directory = endpoint->directory,
+                                  .socket_path = endpoint->socket_path,
+                                  .started_unix_ns = unix_ns()};
+    bool started =
+        (!settings->metrics || (server.metrics = metrics_start(server.loop, workshop, failure))) &&
+        (workshop->writer = worker_start(server.loop, failure)) &&
+        (workshop->reader = worker_start(server.loop, failure)) &&
+        endpoint_listen(endpoint, settings, failure);
+    if (started) {
+        serve(&server);
+        log_line(LOG_INFO, "stopped");
+    }
+    worker_stop(workshop->reader);
+    worker_stop(workshop->writer);
+    metrics_free(server.metrics);
+    store_close(store);
+    endpoint_release(endpoint);
+    connection_t *connection;
+    connection_t *next;
+    DL_FOREACH_SAFE(workshop->connections, connection, next) {
+        connection_free(connection);
+    }
+    event_base_free(server.loop);
+    return started;
+}

@@ -1,0 +1,21 @@
+/* The daemon's side of systemd's protocols. Without systemd, each finds nothing to do. */
+#ifndef TRACK_DAEMON_SERVER_SYSTEMD_H
+#define TRACK_DAEMON_SERVER_SYSTEMD_H
+
+#include <stdint.h>
+
+#include "proto/base/failure.h"
+
+/* `*listener` is the socket that was passed in, or -1. Fails if that is not one Unix stream socket.
+ */
+bool service_take_listener(int *listener, failure_t *failure);
+
+/* Lines such as READY=1. It never blocks. */
+void service_notify(const char *state);
+
+/* The longest that the daemon may go without sending WATCHDOG=1; 0 if there is no such limit. */
+uint64_t service_watchdog_us(void);
+
+bool service_logs_to_journal(void);
+
+#endif

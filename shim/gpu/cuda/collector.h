@@ -1,0 +1,44 @@
+/* The thread that reads timed launches' events once the device has passed them. */
+#ifndef TRACK_SHIM_GPU_CUDA_COLLECTOR_H
+#define TRACK_SHIM_GPU_CUDA_COLLECTOR_H
+
+#include "shim/gpu/cuda/contexts.h"
+#include "shim/record/rows.h"
+
+/* A pair of events, which is used again and again. */
+struct sample {
+    CUevent start;
+    CUevent end;
+    context_t *context;
+    CUstream stream;
+    sample_kind_t kind;
+    row_t *row;
+    float weight;
+    bool gated;
+    uint32_t phase;
+    uint64_t began_ns;
+    _Atomic bool queued;  /* both events are recorded, or never will be */
+    _Atomic bool spoiled; /* it does not measure the launch alone */
+    _Atomic bool unused;  /* the launch failed, so nothing is lost with it */
+    sample_t *prev;
+    sample_t *next;
+};
+
+/* False if there can be no collector, or the process is exiting. */
+bool collector_start(void);
+
+/* Lends the claimant of `context` a sample, which is pending from now on. The collector takes it
+ * back after `queued` is set. NULL if too many are pending, or the driver gives no events. */
+sample_t *collector_lend(context_t *context, CUstream stream, sample_kind_t kind);
+
+/* A launch on `stream` was queued while the context's phase went from `first` to `last`. */
+void collector_spoil_overlapping(context_t *context, CUstream stream, uint32_t first,
+                                 uint32_t last);
+
+/* Call these around a driver call that may destroy the context. `context` may be NULL. */
+void collector_pause(context_t *context);
+void collector_resume(context_t *context, bool destroyed);
+
+void collector_reset_in_child(void);
+
+#endif

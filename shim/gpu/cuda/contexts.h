@@ -1,0 +1,59 @@
+/* The contexts that the host has launched in, and their devices. */
+#ifndef TRACK_SHIM_GPU_CUDA_CONTEXTS_H
+#define TRACK_SHIM_GPU_CUDA_CONTEXTS_H
+
+#include "shim/gpu/cuda/gate.h"
+
+enum { CALIBRATION_ROUNDS = 15 };
+
+typedef enum { SAMPLE_EMPTY_PAIR, SAMPLE_EMPTY_KERNEL, SAMPLE_LAUNCH } sample_kind_t;
+
+typedef struct device {
+    CUdevice ordinal;
+    uint32_t number; /* 0 when the driver would not say which device */
+    _Atomic bool calibrated;
+    struct device *next;
+} device_t;
+
+/* Under shim_lock. */
+typedef struct {
+    unsigned under_way;
+    unsigned taken[SAMPLE_LAUNCH];
+    uint64_t raw_ns[SAMPLE_LAUNCH][CALIBRATION_ROUNDS];
+} calibration_t;
+
+typedef struct sample sample_t;
+
+/* It is never freed: a thread may still hold it when the host destroys the context. */
+typedef struct context {
+    CUcontext handle;
+    device_t *device;
+    _Atomic bool destroyed;
+    struct context *next;
+
+    /* One launch at a time is timed, by the thread that holds `claimed`. */
+    _Atomic bool claimed;
+    _Atomic uint32_t phase; /* odd while a timed launch is being queued */
+    _Atomic bool prepared;
+    gate_t *gate; /* NULL if launches here cannot be timed */
+    CUfunction empty_kernel;
+    unsigned samples_made;
+
+    calibration_t calibration;
+    sample_t *spare_samples;   /* under shim_lock */
+    sample_t *pending_samples; /* under shim_lock, oldest first */
+    unsigned destroy_calls;    /* under the collector's lock: calls that may be destroying it */
+} context_t;
+
+/* Finds the live context of that handle, or describes it. NULL when out of memory. */
+context_t *contexts_get(CUcontext handle);
+
+/* NULL if no launch has been seen in it. */
+context_t *contexts_find(CUcontext handle);
+
+/* Destroyed ones are listed too. The list only grows at its head, so it needs no lock. */
+context_t *contexts_first(void);
+
+void contexts_reset_in_child(void);
+
+#endif

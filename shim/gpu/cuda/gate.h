@@ -1,0 +1,29 @@
+/* A gate holds a stream back until a start event, a launch and an end event are all queued behind
+ * it, so that the device never waits for the host between the two events. A closed gate can
+ * deadlock with another thread's call, so a watchdog opens any that stays closed for 2 to 4 ms. */
+#ifndef TRACK_SHIM_GPU_CUDA_GATE_H
+#define TRACK_SHIM_GPU_CUDA_GATE_H
+
+#include "shim/gpu/cuda/driver.h"
+
+/* One thread at a time uses a gate. It is never freed, because the watchdog holds no lock. */
+typedef struct gate {
+    _Atomic uint32_t *opened; /* the last ticket let through, in memory that the device reads */
+    CUdeviceptr device_address;
+    _Atomic uint32_t ticket;
+    uint32_t ticket_at_last_look;
+    struct gate *next;
+} gate_t;
+
+/* Makes a gate in the current context. NULL on any failure. */
+gate_t *gate_new(void);
+
+/* False, and the gate is open, on a failure. */
+bool gate_close(gate_t *gate, CUstream stream);
+
+/* False if the watchdog got there first. */
+bool gate_open(gate_t *gate);
+
+void gates_reset_in_child(void);
+
+#endif

@@ -1,0 +1,225 @@
+/* What happens around each launch. */
+#include "shim/gpu/cuda/entry_points.h"
+#include "shim/gpu/cuda/graphs.h"
+#include "shim/gpu/cuda/names.h"
+#include "shim/gpu/cuda/timing.h"
+#include "shim/host/settings.h"
+#include "shim/record/call_sites.h"
+#include "shim/record/labels.h"
+#include "shim/record/launch_cache.h"
+#include "shim/record/pending.h"
+#include "shim/record/sampler.h"
+#include "shim/send/sender.h"
+
+typedef struct {
+    launch_key_t key;
+    CUstream stream;
+    tally_t *tally;
+    context_t *context; /* NULL when out of memory, or captured */
+    sample_t *sample;
+    uint32_t phase;
+    bool is_graph;
+    bool captured;
+    bool met; /* `tally` is settled */
+} launch_t;
+
+/* Finds the stream's context, or that the launch only goes into a graph. */
+HOT void look_at_stream(launch_t *launch)
+{
+    CUstream stream = launch->stream;
+    CUcontext *context = (CUcontext *)&launch->key.context;
+    if (UNLIKELY(stream != CU_STREAM_LEGACY)) { /* which cannot be captured */
+        int status = CU_STREAM_CAPTURE_STATUS_NONE;
+        launch->captured = DRIVER(cuStreamIsCapturing, stream, &status) == CUDA_SUCCESS &&
+                           status != CU_STREAM_CAPTURE_STATUS_NONE;
+        if (launch->captured || (stream != CU_STREAM_PER_THREAD &&
+                                 DRIVER(cuStreamGetCtx, stream, context) == CUDA_SUCCESS)) {
+            return;
+        }
+    }
+    DRIVER(cuCtxGetCurrent, context);
+}
+
+static void remember(launch_t *launch, const function_t *function)
+{
+    row_key_t key = {.label = launch->key.label,
+                     .call_site = launch->key.call_site,
+                     .device = launch->context->device->number};
+    row_t *row = NULL;
+    bool has_room = true;
+    shim_lock();
+    if (launch->is_graph) {
+        has_room = graphs_replay_row((CUgraphExec)launch->key.handle, key, &row);
+    } else if (function->recorded) {
+        key.function = function->number;
+        key.shape = launch->key.shape;
+        row = rows_intern(key);
+        has_room = row != NULL;
+        if (row && function->collective && !row->collective) {
+            row->collective = true;
+        }
+    }
+    const known_launch_t *known =
+        has_room ? recorder_remember(&launch->key, row, launch->context) : NULL;
+    shim_unlock();
+    launch->met = known != NULL;
+    launch->tally = known ? known->tally : NULL;
+}
+
+/* A handle that is new may be invalid, and its first launch may load or upload it. So it is neither
+ * asked about nor timed until the driver has accepted it. */
+RARE static void meet_before(launch_t *launch)
+{
+    sender_start();
+    launch->context = contexts_get((CUcontext)launch->key.context);
+    if (!launch->context || !launch->key.handle || !recorder_prepare()) {
+        return;
+    }
+    timing_prepare(launch->context, launch->stream);
+    const function_t *function = launch->is_graph ? NULL : functions_find(launch->key.handle);
+    if (function || (launch->is_graph && graphs_was_launched((CUgraphExec)launch->key.handle))) {
+        remember(launch, function);
+    }
+}
+
+RARE static void meet_after(launch_t *launch)
+{
+    if (launch->context && recorder_prepare()) {
+        const function_t *function =
+            launch->is_graph ? NULL : cuda_function_of((CUfunction)launch->key.handle);
+        if (function || (launch->is_graph && graphs_note_launch((CUgraphExec)launch->key.handle))) {
+            remember(launch, function);
+        }
+    }
+    problem_count(PROBLEM_LAUNCHES_DROPPED, !launch->met, "out of memory");
+}
+
+RARE static void find_call_site(launch_t *launch)
+{
+    const function_t *function = launch->is_graph ? NULL : functions_find(launch->key.handle);
+    if (!function || function->recorded) {
+        launch->key.call_site = call_sites_of_launch(function, launch->key.label);
+    }
+}
+
+/* Member by member, because an initialiser of this size becomes a slow string instruction. */
+HOT void describe(launch_t *launch, const void *handle, shape_t shape, bool is_graph)
+{
+    launch->key = launch_key_of(handle, NULL, shape, LOAD_RELAXED(&current_label));
+    launch->tally = NULL;
+    launch->context = NULL;
+    launch->sample = NULL;
+    launch->is_graph = is_graph;
+    launch->captured = launch->met = false;
+}
+
+HOT void begin(launch_t *launch, const call_t *call, CUstream stream)
+{
+    CUstream default_stream = call->per_thread_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    launch->stream = UNLIKELY(stream) ? stream : default_stream;
+    look_at_stream(launch);
+    if (UNLIKELY(launch->captured)) {
+        return;
+    }
+    if (UNLIKELY(settings.captures & CAPTURE_CALLSITES)) {
+        find_call_site(launch);
+    }
+    const known_launch_t *known = recorder_find(&launch->key);
+    if (LIKELY(known)) {
+        launch->met = true;
+        launch->tally = known->tally;
+        launch->context = known->context_state;
+    } else {
+        meet_before(launch);
+    }
+    if (LIKELY(launch->tally) && UNLIKELY(sampler_is_due(launch->tally))) {
+        launch->sample = timing_begin(launch->context, launch->stream, launch->tally);
+    }
+    launch->phase = LIKELY(launch->context) ? launch->context->phase : 0;
+}
+
+HOT CUresult end(launch_t *launch, CUresult result)
+{
+    if (UNLIKELY(launch->sample)) {
+        timing_end(launch->sample, result == CUDA_SUCCESS);
+    } else if (LIKELY(launch->context)) {
+        /* This launch may have slipped in between another thread's two events. */
+        uint32_t phase = launch->context->phase;
+        if (UNLIKELY(phase != launch->phase || phase % 2 == 1)) {
+            collector_spoil_overlapping(launch->context, launch->stream, launch->phase, phase);
+        }
+    }
+    if (UNLIKELY(result != CUDA_SUCCESS || launch->captured)) {
+        return result;
+    }
+    if (UNLIKELY(!launch->met)) {
+        meet_after(launch);
+    }
+    if (LIKELY(launch->tally)) {
+        recorder_count(launch->tally);
+    }
+    return result;
+}
+
+HANDLER(launch_kernel)
+{
+    launch_t launch;
+    describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
+    begin(&launch, call, stream);
+    return end(&launch, FORWARD(launch_kernel));
+}
+
+HANDLER(launch_cooperative)
+{
+    launch_t launch;
+    describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
+    begin(&launch, call, stream);
+    return end(&launch, FORWARD(launch_cooperative));
+}
+
+HANDLER(launch_kernel_ex)
+{
+    if (UNLIKELY(!config)) {
+        return FORWARD(launch_kernel_ex);
+    }
+    launch_t launch;
+    describe(&launch, function, SHAPE_OF(config), false);
+    begin(&launch, call, config->hStream);
+    return end(&launch, FORWARD(launch_kernel_ex));
+}
+
+HANDLER(graph_launch)
+{
+    launch_t launch;
+    describe(&launch, exec, (shape_t){0}, true);
+    begin(&launch, call, stream);
+    return end(&launch, FORWARD(graph_launch));
+}
+
+static CUresult uncounted(CUresult result)
+{
+    if (result == CUDA_SUCCESS) {
+        routes_report_gap("cuLaunch, cuLaunchGrid or cuLaunchCooperativeKernelMultiDevice");
+    }
+    return result;
+}
+
+HANDLER(launch_deprecated)
+{
+    return uncounted(FORWARD(launch_deprecated));
+}
+
+HANDLER(launch_grid)
+{
+    return uncounted(FORWARD(launch_grid));
+}
+
+HANDLER(launch_grid_async)
+{
+    return uncounted(FORWARD(launch_grid_async));
+}
+
+HANDLER(launch_multi_device)
+{
+    return uncounted(FORWARD(launch_multi_device));
+}

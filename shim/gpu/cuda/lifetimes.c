@@ -1,0 +1,181 @@
+/* Follows handles from their birth to their death, so that a reused one is never taken for the old.
+ */
+#include "shim/gpu/cuda/backend.h"
+#include "shim/gpu/cuda/collector.h"
+#include "shim/gpu/cuda/entry_points.h"
+#include "shim/gpu/cuda/names.h"
+#include "shim/record/binaries.h"
+
+enum { DEVICES_MAX = 256 };
+
+static _Atomic(CUcontext) primary_contexts[DEVICES_MAX];
+
+static const function_t *bind_handle(CUfunction handle, const void *owner, const void *module,
+                                     const char *name)
+{
+    binary_t binary;
+    binaries_find(module, &binary);
+    return functions_bind(handle, (handle_owner_t){.module = owner},
+                          (function_facts_t){name, NULL, binary.digest, binary.path});
+}
+
+const void *cuda_module_of(const void *function)
+{
+    CUmodule module = NULL;
+    return DRIVER(cuFuncGetModule, &module, (CUfunction)function) == CUDA_SUCCESS ? module : NULL;
+}
+
+const function_t *cuda_function_of(CUfunction handle)
+{
+    const function_t *function = functions_find(handle);
+    if (function) {
+        return function;
+    }
+    const char *name = NULL;
+    /* Its owner stays unknown: it may have come from a library, and die with that. */
+    if (DRIVER(cuFuncGetName, &name, handle) == CUDA_SUCCESS) {
+        return bind_handle(handle, NULL, cuda_module_of(handle), name);
+    }
+    bool named = DRIVER(cuKernelGetName, &name, handle) == CUDA_SUCCESS;
+    return bind_handle(handle, NULL, NULL, named ? name : NULL);
+}
+
+const void *cuda_current_context(void)
+{
+    CUcontext context = NULL;
+    DRIVER(cuCtxGetCurrent, &context);
+    return context;
+}
+
+/* Before CUDA 12.3, the only chance to learn a name is when the host asks for it. */
+HANDLER(get_function)
+{
+    CUresult result = FORWARD(get_function);
+    if (result == CUDA_SUCCESS && !driver.cuFuncGetName && !functions_find(*function)) {
+        bind_handle(*function, module, module, name);
+    }
+    return result;
+}
+
+HANDLER(kernel_get_function)
+{
+    CUresult result = FORWARD(kernel_get_function);
+    const function_t *named =
+        result == CUDA_SUCCESS && !driver.cuFuncGetName ? functions_find(kernel) : NULL;
+    if (named) {
+        bind_handle(*function, kernel, NULL, named->name);
+    }
+    return result;
+}
+
+static CUresult note_image(CUresult result, const CUmodule *module, const void *image)
+{
+    if (result == CUDA_SUCCESS) {
+        binaries_note_image(*module, image);
+    }
+    return result;
+}
+
+HANDLER(load_data)
+{
+    return note_image(FORWARD(load_data), module, image);
+}
+
+HANDLER(load_data_ex)
+{
+    return note_image(FORWARD(load_data_ex), module, image);
+}
+
+HANDLER(load_file)
+{
+    CUresult result = FORWARD(load_file);
+    if (result == CUDA_SUCCESS) {
+        binaries_note_file(*module, path);
+    }
+    return result;
+}
+
+HANDLER(unload)
+{
+    /* First, because another thread can be given the same handles before the call returns. */
+    functions_forget_module(module);
+    binaries_forget(module);
+    return FORWARD(unload);
+}
+
+static void after_destroy_call(context_t *state, CUcontext context, bool destroyed)
+{
+    collector_resume(state, destroyed);
+    if (destroyed && context) {
+        functions_forget_context(context);
+    }
+}
+
+static context_t *before_destroy_call(CUcontext context)
+{
+    context_t *state = context ? contexts_find(context) : NULL;
+    collector_pause(state);
+    return state;
+}
+
+HANDLER(context_destroy)
+{
+    context_t *state = before_destroy_call(context);
+    CUresult result = FORWARD(context_destroy);
+    after_destroy_call(state, context, result == CUDA_SUCCESS);
+    return result;
+}
+
+HANDLER(green_context_destroy)
+{
+    CUcontext context = NULL;
+    if (green_context) {
+        DRIVER(cuCtxFromGreenCtx, &context, green_context);
+    }
+    context_t *state = before_destroy_call(context);
+    CUresult result = FORWARD(green_context_destroy);
+    after_destroy_call(state, context, result == CUDA_SUCCESS);
+    return result;
+}
+
+static CUcontext primary_context_of(CUdevice device)
+{
+    return device >= 0 && device < DEVICES_MAX ? primary_contexts[device] : NULL;
+}
+
+HANDLER(primary_retain)
+{
+    CUresult result = FORWARD(primary_retain);
+    if (result == CUDA_SUCCESS && device >= 0 && device < DEVICES_MAX) {
+        primary_contexts[device] = *context;
+    }
+    return result;
+}
+
+HANDLER(primary_release)
+{
+    CUcontext context = primary_context_of(device);
+    context_t *state = before_destroy_call(context);
+    CUresult result = FORWARD(primary_release);
+    unsigned flags;
+    int active = 0;
+    DRIVER(cuDevicePrimaryCtxGetState, device, &flags, &active);
+    after_destroy_call(state, context, result == CUDA_SUCCESS && !active);
+    return result;
+}
+
+HANDLER(primary_reset)
+{
+    CUcontext context = primary_context_of(device);
+    context_t *state = before_destroy_call(context);
+    CUresult result = FORWARD(primary_reset);
+    after_destroy_call(state, context, result == CUDA_SUCCESS);
+    return result;
+}
+
+void cuda_reset_in_child(void)
+{
+    contexts_reset_in_child();
+    gates_reset_in_child();
+    collector_reset_in_child();
+}

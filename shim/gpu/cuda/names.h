@@ -1,0 +1,12 @@
+/* Names a handle that the driver has accepted. */
+#ifndef TRACK_SHIM_GPU_CUDA_NAMES_H
+#define TRACK_SHIM_GPU_CUDA_NAMES_H
+
+#include "shim/gpu/cuda/types.h"
+#include "shim/record/functions.h"
+
+/* The function that `handle` is bound to, asking the driver if it is not bound yet. NULL when out
+ * of memory. */
+const function_t *cuda_function_of(CUfunction handle);
+
+#endif

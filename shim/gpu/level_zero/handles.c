@@ -1,0 +1,70 @@
+#include "shim/gpu/level_zero/handles.h"
+
+#include "shim/gpu/level_zero/entry_points.h"
+
+const char KIND_MARKS[LIST + 1];
+
+static object_t *objects;
+
+/* Locked. */
+static void forget(ze_handle_t handle)
+{
+    object_t *object;
+    HASH_FIND_PTR(objects, &handle, object);
+    if (!object) {
+        return;
+    }
+    HASH_DEL(objects, object);
+    recorder_forget_handles();
+    if (object->kind == LIST) {
+        buffer_free(&((list_t *)object)->appended);
+    }
+    if (object->kind != DEVICE) {
+        free(object);
+    }
+}
+
+bool handles_add(object_t *object, ze_handle_t handle, object_kind_t kind)
+{
+    object->handle = handle;
+    object->kind = kind;
+    shim_lock();
+    forget(handle);
+    HASH_ADD_PTR(objects, handle, object);
+    bool added = object->hh.tbl != NULL;
+    shim_unlock();
+    if (!added) {
+        free(object);
+    }
+    return added;
+}
+
+void *handles_look_up(ze_handle_t handle, object_kind_t kind)
+{
+    /* Only those on the launch path are worth a place in the thread's table. */
+    bool remember = kind >= KERNEL && recorder_prepare();
+    shim_lock();
+    object_t *object;
+    HASH_FIND_PTR(objects, &handle, object);
+    object = object && object->kind == kind ? object : NULL;
+    if (object && remember) {
+        recorder_remember(&(launch_key_t){.handle = handle, .context = &KIND_MARKS[kind]}, NULL,
+                          object);
+    }
+    shim_unlock();
+    return object;
+}
+
+object_t *handles_newest(void)
+{
+    return objects ? ELMT_FROM_HH(objects->hh.tbl, objects->hh.tbl->tail) : NULL;
+}
+
+/* First, because another thread can be given the same handle before the call returns. */
+HANDLER(destroy)
+{
+    shim_lock();
+    forget(handle);
+    shim_unlock();
+    return FORWARD(destroy);
+}

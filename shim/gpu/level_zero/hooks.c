@@ -1,0 +1,46 @@
+/* The wrappers, and the driver's own route to a few of them: its extension functions. */
+#include "shim/gpu/level_zero/backend.h"
+#include "shim/gpu/level_zero/entry_points.h"
+#include "shim/gpu/level_zero/loader.h"
+
+#define ENUMERATE(symbol, handler) HOOK_##symbol,
+enum { ENTRY_POINTS(ENUMERATE) HOOKS };
+enum { NOT_FOUND = ZE_ERROR_UNSUPPORTED_FEATURE };
+
+static const routes_t ROUTES;
+static void *_Atomic targets[HOOKS][WRAPPERS];
+static THREAD_LOCAL bool inside_hook; /* a tracer may append a launch again */
+
+#define WRAP(symbol, handler) DEFINE_WRAPPERS(symbol, false, level_zero, handler)
+ENTRY_POINTS(WRAP)
+
+#define LIST_HOOK(symbol, handler) HOOK_OF(symbol)
+static const hook_t HOOK_LIST[HOOKS] = {ENTRY_POINTS(LIST_HOOK)};
+static const routes_t ROUTES = {HOOKS, HOOK_LIST, targets, loader_find, loader_symbol};
+
+bool level_zero_hooks_name(const char *name)
+{
+    return routes_hook_of(&ROUTES, name) < HOOKS;
+}
+
+void *level_zero_dlsym(void *handle, const char *name)
+{
+    return routes_dlsym(&ROUTES, handle, name);
+}
+
+/* Graphs and mutable lists are reached this way, graphs under names that end in Exp for Ext. */
+HANDLER(get_extension)
+{
+    int result = FORWARD(get_extension);
+    if (result != ZE_SUCCESS || !name || !function || !*function ||
+        !(strstr(name, "Graph") || strstr(name, "Mutable"))) {
+        return result;
+    }
+    for (size_t hook = 0; hook < HOOKS; hook++) {
+        size_t stem = strlen(HOOK_LIST[hook].symbol) - 1;
+        if (strncmp(name, HOOK_LIST[hook].symbol, stem) == 0 && strlen(name) == stem + 1) {
+            *function = routes_wrap(&ROUTES, hook, *function);
+        }
+    }
+    return result;
+}

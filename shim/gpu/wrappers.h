@@ -1,0 +1,99 @@
+/* The routes by which a host reaches a driver's function: linked symbols, and addresses that it is
+ * handed. Each hooked function has an exported wrapper and two to hand out, because each route may
+ * lead to a different target, such as another interposer. */
+#ifndef TRACK_SHIM_GPU_WRAPPERS_H
+#define TRACK_SHIM_GPU_WRAPPERS_H
+
+#include <errno.h>
+
+#include "shim/host/guest.h"
+
+typedef enum { LINKED, FIRST_HANDED_OUT, SECOND_HANDED_OUT, WRAPPERS } wrapper_t;
+
+typedef struct {
+    const char *symbol;
+    void *wrappers[WRAPPERS];
+} hook_t;
+
+/* One driver's hooks. A hook is named by its index, and `count` stands for none. */
+typedef struct {
+    size_t count;
+    const hook_t *hooks;
+    void *_Atomic (*targets)[WRAPPERS];
+    void (*find_driver)(const void *function); /* which may be NULL */
+    void *(*driver_symbol)(const char *name);
+} routes_t;
+
+size_t routes_hook_of(const routes_t *routes, const char *symbol);
+
+/* What the exported wrapper should call, or NULL. Keeps errno. */
+void *routes_find_linked(const routes_t *routes, size_t hook);
+
+/* A wrapper has one target for good. For a third, the caller gets the function itself. */
+void *routes_wrap(const routes_t *routes, size_t hook, void *function);
+
+/* dlsym for a hooked name: a wrapper around what the loader finds, or NULL if it finds nothing. */
+void *routes_dlsym(const routes_t *routes, void *handle, const char *name);
+
+/* Counts a way to launch that is not recorded. */
+void routes_report_gap(const char *detail);
+
+/* The library of that name, or else the one that holds `function`, if the host has loaded it. It
+ * then stays loaded. Both clear dlerror. */
+void *loaded_library(const char *name, const void *function);
+void *library_symbol(void *library, const char *name);
+
+/* One call by the host. */
+typedef struct {
+    void *target;           /* the function that it meant to call */
+    bool per_thread_stream; /* to it, CUDA's stream 0 is the per-thread default stream */
+    int host_errno;
+    int *errno_at; /* saves a call into libc at each use */
+} call_t;
+
+static inline int call_returned(call_t *call, int result)
+{
+    call->host_errno = *call->errno_at;
+    return result;
+}
+
+/* A backend defines PARAMETERS_x and ARGUMENTS_x for each of its handlers. */
+#define CALL_TARGET(handler, target) ((int (*)(PARAMETERS_##handler))(target))(ARGUMENTS_##handler)
+
+/* In a handler: makes the host's call, once. Whatever else the handler does leaves errno alone. */
+#define FORWARD(handler)                                                                           \
+    (*call->errno_at = call->host_errno, call_returned(call, CALL_TARGET(handler, call->target)))
+
+extern THREAD_LOCAL int *own_errno;
+
+/* For a file that has ROUTES, `targets`, NOT_FOUND and `inside_hook`. A call that passes through
+ * two wrappers is recorded by the outer one. */
+#define DEFINE_WRAPPER(wrapper, hook, which, per_thread, backend, handler)                         \
+    static int wrapper(PARAMETERS_##handler)                                                       \
+    {                                                                                              \
+        int *errno_at = LIKELY(own_errno) ? own_errno : (own_errno = &errno);                      \
+        call_t call = {targets[hook][which], per_thread, *errno_at, errno_at};                     \
+        if (UNLIKELY(!call.target) && !(call.target = routes_find_linked(&ROUTES, hook))) {        \
+            return NOT_FOUND;                                                                      \
+        }                                                                                          \
+        if (UNLIKELY(inside_hook)) {                                                               \
+            return CALL_TARGET(handler, call.target);                                              \
+        }                                                                                          \
+        inside_hook = true;                                                                        \
+        int result = backend##_on_##handler(&call, ARGUMENTS_##handler);                           \
+        inside_hook = false;                                                                       \
+        *errno_at = call.host_errno;                                                               \
+        return result;                                                                             \
+    }
+
+#define DEFINE_WRAPPERS(symbol, per_thread, backend, handler)                                      \
+    DEFINE_WRAPPER(linked_##symbol, HOOK_##symbol, LINKED, per_thread, backend, handler)           \
+    DEFINE_WRAPPER(first_##symbol, HOOK_##symbol, FIRST_HANDED_OUT, per_thread, backend, handler)  \
+    DEFINE_WRAPPER(second_##symbol, HOOK_##symbol, SECOND_HANDED_OUT, per_thread, backend,         \
+                   handler)                                                                        \
+    EXPORTED int symbol(PARAMETERS_##handler) __attribute__((alias("linked_" #symbol)));
+
+#define HOOK_OF(symbol)                                                                            \
+    {#symbol, {(void *)linked_##symbol, (void *)first_##symbol, (void *)second_##symbol}},
+
+#endif

@@ -1,0 +1,43 @@
+/* What every part of the shim needs in order to live in someone else's process. */
+#ifndef TRACK_SHIM_HOST_GUEST_H
+#define TRACK_SHIM_HOST_GUEST_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Running out of memory must not end the host: an add that fails leaves `hh.tbl` NULL. */
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+#include <utlist.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* Reached without a call into the loader, which could allocate. */
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* Between two launches, Python and the driver push the launch path out of the processor's caches
+ * and predictors. Each jump then costs as much as dozens of instructions, so it is laid out as one
+ * straight line. */
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define HOT static inline __attribute__((always_inline))
+#define RARE __attribute__((cold, noinline))
+
+#define LOAD_RELAXED(object) atomic_load_explicit((object), memory_order_relaxed)
+#define STORE_RELAXED(object, value) atomic_store_explicit((object), (value), memory_order_relaxed)
+
+/* The one lock over the shim's shared tables. It is never held across a driver call or any I/O, and
+ * a function whose header says "locked" expects its caller to hold it. */
+void shim_lock(void);
+void shim_unlock(void);
+
+/* For a child of fork, which must not free what its parent's other threads were changing. It keeps
+ * the pointers in `variable` within sight, so that a host's LeakSanitizer reports nothing. */
+#define ABANDON(variable) keep_reachable((const void *)&(variable), sizeof(__typeof__(variable)))
+void keep_reachable(const void *pointers, size_t size);
+
+/* A line on stderr, if TRACK_DEBUG is set. */
+void debug_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

@@ -1,0 +1,93 @@
+#include "shim/process/lifecycle.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "proto/base/system.h"
+#include "shim/gpu/cuda/backend.h"
+#include "shim/gpu/level_zero/backend.h"
+#include "shim/host/fork_guard.h"
+#include "shim/host/settings.h"
+#include "shim/process/exit_hooks.h"
+#include "shim/record/call_sites.h"
+#include "shim/record/launch_cache.h"
+#include "shim/record/pending.h"
+#include "shim/send/sender.h"
+
+/* With the backend's own wait at exit, this stays below a second. */
+static const uint64_t ENDING_WAIT_NS = 850 * NS_PER_MS;
+
+static pid_t recorded_pid;
+
+void lifecycle_report_ending(Track__Ending__How how, int status)
+{
+    if (getpid() != recorded_pid) {
+        return;
+    }
+    int host_errno = errno;
+    uint64_t deadline = monotonic_ns() + ENDING_WAIT_NS;
+    if (how != TRACK__ENDING__HOW__RESUMED) {
+        cuda_finish_samples();
+        level_zero_abandon_samples();
+    }
+    sender_report_ending(how, status & 0xff, deadline);
+    errno = host_errno;
+}
+
+static void report_exit(int status, void *unused)
+{
+    (void)unused;
+    lifecycle_report_ending(TRACK__ENDING__HOW__EXITED, status);
+}
+
+static void before_fork(void)
+{
+    int host_errno = errno;
+    fork_guard_before_fork();
+    shim_lock();
+    errno = host_errno;
+}
+
+static void resume_in_parent(void)
+{
+    int host_errno = errno;
+    shim_unlock();
+    fork_guard_after_fork_in_parent();
+    errno = host_errno;
+}
+
+static void become_child(void)
+{
+    int host_errno = errno;
+    recorded_pid = getpid();
+    fork_guard_after_fork_in_child();
+    journal_reset_in_child();
+    rows_reset_in_child();
+    call_sites_reset_in_child();
+    recorder_reset_in_child();
+    sender_reset_in_child();
+    cuda_reset_in_child();
+    level_zero_reset_in_child();
+    shim_unlock();
+    errno = host_errno;
+}
+
+static void start_once(void)
+{
+    int host_errno = errno;
+    recorded_pid = getpid();
+    settings_read();
+    timeline_start_clock();
+    exit_hooks_resolve();
+    pthread_atfork(before_fork, resume_in_parent, become_child);
+    /* Registered before main, it runs after the host's own handlers and destructors. */
+    on_exit(report_exit, NULL);
+    errno = host_errno;
+}
+
+__attribute__((constructor)) void lifecycle_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_once);
+}

@@ -1,0 +1,188 @@
+#include "shim/record/call_sites.h"
+
+#include <pthread.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "shim/python/places.h"
+#include "shim/record/pending.h"
+
+enum { NODES_MAX = 1 << 16, OPERATORS_MAX = 32, NAME_MAX_SIZE = 1024 };
+
+/* It has no padding, and is hashed as bytes. */
+typedef struct {
+    uint64_t text_digest;
+    uint32_t parent;
+    uint32_t label; /* of a root, so that calls are counted for each label */
+    uint32_t line;
+    uint32_t kind;
+} node_key_t;
+
+enum { LINE, TORCH_OPERATOR, TRITON_KERNEL };
+
+typedef struct {
+    UT_hash_handle hh;
+    node_key_t key;
+    uint32_t number;
+    uint64_t calls;
+    bool changed;
+    char text[]; /* a file, or an operator's name */
+} node_t;
+
+typedef struct {
+    const void *id;
+    const char *name;
+    python_place_t place;
+    bool is_native; /* no Python runs inside it, so what it launches has its place */
+    const node_t *counted_in;
+} operator_t;
+
+typedef struct {
+    unsigned depth;
+    operator_t operators[OPERATORS_MAX];
+} operators_t;
+
+static node_t *nodes;
+static THREAD_LOCAL operators_t *own_operators;
+static pthread_key_t release_key;
+
+static void release(void *operators)
+{
+    own_operators = NULL;
+    free(operators);
+}
+
+static void make_release_key(void)
+{
+    pthread_key_create(&release_key, release);
+}
+
+/* The GIL is taken as an operator begins, where PyTorch expects it. At a launch inside one, its
+ * locks may be held. */
+static python_place_t current_place(const operators_t *stack)
+{
+    const operator_t *innermost =
+        stack && stack->depth ? &stack->operators[stack->depth - 1] : NULL;
+    return innermost && innermost->is_native ? innermost->place : python_place();
+}
+
+void call_sites_enter(const void *operator_id, const char *name)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!own_operators && (own_operators = calloc(1, sizeof *own_operators))) {
+        pthread_once(&once, make_release_key);
+        pthread_setspecific(release_key, own_operators);
+    }
+    operators_t *stack = own_operators;
+    /* Autograd announces each node twice, and this one says nothing more. */
+    if (stack && stack->depth < OPERATORS_MAX && name &&
+        strncmp(name, "autograd::engine::", 18) != 0) {
+        bool is_native = strncmp(name, "aten::", 6) == 0;
+        python_place_t place = is_native ? current_place(stack) : (python_place_t){0};
+        stack->operators[stack->depth++] = (operator_t){operator_id, name, place, is_native, NULL};
+    }
+}
+
+void call_sites_leave(const void *operator_id)
+{
+    operators_t *stack = own_operators;
+    for (unsigned depth = stack ? stack->depth : 0; depth > 0; depth--) {
+        if (stack->operators[depth - 1].id == operator_id) {
+            stack->depth = depth - 1;
+            return;
+        }
+    }
+}
+
+/* NULL when there is no room. */
+static node_t *intern(node_key_t key, const char *text)
+{
+    size_t length = strnlen(text, NAME_MAX_SIZE);
+    key.text_digest = XXH3_64bits(text, length);
+    node_t *node;
+    HASH_FIND(hh, nodes, &key, sizeof key, node);
+    if (node || HASH_COUNT(nodes) == NODES_MAX || !(node = calloc(1, sizeof *node + length + 1))) {
+        return node;
+    }
+    node->key = key;
+    node->number = HASH_COUNT(nodes) + 1;
+    node->changed = true;
+    memcpy(node->text, text, length);
+    HASH_ADD(hh, nodes, key, sizeof key, node);
+    if (!node->hh.tbl) {
+        free(node);
+        return NULL;
+    }
+    return node;
+}
+
+static void count_call(node_t *node)
+{
+    node->calls++;
+    node->changed = true;
+}
+
+uint32_t call_sites_of_launch(const function_t *function, uint32_t label)
+{
+    operators_t *stack = own_operators;
+    python_place_t place = current_place(stack);
+    shim_lock();
+    node_t *node =
+        intern((node_key_t){.label = label, .line = place.line}, place.file ? place.file : "");
+    for (unsigned i = 0; node && stack && i < stack->depth; i++) {
+        operator_t *under_way = &stack->operators[i];
+        node =
+            intern((node_key_t){.parent = node->number, .kind = TORCH_OPERATOR}, under_way->name);
+        if (node && node != under_way->counted_in) {
+            under_way->counted_in = node;
+            count_call(node);
+        }
+    }
+    if (node && function && function->is_triton &&
+        (node =
+             intern((node_key_t){.parent = node->number, .kind = TRITON_KERNEL}, function->name))) {
+        count_call(node);
+    }
+    if (!node) {
+        problem_count_locked(PROBLEM_CAPTURE_SKIPPED, 1,
+                             "callsites: a process has more than 65536");
+    }
+    shim_unlock();
+    return node ? node->number : 0;
+}
+
+void call_sites_take(buffer_t *batch, bool all)
+{
+    for (node_t *node = nodes; node; node = node->hh.next) {
+        if (!node->changed && !all) {
+            continue;
+        }
+        node->changed = false;
+        Track__StackFrame frame = TRACK__STACK_FRAME__INIT;
+        frame.file = node->text;
+        SET_FIELD(&frame, line, node->key.line);
+        Track__CallSite message = TRACK__CALL_SITE__INIT;
+        message.number = node->number;
+        if (node->key.kind == LINE) {
+            message.frame = node->text[0] ? &frame : NULL;
+        } else {
+            message.operator_name = node->text;
+            message.backend = node->key.kind == TRITON_KERNEL ? "triton" : "torch";
+            SET_FIELD(&message, parent, node->key.parent);
+            SET_FIELD(&message, calls, node->calls);
+        }
+        Track__Batch piece = TRACK__BATCH__INIT;
+        piece.n_call_sites = 1;
+        piece.call_sites = (Track__CallSite *[]){&message};
+        buffer_append_message(batch, &piece.base);
+    }
+}
+
+void call_sites_reset_in_child(void)
+{
+    for (node_t *node = nodes; node; node = node->hh.next) {
+        node->calls = 0;
+        node->changed = true;
+    }
+}

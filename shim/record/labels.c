@@ -1,0 +1,154 @@
+#include "shim/record/labels.h"
+
+#include <errno.h>
+#include <float.h>
+#include <stdio.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "shim/host/settings.h"
+#include "shim/process/lifecycle.h"
+#include "shim/record/pending.h"
+#include "shim/send/sender.h"
+
+enum { DEPTH_MAX = 64, LABELS_MAX = 1 << 16, DESCRIPTION_MAX = 4096 };
+
+typedef struct {
+    UT_hash_handle hh;
+    XXH128_hash_t digest; /* of its message, less the number */
+    uint32_t number;
+} label_t;
+
+_Atomic uint32_t current_label;
+static label_t *labels;
+static uint32_t enclosing[DEPTH_MAX];
+static uint64_t depth; /* goes on counting past DEPTH_MAX, so that pops stay balanced */
+
+/* 0 when there is no room for another label. */
+static uint32_t intern(Track__Label *message)
+{
+    static buffer_t packed;
+    buffer_clear(&packed);
+    buffer_append_message(&packed, &message->base);
+    if (packed.failed) {
+        return 0;
+    }
+    XXH128_hash_t digest = XXH3_128bits(packed.data, packed.length);
+    label_t *label;
+    HASH_FIND(hh, labels, &digest, sizeof digest, label);
+    if (label) {
+        return label->number;
+    }
+    static uint32_t numbers_given;
+    label = numbers_given < LABELS_MAX ? malloc(sizeof *label) : NULL;
+    if (!label) {
+        return 0;
+    }
+    label->digest = digest;
+    message->number = label->number = ++numbers_given;
+    if (!JOURNAL_DEFINE(labels, message)) {
+        free(label);
+        return 0;
+    }
+    HASH_ADD(hh, labels, digest, sizeof digest, label);
+    return message->number;
+}
+
+static void make_current(uint32_t label)
+{
+    if (atomic_exchange(&current_label, label) != label) {
+        journal_add_label_change(label);
+    }
+}
+
+/* Leaves out what is out of bounds. Returns what that was, if anything. */
+static const char *bound(Track__Label *message, char name[LABEL_MAX + 1])
+{
+    const char *fault = NULL;
+    if (snprintf(name, LABEL_MAX + 1, "%s", message->name) > LABEL_MAX) {
+        fault = "a label is longer than 1024 bytes";
+    }
+    message->name = name;
+    char **texts[] = {&message->params, &message->kernels};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (*texts[i] && strnlen(*texts[i], DESCRIPTION_MAX + 1) > DESCRIPTION_MAX) {
+            *texts[i] = NULL;
+            fault = "a label's params or kernel are longer than 4096 bytes";
+        }
+    }
+    message->has_flops = message->flops > 0 && message->flops <= DBL_MAX;
+    message->has_bytes = message->bytes > 0 && message->bytes <= DBL_MAX;
+    if (message->has_flops != (message->flops != 0) ||
+        message->has_bytes != (message->bytes != 0)) {
+        fault = "a label's flops or bytes is not a positive number";
+    }
+    return fault;
+}
+
+/* Returns what was wrong, if anything. */
+static const char *push(Track__Label message)
+{
+    if (depth++ >= DEPTH_MAX) {
+        return "labels nest more than 64 deep";
+    }
+    enclosing[depth - 1] = current_label;
+    if (!message.name || !message.name[0]) {
+        return "a label is empty";
+    }
+    char name[LABEL_MAX + 1];
+    const char *fault = bound(&message, name);
+    SET_FIELD(&message, parent, current_label);
+    uint32_t label = intern(&message);
+    if (!label) {
+        return "a process has more than 65536 labels";
+    }
+    make_current(label);
+    return fault;
+}
+
+static const char *pop(void)
+{
+    if (depth == 0) {
+        return "a pop has no push";
+    }
+    if (--depth < DEPTH_MAX) {
+        make_current(enclosing[depth]);
+    }
+    return NULL;
+}
+
+/* NULL pops. */
+static void change_label(const Track__Label *pushed)
+{
+    int host_errno = errno;
+    lifecycle_start();
+    shim_lock();
+    const char *fault = pushed ? push(*pushed) : pop();
+    shim_unlock();
+    problem_count(PROBLEM_BAD_LABEL, fault != NULL, fault);
+    sender_start(); /* its compile workers take its labels, even if it never launches */
+    errno = host_errno;
+}
+
+void track_shim_label_push_work(const char *name, const char *params, double flops, double bytes,
+                                const char *kernels)
+{
+    Track__Label message = TRACK__LABEL__INIT;
+    message.name = (char *)name;
+    message.params = (char *)params;
+    message.flops = flops;
+    message.bytes = bytes;
+    message.kernels = (char *)kernels;
+    change_label(&message);
+}
+
+void track_shim_label_push(const char *name)
+{
+    track_shim_label_push_work(name, NULL, 0, 0, NULL);
+}
+
+void track_shim_label_pop(void)
+{
+    change_label(NULL);
+}

@@ -1,0 +1,18 @@
+/* The process-wide stack of labels that track.h drives. A label is known by its number; 0 is the
+ * session's own label. */
+#ifndef TRACK_SHIM_RECORD_LABELS_H
+#define TRACK_SHIM_RECORD_LABELS_H
+
+#include "shim/host/guest.h"
+
+extern _Atomic uint32_t current_label;
+
+/* None fails: a bad name or an unbalanced pop is counted as a problem. */
+EXPORTED void track_shim_label_push(const char *name);
+/* `params` is a JSON object, and `kernels` globs; each may be NULL. An amount of 0 is not stated.
+ */
+EXPORTED void track_shim_label_push_work(const char *name, const char *params, double flops,
+                                         double bytes, const char *kernels);
+EXPORTED void track_shim_label_pop(void);
+
+#endif

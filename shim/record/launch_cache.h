@@ -1,0 +1,144 @@
+/* The launch path, for any backend: find the tally in the calling thread's own table, count, and
+ * stamp. Once a launch has been seen, the next like it takes no lock, memory or system call. */
+#ifndef TRACK_SHIM_RECORD_LAUNCH_CACHE_H
+#define TRACK_SHIM_RECORD_LAUNCH_CACHE_H
+
+#include "shim/record/rows.h"
+#include "shim/record/timeline.h"
+
+/* All that the driver's arguments say about which row a launch belongs to. */
+typedef struct {
+    const void *handle;
+    const void *context;
+    union {
+        uint64_t words[4];
+        struct {
+            shape_t shape;
+            uint32_t label;
+            uint32_t call_site;
+        };
+    };
+} launch_key_t;
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the words must overlay the members");
+
+/* Written in the words that it is read in: a load of several stores must wait for the cache. */
+HOT launch_key_t launch_key_of(const void *handle, const void *context, shape_t shape,
+                               uint32_t label)
+{
+    return (launch_key_t){handle, context,
+                          .words = {shape.grid[0] | (uint64_t)shape.grid[1] << 32,
+                                    shape.grid[2] | (uint64_t)shape.block[0] << 32,
+                                    shape.block[1] | (uint64_t)shape.block[2] << 32, label}};
+}
+
+typedef struct {
+    launch_key_t key;    /* a NULL handle marks a free slot */
+    tally_t *tally;      /* NULL for a kernel that is not recorded */
+    void *context_state; /* the backend's */
+} known_launch_t;
+
+/* A thread's recorder outlives it, and is handed to a later thread. */
+typedef struct recorder {
+    known_launch_t *slots;
+    uint32_t slot_mask;
+    uint32_t slots_used;
+    uint32_t generation;
+    _Atomic uint32_t thread_id;
+    bool in_use;
+    uint64_t launches_at_last_look;
+    struct recorder *next;
+    ring_t ring;
+} recorder_t;
+
+extern THREAD_LOCAL recorder_t *own_recorder;
+extern _Atomic uint32_t handle_generation;
+
+/* Without a jump for each member. */
+HOT bool recorder_keys_equal(const launch_key_t *a, const launch_key_t *b)
+{
+    return (((uintptr_t)a->handle ^ (uintptr_t)b->handle) |
+            ((uintptr_t)a->context ^ (uintptr_t)b->context) | (a->words[0] ^ b->words[0]) |
+            (a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]) |
+            (a->words[3] ^ b->words[3])) == 0;
+}
+
+HOT uint32_t recorder_first_index(const launch_key_t *key)
+{
+    uint64_t sum =
+        (uintptr_t)key->handle + key->words[0] + (key->words[1] << 20) + key->words[3] * 0x5bd1e995;
+    return (uint32_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 48);
+}
+
+HOT known_launch_t *recorder_slot(const recorder_t *recorder, const launch_key_t *key)
+{
+    for (uint32_t index = recorder_first_index(key);; index++) {
+        known_launch_t *slot = &recorder->slots[index & recorder->slot_mask];
+        const launch_key_t *held = &slot->key;
+        if (LIKELY(recorder_keys_equal(held, key)) || !held->handle) {
+            return slot;
+        }
+    }
+}
+
+HOT bool recorder_is_current(const recorder_t *recorder)
+{
+    return LIKELY(recorder) && LIKELY(recorder->generation == LOAD_RELAXED(&handle_generation));
+}
+
+/* NULL if this thread has not remembered such a launch since handles were last forgotten. */
+HOT const known_launch_t *recorder_find(const launch_key_t *key)
+{
+    const recorder_t *recorder = own_recorder;
+    if (!recorder_is_current(recorder)) {
+        return NULL;
+    }
+    const known_launch_t *slot = recorder_slot(recorder, key);
+    return LIKELY(slot->key.handle) ? slot : NULL;
+}
+
+/* The `context_state` of a key that has only a handle and a context, found by those two alone. No
+ * launch may have that context. */
+HOT void *recorder_find_state(const void *handle, const void *context)
+{
+    const recorder_t *recorder = own_recorder;
+    if (!recorder_is_current(recorder)) {
+        return NULL;
+    }
+    for (uint32_t index = recorder_first_index(&(launch_key_t){.handle = handle});; index++) {
+        const known_launch_t *slot = &recorder->slots[index & recorder->slot_mask];
+        if (LIKELY(slot->key.handle == handle && slot->key.context == context) ||
+            !slot->key.handle) {
+            return slot->context_state;
+        }
+    }
+}
+
+/* `tally` is one that this thread has been given. */
+static inline void recorder_count(tally_t *tally)
+{
+    STORE_RELAXED(&tally->launches, LOAD_RELAXED(&tally->launches) + 1);
+    timeline_append(&own_recorder->ring, tally->row_number);
+}
+
+/* Readies the calling thread for recorder_remember. Call it before looking at what a handle stands
+ * for, so that a change meanwhile is noticed. False when out of memory. */
+bool recorder_prepare(void);
+
+/* Locked. `row` is NULL for a launch that is not recorded. The result is valid until this thread's
+ * next recorder_prepare, and NULL when out of memory. */
+const known_launch_t *recorder_remember(const launch_key_t *key, row_t *row, void *context_state);
+
+/* Makes every thread look its handles up again. */
+void recorder_forget_handles(void);
+
+/* For the sender. Whether anything was counted since the last call. */
+bool recorder_has_news(void);
+
+/* For the sender. See timeline_take. */
+void recorder_take_timelines(bool keep, buffer_t *batch);
+
+/* Locked. */
+void recorder_reset_in_child(void);
+
+#endif

@@ -1,0 +1,237 @@
+#include "shim/record/pending.h"
+
+#include <stdio.h>
+
+#include "proto/base/system.h"
+#include "shim/host/guest.h"
+
+/* Together with the counts and the timeline, these keep a batch below FRAME_MAX_SIZE. */
+enum {
+    DEFINITIONS_MAX_SIZE = 20 << 20,
+    EVENTS_MAX_SIZE = 4 << 20,
+    SAMPLES_MAX = 1 << 17,
+    LABEL_CHANGES_MAX = 1 << 16,
+};
+
+typedef struct {
+    uint64_t count;
+    bool changed;
+    char detail[PROBLEM_DETAIL_SIZE];
+} problem_t;
+
+static buffer_t definitions;
+static size_t definitions_taken;
+static buffer_t events;
+static size_t event_count;
+static struct {
+    buffer_t rows, raw_ns, weights, methods;
+} samples;
+static struct {
+    buffer_t labels, at_ns;
+} label_changes;
+static problem_t problems[PROBLEM_KINDS];
+static _Atomic uint64_t counted_without_lock[PROBLEM_KINDS];
+
+/* A failed append changes nothing, so the buffer can go on being used. */
+static bool recovered(buffer_t *buffer)
+{
+    bool appended = !buffer->failed;
+    buffer->failed = false;
+    return appended;
+}
+
+bool journal_define(const Track__Batch *piece)
+{
+    if (definitions.length > DEFINITIONS_MAX_SIZE) {
+        return false;
+    }
+    buffer_append_message(&definitions, &piece->base);
+    return recovered(&definitions);
+}
+
+uint32_t journal_define_device(Track__Device *device)
+{
+    static uint32_t numbers_given;
+    device->number = ++numbers_given;
+    JOURNAL_DEFINE(devices, device);
+    return device->number;
+}
+
+uint32_t journal_new_event_number(void)
+{
+    static _Atomic uint32_t numbers_given;
+    return ++numbers_given;
+}
+
+void problem_count_locked(problem_kind_t kind, uint64_t count, const char *detail)
+{
+    problem_t *problem = &problems[kind];
+    problem->count += count;
+    problem->changed = true;
+    if (detail && !problem->detail[0]) {
+        snprintf(problem->detail, sizeof problem->detail, "%s", detail);
+    }
+}
+
+void problem_count(problem_kind_t kind, uint64_t count, const char *detail)
+{
+    if (count > 0) {
+        shim_lock();
+        problem_count_locked(kind, count, detail);
+        shim_unlock();
+        debug_log("%s: %s", problem_name(kind), detail ? detail : "");
+    }
+}
+
+void problem_count_from_any_context(problem_kind_t kind, uint64_t count)
+{
+    counted_without_lock[kind] += count;
+}
+
+void journal_add_event(const void *piece, size_t size)
+{
+    shim_lock();
+    bool fits = events.length + size <= EVENTS_MAX_SIZE;
+    buffer_append(&events, piece, fits ? size : 0);
+    if (recovered(&events) && fits) {
+        event_count++;
+    } else {
+        problem_count_locked(PROBLEM_EVENTS_DROPPED, 1, NULL);
+    }
+    shim_unlock();
+}
+
+void journal_add_message(const Track__Batch *piece)
+{
+    buffer_t packed = {0};
+    buffer_append_message(&packed, &piece->base);
+    if (packed.failed) {
+        problem_count(PROBLEM_EVENTS_DROPPED, 1, NULL);
+    } else {
+        journal_add_event(packed.data, packed.length);
+    }
+    buffer_free(&packed);
+}
+
+void journal_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__TimingMethod method)
+{
+    shim_lock();
+    if (BUFFER_COUNT(&samples.rows, uint32_t) < SAMPLES_MAX) {
+        BUFFER_PUSH(&samples.rows, uint32_t, row);
+        BUFFER_PUSH(&samples.raw_ns, uint64_t, raw_ns);
+        BUFFER_PUSH(&samples.weights, float, weight);
+        BUFFER_PUSH(&samples.methods, uint32_t, method);
+    } else {
+        problem_count_locked(PROBLEM_SAMPLE_DISCARDED, 1, "too many were waiting to be sent");
+    }
+    shim_unlock();
+}
+
+static void clear_label_changes(void)
+{
+    buffer_clear(&label_changes.labels);
+    buffer_clear(&label_changes.at_ns);
+}
+
+void journal_add_label_change(uint32_t label)
+{
+    /* Rows carry their own labels; only the spans in time give way. */
+    if (BUFFER_COUNT(&label_changes.labels, uint32_t) == LABEL_CHANGES_MAX) {
+        clear_label_changes();
+        problem_count_locked(PROBLEM_LABEL_SPANS_DROPPED, LABEL_CHANGES_MAX, NULL);
+    }
+    BUFFER_PUSH(&label_changes.labels, uint32_t, label);
+    BUFFER_PUSH(&label_changes.at_ns, uint64_t, monotonic_ns());
+}
+
+static void clear_samples(void)
+{
+    buffer_clear(&samples.rows);
+    buffer_clear(&samples.raw_ns);
+    buffer_clear(&samples.weights);
+    buffer_clear(&samples.methods);
+}
+
+static void take_columns(buffer_t *batch)
+{
+    Track__Samples sample_columns = TRACK__SAMPLES__INIT;
+    LEND_ARRAY(&sample_columns, rows, &samples.rows);
+    LEND_ARRAY(&sample_columns, raw_ns, &samples.raw_ns);
+    LEND_ARRAY(&sample_columns, weights, &samples.weights);
+    LEND_ARRAY(&sample_columns, methods, &samples.methods);
+    Track__LabelChanges label_columns = TRACK__LABEL_CHANGES__INIT;
+    LEND_ARRAY(&label_columns, labels, &label_changes.labels);
+    LEND_ARRAY(&label_columns, at_ns, &label_changes.at_ns);
+
+    Track__Batch piece = TRACK__BATCH__INIT;
+    if (samples.rows.failed || samples.raw_ns.failed || samples.weights.failed ||
+        samples.methods.failed) {
+        problem_count_locked(PROBLEM_SAMPLE_DISCARDED, sample_columns.n_rows, "out of memory");
+    } else if (sample_columns.n_rows > 0) {
+        piece.samples = &sample_columns;
+    }
+    if (label_changes.labels.failed || label_changes.at_ns.failed) {
+        problem_count_locked(PROBLEM_LABEL_SPANS_DROPPED, label_columns.n_labels, "out of memory");
+    } else if (label_columns.n_labels > 0) {
+        piece.label_changes = &label_columns;
+    }
+    buffer_append_message(batch, &piece.base);
+    clear_samples();
+    clear_label_changes();
+}
+
+static void take_problems(buffer_t *batch)
+{
+    for (problem_kind_t kind = 0; kind < PROBLEM_KINDS; kind++) {
+        problem_t *problem = &problems[kind];
+        if (LOAD_RELAXED(&counted_without_lock[kind]) > 0) {
+            problem_count_locked(kind, atomic_exchange(&counted_without_lock[kind], 0), NULL);
+        }
+        if (!problem->changed) {
+            continue;
+        }
+        Track__Problem message = TRACK__PROBLEM__INIT;
+        message.kind = (char *)problem_name(kind);
+        message.count = problem->count;
+        message.detail = problem->detail[0] ? problem->detail : NULL;
+        Track__Batch piece = TRACK__BATCH__INIT;
+        piece.n_problems = 1;
+        piece.problems = (Track__Problem *[]){&message};
+        buffer_append_message(batch, &piece.base);
+        problem->changed = false;
+    }
+}
+
+size_t journal_take(buffer_t *batch)
+{
+    if (definitions.length > definitions_taken) {
+        buffer_append(batch, definitions.data + definitions_taken,
+                      definitions.length - definitions_taken);
+        definitions_taken = definitions.length;
+    }
+    buffer_append(batch, events.data, events.length);
+    buffer_clear(&events);
+    take_columns(batch);
+    take_problems(batch);
+    size_t taken = event_count;
+    event_count = 0;
+    return taken;
+}
+
+void journal_repeat(void)
+{
+    definitions_taken = 0;
+    for (problem_kind_t kind = 0; kind < PROBLEM_KINDS; kind++) {
+        problems[kind].changed = problems[kind].count > 0;
+    }
+}
+
+void journal_reset_in_child(void)
+{
+    definitions_taken = 0;
+    buffer_clear(&events);
+    event_count = 0;
+    clear_samples();
+    clear_label_changes();
+    memset(problems, 0, sizeof problems);
+}

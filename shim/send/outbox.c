@@ -1,0 +1,230 @@
+#include "shim/send/outbox.h"
+
+#include "proto/base/system.h"
+#include "proto/env/spool.h"
+#include "shim/host/guest.h"
+#include "shim/host/settings.h"
+#include "shim/record/pending.h"
+#include "shim/send/channel.h"
+
+enum { HELD_MAX_SIZE = 2 << 20, SPOOLED_TIMELINE_MAX_SIZE = 64 << 20 };
+static const uint64_t HELD_MAX_NS = 900 * NS_PER_MS;
+static const uint64_t ACK_WAIT_NS = 500 * NS_PER_MS;
+static const uint64_t ROOM_WAIT_NS = 5 * NS_PER_MS;
+static const uint64_t FIRST_RETRY_NS = 50 * NS_PER_MS;
+static const uint64_t LAST_RETRY_NS = 2 * NS_PER_S;
+
+typedef struct {
+    uint64_t number;
+    size_t size;
+    size_t events;
+    uint64_t added_ns;
+} held_t;
+
+static struct {
+    const Track__Process *process;
+    uint64_t batches_numbered;
+    buffer_t frames; /* not yet acknowledged */
+    buffer_t held;   /* held_t, one for each frame */
+    size_t sent;     /* bytes of `frames` that this connection has had */
+    buffer_t lead;   /* goes before them: the hello, or the rest of a frame that was spooled */
+    channel_t channel;
+    uint64_t retry_at_ns;
+    uint64_t retry_after_ns;
+    location_t location;
+    unsigned spool_serial;
+    uint64_t spooled_size;
+    bool daemon_missed_some;
+    bool needs_repeat;
+} box;
+
+void outbox_start(const Track__Process *process)
+{
+    box.process = process;
+    box.retry_after_ns = FIRST_RETRY_NS;
+}
+
+/* Asked anew each time, because a system daemon may have come or gone. */
+static bool locate(void)
+{
+    failure_t failure;
+    if (!location_resolve(&settings.location, &box.location, &failure) ||
+        (!box.location.output[0] && box.location.private_daemon && box.location.in_shared_parent &&
+         !location_prepare(&box.location, &failure))) {
+        debug_log("%s", failure.text);
+        return false;
+    }
+    return true;
+}
+
+bool outbox_connect(void)
+{
+    uint64_t now = monotonic_ns();
+    if (box.channel.open || now < box.retry_at_ns) {
+        return box.channel.open;
+    }
+    /* Only an acknowledgement ends the back-off: a daemon may accept, and then refuse. */
+    box.retry_at_ns = now + box.retry_after_ns;
+    box.retry_after_ns =
+        box.retry_after_ns < LAST_RETRY_NS / 2 ? 2 * box.retry_after_ns : LAST_RETRY_NS;
+    if (settings.location.track_output || !locate() ||
+        !channel_open(&box.channel, box.location.socket)) {
+        return false;
+    }
+    box.sent = 0;
+    buffer_clear(&box.lead);
+    frame_append_hello(&box.lead, box.process);
+    box.needs_repeat |= box.batches_numbered > 0;
+    box.daemon_missed_some = false;
+    return true;
+}
+
+bool outbox_needs_repeat(void)
+{
+    bool needed = box.needs_repeat;
+    box.needs_repeat = false;
+    return needed;
+}
+
+bool outbox_is_under_pressure(void)
+{
+    return box.daemon_missed_some && box.spooled_size > SPOOLED_TIMELINE_MAX_SIZE;
+}
+
+bool outbox_was_told_to_fold(void)
+{
+    return box.channel.told_to_fold;
+}
+
+static void give_up_on(size_t events)
+{
+    problem_count(PROBLEM_EVENTS_DROPPED, events, NULL);
+    box.daemon_missed_some = true;
+    box.needs_repeat = true;
+}
+
+void outbox_add(buffer_t *batch, size_t events)
+{
+    Track__ClockAnchor clock = clock_anchor_now();
+    Track__Batch stamp = TRACK__BATCH__INIT;
+    SET_FIELD(&stamp, number, ++box.batches_numbered);
+    stamp.clock = &clock;
+    buffer_append_message(batch, &stamp.base);
+
+    size_t before = box.frames.length;
+    frame_append_packed_batch(&box.frames, batch);
+    held_t held = {stamp.number, box.frames.length - before, events, clock.monotonic_ns};
+    bool whole = !batch->failed && !box.frames.failed;
+    buffer_append(&box.held, &held, whole ? sizeof held : 0);
+    if (!whole || box.held.failed) {
+        buffer_truncate(&box.frames, before);
+        box.frames.failed = box.held.failed = false;
+        give_up_on(events);
+    }
+}
+
+static void release_acknowledged(uint64_t acknowledged)
+{
+    size_t frames = 0;
+    size_t size = 0;
+    FOR_EACH(held_t, held, &box.held) {
+        if (held->number <= acknowledged && size + held->size <= box.sent) {
+            frames++;
+            size += held->size;
+        }
+    }
+    buffer_drop_front(&box.held, frames * sizeof(held_t));
+    buffer_drop_front(&box.frames, size);
+    box.sent -= size;
+    box.retry_after_ns = FIRST_RETRY_NS;
+    box.needs_repeat |= box.daemon_missed_some;
+    box.daemon_missed_some = false;
+}
+
+static bool all_sent(void)
+{
+    return box.channel.open && box.lead.length == 0 && box.sent == box.frames.length;
+}
+
+static void exchange(void)
+{
+    if (box.lead.failed) {
+        channel_close(&box.channel);
+    }
+    buffer_drop_front(&box.lead, channel_send(&box.channel, box.lead.data, box.lead.length));
+    if (box.lead.length == 0 && box.sent < box.frames.length) {
+        box.sent +=
+            channel_send(&box.channel, box.frames.data + box.sent, box.frames.length - box.sent);
+    }
+    uint64_t acknowledged = channel_read_acks(&box.channel);
+    if (acknowledged > 0) {
+        release_acknowledged(acknowledged);
+    }
+}
+
+/* Forgets every held frame, but never leaves half of one on the socket. */
+static size_t let_go(void)
+{
+    size_t events = 0;
+    size_t end = 0;
+    FOR_EACH(held_t, held, &box.held) {
+        size_t start = end;
+        end += held->size;
+        events += held->events;
+        if (start < box.sent && box.sent < end) {
+            buffer_append(&box.lead, box.frames.data + box.sent, end - box.sent);
+        }
+    }
+    box.daemon_missed_some |= !all_sent();
+    buffer_clear(&box.frames);
+    buffer_clear(&box.held);
+    box.sent = 0;
+    return events;
+}
+
+static void spill(void)
+{
+    failure_t failure = {0};
+    if (locate() &&
+        spool_append(&box.location, box.process, &box.spool_serial, &box.frames, &failure)) {
+        box.spooled_size += box.frames.length;
+        let_go();
+        return;
+    }
+    debug_log("cannot spool: %s", failure.text);
+    if (box.frames.length > HELD_MAX_SIZE) {
+        give_up_on(let_go());
+    }
+}
+
+static bool is_satisfied(delivery_t delivery)
+{
+    return box.frames.length == 0 || (delivery != DELIVER_DURABLY && all_sent());
+}
+
+void outbox_deliver(delivery_t delivery)
+{
+    uint64_t now = monotonic_ns();
+    uint64_t deadline = now + (delivery == DELIVER_DURABLY ? ACK_WAIT_NS : ROOM_WAIT_NS);
+    exchange();
+    while (box.channel.open && !is_satisfied(delivery) && now < deadline) {
+        channel_wait(&box.channel, !all_sent(), deadline - now);
+        exchange();
+        now = monotonic_ns();
+    }
+    if (box.frames.length == 0) {
+        return;
+    }
+    bool overdue = now > BUFFER_ITEMS(&box.held, held_t)->added_ns + HELD_MAX_NS;
+    if (!box.channel.open || overdue || box.frames.length > HELD_MAX_SIZE ||
+        (delivery != DELIVER_SOON && !is_satisfied(delivery))) {
+        spill();
+    }
+}
+
+void outbox_reset_in_child(void)
+{
+    channel_close(&box.channel);
+    ABANDON(box);
+    memset(&box, 0, sizeof box);
+}

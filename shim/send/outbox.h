@@ -1,0 +1,37 @@
+/* Batches on their way to safety: the daemon's disk or, failing that, the spool. It belongs to the
+ * sender's thread. */
+#ifndef TRACK_SHIM_SEND_OUTBOX_H
+#define TRACK_SHIM_SEND_OUTBOX_H
+
+#include "proto/frame.h"
+
+typedef enum {
+    DELIVER_SOON,    /* do what can be done without waiting */
+    DELIVER_OUTSIDE, /* leave nothing that only this process has */
+    DELIVER_DURABLY, /* leave nothing that is not on a disk */
+} delivery_t;
+
+/* `process` is borrowed for good. */
+void outbox_start(const Track__Process *process);
+
+/* Connects, if it is time to try. Returns whether the daemon is connected. */
+bool outbox_connect(void);
+
+/* True once after batches were dropped, and once when a daemon may have missed some. */
+bool outbox_needs_repeat(void);
+
+/* Whether the spool has had so much that the timeline should be left out of it. */
+bool outbox_is_under_pressure(void);
+
+/* Whether the daemon has said that the session has too many rows. */
+bool outbox_was_told_to_fold(void);
+
+/* Numbers and stamps the packed `batch`, and copies it. `events` is what its loss would count. */
+void outbox_add(buffer_t *batch, size_t events);
+
+/* Waits for the daemon half a second at most. */
+void outbox_deliver(delivery_t delivery);
+
+void outbox_reset_in_child(void);
+
+#endif

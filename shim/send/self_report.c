@@ -1,0 +1,95 @@
+#include "shim/send/self_report.h"
+
+#include <stdio.h>
+
+#include "shim/host/settings.h"
+#include "shim/record/labels.h"
+
+enum { COMMAND_MAX_SIZE = 8192, COMMAND_WORDS_MAX = 256, MAPS_MAX_SIZE = 4 << 20 };
+
+static process_identity_t identity;
+static uint8_t parent_id[PROCESS_ID_SIZE];
+static bool has_parent_id;
+static uint32_t label_at_fork;
+
+static void describe_command(Track__Process *process)
+{
+    static buffer_t line;
+    static char *words[COMMAND_WORDS_MAX];
+    ABANDON(line);
+    line = (buffer_t){0};
+    buffer_read_file(&line, "/proc/self/cmdline", COMMAND_MAX_SIZE);
+    process->command = words;
+    for (size_t at = 0; at < line.length && process->n_command < COMMAND_WORDS_MAX;) {
+        words[process->n_command++] = (char *)line.data + at;
+        at += strlen((char *)line.data + at) + 1;
+    }
+}
+
+const Track__Process *self_report_process(void)
+{
+    process_identity_init(&identity, settings.session, settings.started);
+    Track__Process *process = &identity.message;
+    process->label = settings.label;
+    process->n_tags = settings.tags.count;
+    process->tags = settings.tags.items;
+    process->n_environment = settings.compiler_variables.count;
+    process->environment = settings.compiler_variables.items;
+    process->has_rank = settings.place.has_rank;
+    process->rank = settings.place.rank;
+    process->has_ranks = settings.place.ranks > 0;
+    process->ranks = settings.place.ranks;
+    process->has_parent_id = has_parent_id;
+    process->parent_id = (ProtobufCBinaryData){sizeof parent_id, parent_id};
+    process->timing = (char *)timing_mode_name(settings.timing);
+    SET_FIELD(process, made_session, settings.made_session);
+    SET_FIELD(process, first_label, label_at_fork);
+    describe_command(process);
+    return process;
+}
+
+/* The mapped libraries say where PyTorch is, also in a process that never imports Triton. */
+static bool read_torch_version_file(buffer_t *contents)
+{
+    buffer_t maps = {0};
+    buffer_read_file(&maps, "/proc/self/maps", MAPS_MAX_SIZE);
+    const char *text = buffer_text(&maps);
+    const char *end = strstr(text, "/lib/libtorch_python.so");
+    const char *line = end ? memrchr(text, '\n', (size_t)(end - text)) : NULL;
+    const char *start = line ? strchr(line, '/') : NULL;
+    char path[PATH_MAX];
+    if (start) {
+        snprintf(path, sizeof path, "%.*s/version.py", (int)(end - start), start);
+    }
+    buffer_free(&maps);
+    return start && buffer_read_file(contents, path, COMMAND_MAX_SIZE);
+}
+
+void self_report_versions(buffer_t *batch)
+{
+    static const char ASSIGNMENT[] = "\n__version__ = '";
+    buffer_t contents = {0};
+    char *version =
+        read_torch_version_file(&contents) ? strstr(buffer_text(&contents), ASSIGNMENT) : NULL;
+    if (version) {
+        Track__Pair pair = TRACK__PAIR__INIT;
+        pair.key = "torch";
+        pair.value = version + strlen(ASSIGNMENT);
+        pair.value[strcspn(pair.value, "'\n")] = 0;
+        Track__Batch piece = TRACK__BATCH__INIT;
+        piece.n_versions = 1;
+        piece.versions = (Track__Pair *[]){&pair};
+        buffer_append_message(batch, &piece.base);
+    }
+    buffer_free(&contents);
+}
+
+void self_report_reset_in_child(void)
+{
+    has_parent_id = identity.message.id.data != NULL;
+    memcpy(parent_id, identity.id, sizeof parent_id);
+    identity.message.id.data = NULL;
+    label_at_fork = current_label;
+    settings.made_session = false;
+    settings.started = clock_anchor_now();
+}
