@@ -5,7 +5,7 @@
 
 #include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/level_zero/backend.h"
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 #include "shim/python/torch.h"
 #include "shim/triton/probe.h"
 

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 
 typedef enum { LINKED, FIRST_HANDED_OUT, SECOND_HANDED_OUT, WRAPPERS } wrapper_t;
 

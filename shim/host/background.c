@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "proto/base/system.h"
+#include "shim/host/debug.h"
 #include "shim/host/fork_guard.h"
 #include "shim/host/futex.h"
 

@@ -2,7 +2,7 @@
 #ifndef TRACK_SHIM_HOST_BACKGROUND_H
 #define TRACK_SHIM_HOST_BACKGROUND_H
 
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 
 typedef struct {
     const char *name;

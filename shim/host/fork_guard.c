@@ -1,7 +1,7 @@
 #include "shim/host/fork_guard.h"
 
+#include "shim/host/compiler.h"
 #include "shim/host/futex.h"
-#include "shim/host/guest.h"
 
 /* A thread that stays inside for longer is stuck in a file system or the driver, not in malloc. */
 static const uint64_t FORK_WAIT_NS = NS_PER_S;

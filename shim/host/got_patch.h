@@ -2,7 +2,7 @@
 #ifndef TRACK_SHIM_HOST_GOT_PATCH_H
 #define TRACK_SHIM_HOST_GOT_PATCH_H
 
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 
 /* In each library whose file name starts with `prefix`. It may be called again, for libraries that
  * were loaded since. False if none imports `name`, or a table cannot be written. */

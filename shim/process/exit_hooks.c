@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "shim/dlsym/dispatcher.h"
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 #include "shim/process/lifecycle.h"
 
 typedef int exec_with_environment_t(const char *file, char *const argv[], char *const envp[]);

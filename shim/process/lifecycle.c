@@ -8,6 +8,7 @@
 #include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/level_zero/backend.h"
 #include "shim/host/fork_guard.h"
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/process/exit_hooks.h"
 #include "shim/record/call_sites.h"

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "shim/dlsym/dispatcher.h"
-#include "shim/host/guest.h"
+#include "shim/host/lock.h"
 
 python_api_t python;
 

@@ -1,7 +1,7 @@
 #include "shim/python/places.h"
 
 #include "proto/base/buffer.h"
-#include "shim/host/guest.h"
+#include "shim/host/lock.h"
 #include "shim/python/api.h"
 
 enum { CODES_MAX = 1 << 16 };

@@ -9,6 +9,7 @@
 
 #include "proto/base/buffer.h"
 #include "proto/base/system.h"
+#include "shim/host/lock.h"
 
 /* Far above any of Triton's. */
 enum { BINARY_MAX_SIZE = 32 << 20 };

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <stddef.h>
 
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 
 enum { DIGEST_SIZE = 33 };
 

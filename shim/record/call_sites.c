@@ -5,6 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "shim/host/lock.h"
 #include "shim/python/places.h"
 #include "shim/record/pending.h"
 

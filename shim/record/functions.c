@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "proto/env/process_identity.h"
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/launch_cache.h"
 #include "shim/record/pending.h"

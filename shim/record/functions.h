@@ -3,7 +3,7 @@
 #ifndef TRACK_SHIM_RECORD_FUNCTIONS_H
 #define TRACK_SHIM_RECORD_FUNCTIONS_H
 
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 
 /* Any member may be NULL. */
 typedef struct {

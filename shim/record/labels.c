@@ -7,6 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/process/lifecycle.h"
 #include "shim/record/pending.h"

@@ -3,7 +3,7 @@
 #ifndef TRACK_SHIM_RECORD_LABELS_H
 #define TRACK_SHIM_RECORD_LABELS_H
 
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 
 extern _Atomic uint32_t current_label;
 

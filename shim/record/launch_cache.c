@@ -1,5 +1,7 @@
 #include "shim/record/launch_cache.h"
 
+#include "shim/host/lock.h"
+
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "proto/base/system.h"
-#include "shim/host/guest.h"
+#include "shim/host/debug.h"
+#include "shim/host/lock.h"
 
 /* Together with the counts and the timeline, these keep a batch below FRAME_MAX_SIZE. */
 enum {

@@ -3,7 +3,7 @@
 #define TRACK_SHIM_RECORD_TIMELINE_H
 
 #include "proto/base/buffer.h"
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 
 /* An entry is a row's number above the low bits of a tick count, which wraps after an hour. */
 enum { RING_ENTRIES = 1 << 15, RING_TICK_BITS = 40 };

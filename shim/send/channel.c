@@ -9,8 +9,9 @@
 #include "proto/base/system.h"
 #include "proto/env/location.h"
 #include "proto/frame.h"
+#include "shim/host/compiler.h"
+#include "shim/host/debug.h"
 #include "shim/host/fork_guard.h"
-#include "shim/host/guest.h"
 
 /* Out of the way of programs that expect to get, or to own, the low numbers. */
 enum { PREFERRED_DESCRIPTOR = 200 };

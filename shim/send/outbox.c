@@ -2,7 +2,8 @@
 
 #include "proto/base/system.h"
 #include "proto/env/spool.h"
-#include "shim/host/guest.h"
+#include "shim/host/debug.h"
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/pending.h"
 #include "shim/send/channel.h"

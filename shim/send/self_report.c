@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/labels.h"
 

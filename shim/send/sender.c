@@ -2,6 +2,7 @@
 
 #include "proto/base/system.h"
 #include "shim/host/background.h"
+#include "shim/host/lock.h"
 #include "shim/record/call_sites.h"
 #include "shim/record/launch_cache.h"
 #include "shim/record/pending.h"

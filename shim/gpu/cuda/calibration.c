@@ -1,5 +1,6 @@
 #include "shim/gpu/cuda/calibration.h"
 
+#include "shim/host/lock.h"
 #include "shim/record/pending.h"
 
 enum { ENOUGH_ROUNDS = 5 };

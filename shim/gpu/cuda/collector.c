@@ -6,6 +6,7 @@
 #include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/cuda/calibration.h"
 #include "shim/host/background.h"
+#include "shim/host/lock.h"
 #include "shim/record/pending.h"
 #include "shim/record/sampler.h"
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "proto/base/system.h"
+#include "shim/host/lock.h"
 #include "shim/record/pending.h"
 
 enum { UUID_SIZE = 16, NAME_SIZE = 256, VERSION_SIZE = 24 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "shim/gpu/wrappers.h"
+#include "shim/host/lock.h"
 
 driver_t driver;
 static void *_Atomic library;

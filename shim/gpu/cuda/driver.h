@@ -4,7 +4,7 @@
 #define TRACK_SHIM_GPU_CUDA_DRIVER_H
 
 #include "shim/gpu/cuda/types.h"
-#include "shim/host/guest.h"
+#include "shim/host/compiler.h"
 
 /* X(name, the suffix of its newer symbol, parameters...) */
 #define DRIVER_FUNCTIONS(X)                                                                        \

@@ -5,6 +5,7 @@
 
 #include "proto/base/system.h"
 #include "shim/host/background.h"
+#include "shim/host/lock.h"
 
 static gate_t *_Atomic gates;
 

@@ -3,6 +3,7 @@
 #include "shim/gpu/cuda/driver.h"
 #include "shim/gpu/cuda/entry_points.h"
 #include "shim/gpu/cuda/names.h"
+#include "shim/host/lock.h"
 #include "shim/record/launch_cache.h"
 #include "shim/record/pending.h"
 #include "shim/record/replays.h"

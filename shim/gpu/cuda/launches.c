@@ -3,6 +3,7 @@
 #include "shim/gpu/cuda/graphs.h"
 #include "shim/gpu/cuda/names.h"
 #include "shim/gpu/cuda/timing.h"
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/call_sites.h"
 #include "shim/record/labels.h"

@@ -4,6 +4,7 @@
 #include "shim/gpu/level_zero/entry_points.h"
 #include "shim/gpu/level_zero/handles.h"
 #include "shim/gpu/level_zero/loader.h"
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/pending.h"
 

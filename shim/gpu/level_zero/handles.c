@@ -1,6 +1,7 @@
 #include "shim/gpu/level_zero/handles.h"
 
 #include "shim/gpu/level_zero/entry_points.h"
+#include "shim/host/lock.h"
 
 const char KIND_MARKS[LIST + 1];
 

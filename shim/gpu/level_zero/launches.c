@@ -2,6 +2,7 @@
  * counts at each execution, until the list is reset. */
 #include "shim/gpu/level_zero/entry_points.h"
 #include "shim/gpu/level_zero/timing.h"
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/call_sites.h"
 #include "shim/record/labels.h"

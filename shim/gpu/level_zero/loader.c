@@ -1,6 +1,7 @@
 #include "shim/gpu/level_zero/loader.h"
 
 #include "shim/gpu/wrappers.h"
+#include "shim/host/lock.h"
 
 loader_t loader;
 static void *_Atomic library;

@@ -5,6 +5,7 @@
 #include "shim/gpu/level_zero/backend.h"
 #include "shim/gpu/level_zero/entry_points.h"
 #include "shim/gpu/level_zero/loader.h"
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/pending.h"
 #include "shim/record/sampler.h"

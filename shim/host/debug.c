@@ -1,30 +1,11 @@
-#include "shim/host/guest.h"
+#include "shim/host/debug.h"
 
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "proto/base/system.h"
 #include "shim/host/settings.h"
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-void shim_lock(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-void shim_unlock(void)
-{
-    pthread_mutex_unlock(&lock);
-}
-
-void keep_reachable(const void *pointers, size_t size)
-{
-    static buffer_t kept;
-    buffer_append(&kept, pointers, size);
-}
 
 void debug_log(const char *format, ...)
 {

@@ -1,6 +1,6 @@
-/* What every part of the shim needs in order to live in someone else's process. */
-#ifndef TRACK_SHIM_HOST_GUEST_H
-#define TRACK_SHIM_HOST_GUEST_H
+/* The attributes, atomics and containers that every part of the shim uses. */
+#ifndef TRACK_SHIM_HOST_COMPILER_H
+#define TRACK_SHIM_HOST_COMPILER_H
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -26,18 +26,5 @@
 
 #define LOAD_RELAXED(object) atomic_load_explicit((object), memory_order_relaxed)
 #define STORE_RELAXED(object, value) atomic_store_explicit((object), (value), memory_order_relaxed)
-
-/* The one lock over the shim's shared tables. It is never held across a driver call or any I/O, and
- * a function whose header says "locked" expects its caller to hold it. */
-void shim_lock(void);
-void shim_unlock(void);
-
-/* For a child of fork, which must not free what its parent's other threads were changing. It keeps
- * the pointers in `variable` within sight, so that a host's LeakSanitizer reports nothing. */
-#define ABANDON(variable) keep_reachable((const void *)&(variable), sizeof(__typeof__(variable)))
-void keep_reachable(const void *pointers, size_t size);
-
-/* A line on stderr, if TRACK_DEBUG is set. */
-void debug_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif
