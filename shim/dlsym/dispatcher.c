@@ -9,35 +9,6 @@
 #include "shim/python/torch.h"
 #include "shim/triton/probe.h"
 
-#if defined(__x86_64__)
-#define OLDEST_SYMBOL_VERSION "GLIBC_2.2.5"
-#elif defined(__aarch64__)
-#define OLDEST_SYMBOL_VERSION "GLIBC_2.17"
-#else
-#error "the shim supports x86-64 and aarch64"
-#endif
-
-/* Sanitizers and allocators call dlsym while they start up, before they or libc's string functions
- * can be used. What runs for every name is therefore plain code. */
-#define RUNS_EARLY __attribute__((no_sanitize("address", "undefined", "thread")))
-
-RUNS_EARLY static dlsym_t *loader_dlsym(void)
-{
-    static dlsym_t *_Atomic found;
-    if (!found) {
-        found = (dlsym_t *)dlvsym(RTLD_NEXT, "dlsym", OLDEST_SYMBOL_VERSION);
-    }
-    return found;
-}
-
-void *symbols_find(void *handle, const char *name)
-{
-    void *address = loader_dlsym()(handle, name);
-    /* No tail call: RTLD_NEXT means the objects after the caller's. */
-    __asm__ volatile("" ::: "memory");
-    return address;
-}
-
 RUNS_EARLY static bool has_prefix(const char *name, const char *prefix)
 {
     while (*prefix && *name == *prefix) {
@@ -54,7 +25,7 @@ RUNS_EARLY static bool is_named(const char *name, const char *wanted)
 
 static void *find_module_entry(void *handle, const char *name)
 {
-    if (symbols_find(handle, name)) {
+    if (real_dlsym(handle, name)) {
         int host_errno = errno;
         if (is_named(name, TRITON_ENTRY_NAME)) {
             probe_attach();
@@ -63,10 +34,10 @@ static void *find_module_entry(void *handle, const char *name)
         }
         errno = host_errno;
     }
-    return symbols_find(handle, name);
+    return real_dlsym(handle, name);
 }
 
-RUNS_EARLY dlsym_t *symbols_route(void *handle, const char *name)
+RUNS_EARLY dlsym_t *dlsym_dispatch(void *handle, const char *name)
 {
     /* Whoever asks for the next definition is another interposer, and knows what it wants. */
     if (name && handle != RTLD_NEXT) {
@@ -80,5 +51,5 @@ RUNS_EARLY dlsym_t *symbols_route(void *handle, const char *name)
             return find_module_entry;
         }
     }
-    return loader_dlsym();
+    return real_dlsym_address();
 }

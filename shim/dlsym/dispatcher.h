@@ -2,12 +2,9 @@
 #ifndef TRACK_SHIM_DLSYM_DISPATCHER_H
 #define TRACK_SHIM_DLSYM_DISPATCHER_H
 
-typedef void *dlsym_t(void *handle, const char *name);
+#include "shim/host/loader.h"
 
-/* The loader's own dlsym, called from the shim. It sets dlerror as dlsym does. */
-void *symbols_find(void *handle, const char *name);
-
-/* For dlsym_entry.S: the function that this call should jump to. */
-dlsym_t *symbols_route(void *handle, const char *name);
+/* For entry.S: the function that this call should jump to. */
+dlsym_t *dlsym_dispatch(void *handle, const char *name);
 
 #endif

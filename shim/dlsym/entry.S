@@ -1,9 +1,9 @@
-/* dlsym takes the scope of a lookup from its return address. So the hook asks symbols_route where
+/* dlsym takes the scope of a lookup from its return address. So the hook asks dlsym_dispatch where
  * the call should go, and jumps there with the caller's return address still in place. */
     .text
     .globl dlsym
     .type dlsym, %function
-    .hidden symbols_route
+    .hidden dlsym_dispatch
 dlsym:
     .cfi_startproc
 #if defined(__x86_64__)
@@ -14,7 +14,7 @@ dlsym:
     .cfi_adjust_cfa_offset 8
     sub $8, %rsp
     .cfi_adjust_cfa_offset 8
-    call symbols_route
+    call dlsym_dispatch
     add $8, %rsp
     .cfi_adjust_cfa_offset -8
     pop %rsi
@@ -30,7 +30,7 @@ dlsym:
     .cfi_offset x30, -24
     mov x29, sp
     stp x0, x1, [sp, #16]
-    bl symbols_route
+    bl dlsym_dispatch
     mov x16, x0
     ldp x0, x1, [sp, #16]
     ldp x29, x30, [sp], #32

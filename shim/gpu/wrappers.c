@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "shim/dlsym/dispatcher.h"
+#include "shim/host/loader.h"
 #include "shim/process/lifecycle.h"
 #include "shim/record/pending.h"
 #include "shim/send/sender.h"
@@ -25,7 +25,7 @@ RARE void *routes_find_linked(const routes_t *routes, size_t hook)
     int host_errno = errno;
     lifecycle_start();
     const char *symbol = routes->hooks[hook].symbol;
-    void *target = symbols_find(RTLD_NEXT, symbol);
+    void *target = real_dlsym(RTLD_NEXT, symbol);
     routes->find_driver(target);
     target = target ? target : routes->driver_symbol(symbol);
     routes->targets[hook][LINKED] = target;
@@ -64,7 +64,7 @@ void *routes_wrap(const routes_t *routes, size_t hook, void *function)
 void *routes_dlsym(const routes_t *routes, void *handle, const char *name)
 {
     size_t hook = routes_hook_of(routes, name);
-    void *function = symbols_find(handle, name);
+    void *function = real_dlsym(handle, name);
     if (!function) {
         return NULL;
     }
@@ -75,26 +75,8 @@ void *routes_dlsym(const routes_t *routes, void *handle, const char *name)
         function = routes_wrap(routes, hook, function);
     } else if (!routes_find_linked(routes, hook)) {
         /* Only our own export was found. Fail as the lookup would have without us. */
-        function = symbols_find(RTLD_NEXT, name);
+        function = real_dlsym(RTLD_NEXT, name);
     }
     errno = host_errno;
     return function;
-}
-
-void *loaded_library(const char *name, const void *function)
-{
-    void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-    Dl_info holder;
-    if (!library && function && dladdr(function, &holder)) {
-        library = dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    }
-    dlerror();
-    return library;
-}
-
-void *library_symbol(void *library, const char *name)
-{
-    void *address = library ? symbols_find(library, name) : NULL;
-    dlerror();
-    return address;
 }

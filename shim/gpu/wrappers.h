@@ -38,11 +38,6 @@ void *routes_dlsym(const routes_t *routes, void *handle, const char *name);
 /* Counts a way to launch that is not recorded. */
 void routes_report_gap(const char *detail);
 
-/* The library of that name, or else the one that holds `function`, if the host has loaded it. It
- * then stays loaded. Both clear dlerror. */
-void *loaded_library(const char *name, const void *function);
-void *library_symbol(void *library, const char *name);
-
 /* One call by the host. */
 typedef struct {
     void *target;           /* the function that it meant to call */

@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "shim/dlsym/dispatcher.h"
 #include "shim/host/compiler.h"
+#include "shim/host/loader.h"
 #include "shim/process/lifecycle.h"
 
 typedef int exec_with_environment_t(const char *file, char *const argv[], char *const envp[]);
@@ -23,10 +23,10 @@ static struct {
 void exit_hooks_resolve(void)
 {
     if (!next.resolved) {
-        next.exit = (void (*)(int))symbols_find(RTLD_NEXT, "_exit");
-        next.execve = (exec_with_environment_t *)symbols_find(RTLD_NEXT, "execve");
-        next.execvpe = (exec_with_environment_t *)symbols_find(RTLD_NEXT, "execvpe");
-        next.fexecve = (__typeof__(next.fexecve))symbols_find(RTLD_NEXT, "fexecve");
+        next.exit = (void (*)(int))real_dlsym(RTLD_NEXT, "_exit");
+        next.execve = (exec_with_environment_t *)real_dlsym(RTLD_NEXT, "execve");
+        next.execvpe = (exec_with_environment_t *)real_dlsym(RTLD_NEXT, "execvpe");
+        next.fexecve = (__typeof__(next.fexecve))real_dlsym(RTLD_NEXT, "fexecve");
         next.resolved = true;
     }
 }

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "shim/dlsym/dispatcher.h"
+#include "shim/host/loader.h"
 #include "shim/host/lock.h"
 
 python_api_t python;
@@ -15,7 +15,7 @@ bool python_find(void)
         python_api_t found;
         bool complete = true;
 #define FIND_MEMBER(result, name, ...)                                                             \
-    found.name = (__typeof__(found.name))symbols_find(RTLD_DEFAULT, #name);                        \
+    found.name = (__typeof__(found.name))real_dlsym(RTLD_DEFAULT, #name);                          \
     complete &= found.name != NULL;
         PYTHON_FUNCTIONS(FIND_MEMBER)
         dlerror();

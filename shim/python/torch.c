@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "shim/dlsym/dispatcher.h"
+#include "shim/host/loader.h"
 #include "shim/host/settings.h"
 #include "shim/process/lifecycle.h"
 #include "shim/record/call_sites.h"
@@ -51,13 +51,13 @@ void torch_attach(void *library)
     static _Atomic bool attached;
     lifecycle_start();
     if (!(settings.captures & CAPTURE_CALLSITES) || attached ||
-        !symbols_find(library, "_ZN2at14RecordFunction3endEv")) {
+        !real_dlsym(library, "_ZN2at14RecordFunction3endEv")) {
         return;
     }
     attached = true;
-    uint64_t (*add)(callback_t) = (uint64_t(*)(callback_t))symbols_find(
+    uint64_t (*add)(callback_t) = (uint64_t(*)(callback_t))real_dlsym(
         library, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
-    name_of = (__typeof__(name_of))symbols_find(library, "_ZNK2at14RecordFunction4nameEv");
+    name_of = (__typeof__(name_of))real_dlsym(library, "_ZNK2at14RecordFunction4nameEv");
     if (add && name_of) {
         add((callback_t){(void *)torch_start_entry,
                          on_end,

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "shim/gpu/wrappers.h"
+#include "shim/host/loader.h"
 #include "shim/host/lock.h"
 
 driver_t driver;

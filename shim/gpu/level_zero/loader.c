@@ -1,6 +1,6 @@
 #include "shim/gpu/level_zero/loader.h"
 
-#include "shim/gpu/wrappers.h"
+#include "shim/host/loader.h"
 #include "shim/host/lock.h"
 
 loader_t loader;

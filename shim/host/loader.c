@@ -1,0 +1,47 @@
+#include "shim/host/loader.h"
+
+#include <dlfcn.h>
+#include <stddef.h>
+
+#if defined(__x86_64__)
+#define OLDEST_SYMBOL_VERSION "GLIBC_2.2.5"
+#elif defined(__aarch64__)
+#define OLDEST_SYMBOL_VERSION "GLIBC_2.17"
+#else
+#error "the shim supports x86-64 and aarch64"
+#endif
+
+RUNS_EARLY dlsym_t *real_dlsym_address(void)
+{
+    static dlsym_t *_Atomic found;
+    if (!found) {
+        found = (dlsym_t *)dlvsym(RTLD_NEXT, "dlsym", OLDEST_SYMBOL_VERSION);
+    }
+    return found;
+}
+
+void *real_dlsym(void *handle, const char *name)
+{
+    void *address = real_dlsym_address()(handle, name);
+    /* No tail call: RTLD_NEXT means the objects after the caller's. */
+    __asm__ volatile("" ::: "memory");
+    return address;
+}
+
+void *loaded_library(const char *name, const void *function)
+{
+    void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    Dl_info holder;
+    if (!library && function && dladdr(function, &holder)) {
+        library = dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    }
+    dlerror();
+    return library;
+}
+
+void *library_symbol(void *library, const char *name)
+{
+    void *address = library ? real_dlsym(library, name) : NULL;
+    dlerror();
+    return address;
+}

@@ -1,0 +1,22 @@
+/* The dynamic loader, as it is without the shim's hook on dlsym. */
+#ifndef TRACK_SHIM_HOST_LOADER_H
+#define TRACK_SHIM_HOST_LOADER_H
+
+/* Sanitizers and allocators call dlsym while they start up, before they or libc's string functions
+ * can be used. What runs for every name is therefore plain code. */
+#define RUNS_EARLY __attribute__((no_sanitize("address", "undefined", "thread")))
+
+typedef void *dlsym_t(void *handle, const char *name);
+
+/* The real dlsym. */
+dlsym_t *real_dlsym_address(void);
+
+/* The real dlsym, called from the shim. It sets dlerror as dlsym does. */
+void *real_dlsym(void *handle, const char *name);
+
+/* The library of that name, or else the one that holds `function`, if the host has loaded it. It
+ * then stays loaded. Both clear dlerror. */
+void *loaded_library(const char *name, const void *function);
+void *library_symbol(void *library, const char *name);
+
+#endif
