@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "shim/host/loader.h"
+#include "shim/host/problems.h"
 #include "shim/process/lifecycle.h"
-#include "shim/record/pending.h"
 #include "shim/send/sender.h"
 
 THREAD_LOCAL int *own_errno;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "proto/base/system.h"
-#include "shim/record/pending.h"
+#include "shim/host/problems.h"
 
 settings_t settings;
 

@@ -63,6 +63,7 @@ static void become_child(void)
     int host_errno = errno;
     recorded_pid = getpid();
     fork_guard_after_fork_in_child();
+    problems_reset_in_child();
     journal_reset_in_child();
     rows_reset_in_child();
     call_sites_reset_in_child();

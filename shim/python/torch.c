@@ -3,10 +3,10 @@
 #include <errno.h>
 
 #include "shim/host/loader.h"
+#include "shim/host/problems.h"
 #include "shim/host/settings.h"
 #include "shim/process/lifecycle.h"
 #include "shim/record/call_sites.h"
-#include "shim/record/pending.h"
 
 /* at::RecordFunctionCallback, as it has been since PyTorch 1.12. The flags after its scopes, and
  * the room after those, stay zero. */

@@ -5,9 +5,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "proto/frame.h"
 #include "shim/host/lock.h"
+#include "shim/host/problems.h"
 #include "shim/python/places.h"
-#include "shim/record/pending.h"
 
 enum { NODES_MAX = 1 << 16, OPERATORS_MAX = 32, NAME_MAX_SIZE = 1024 };
 

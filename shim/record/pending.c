@@ -1,9 +1,6 @@
 #include "shim/record/pending.h"
 
-#include <stdio.h>
-
 #include "proto/base/system.h"
-#include "shim/host/debug.h"
 #include "shim/host/lock.h"
 
 /* Together with the counts and the timeline, these keep a batch below FRAME_MAX_SIZE. */
@@ -13,12 +10,6 @@ enum {
     SAMPLES_MAX = 1 << 17,
     LABEL_CHANGES_MAX = 1 << 16,
 };
-
-typedef struct {
-    uint64_t count;
-    bool changed;
-    char detail[PROBLEM_DETAIL_SIZE];
-} problem_t;
 
 static buffer_t definitions;
 static size_t definitions_taken;
@@ -30,8 +21,6 @@ static struct {
 static struct {
     buffer_t labels, at_ns;
 } label_changes;
-static problem_t problems[PROBLEM_KINDS];
-static _Atomic uint64_t counted_without_lock[PROBLEM_KINDS];
 
 /* A failed append changes nothing, so the buffer can go on being used. */
 static bool recovered(buffer_t *buffer)
@@ -62,31 +51,6 @@ uint32_t journal_new_event_number(void)
 {
     static _Atomic uint32_t numbers_given;
     return ++numbers_given;
-}
-
-void problem_count_locked(problem_kind_t kind, uint64_t count, const char *detail)
-{
-    problem_t *problem = &problems[kind];
-    problem->count += count;
-    problem->changed = true;
-    if (detail && !problem->detail[0]) {
-        snprintf(problem->detail, sizeof problem->detail, "%s", detail);
-    }
-}
-
-void problem_count(problem_kind_t kind, uint64_t count, const char *detail)
-{
-    if (count > 0) {
-        shim_lock();
-        problem_count_locked(kind, count, detail);
-        shim_unlock();
-        debug_log("%s: %s", problem_name(kind), detail ? detail : "");
-    }
-}
-
-void problem_count_from_any_context(problem_kind_t kind, uint64_t count)
-{
-    counted_without_lock[kind] += count;
 }
 
 void journal_add_event(const void *piece, size_t size)
@@ -181,28 +145,6 @@ static void take_columns(buffer_t *batch)
     clear_label_changes();
 }
 
-static void take_problems(buffer_t *batch)
-{
-    for (problem_kind_t kind = 0; kind < PROBLEM_KINDS; kind++) {
-        problem_t *problem = &problems[kind];
-        if (LOAD_RELAXED(&counted_without_lock[kind]) > 0) {
-            problem_count_locked(kind, atomic_exchange(&counted_without_lock[kind], 0), NULL);
-        }
-        if (!problem->changed) {
-            continue;
-        }
-        Track__Problem message = TRACK__PROBLEM__INIT;
-        message.kind = (char *)problem_name(kind);
-        message.count = problem->count;
-        message.detail = problem->detail[0] ? problem->detail : NULL;
-        Track__Batch piece = TRACK__BATCH__INIT;
-        piece.n_problems = 1;
-        piece.problems = (Track__Problem *[]){&message};
-        buffer_append_message(batch, &piece.base);
-        problem->changed = false;
-    }
-}
-
 size_t journal_take(buffer_t *batch)
 {
     if (definitions.length > definitions_taken) {
@@ -213,7 +155,6 @@ size_t journal_take(buffer_t *batch)
     buffer_append(batch, events.data, events.length);
     buffer_clear(&events);
     take_columns(batch);
-    take_problems(batch);
     size_t taken = event_count;
     event_count = 0;
     return taken;
@@ -222,9 +163,6 @@ size_t journal_take(buffer_t *batch)
 void journal_repeat(void)
 {
     definitions_taken = 0;
-    for (problem_kind_t kind = 0; kind < PROBLEM_KINDS; kind++) {
-        problems[kind].changed = problems[kind].count > 0;
-    }
 }
 
 void journal_reset_in_child(void)
@@ -234,5 +172,4 @@ void journal_reset_in_child(void)
     event_count = 0;
     clear_samples();
     clear_label_changes();
-    memset(problems, 0, sizeof problems);
 }

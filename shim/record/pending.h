@@ -4,9 +4,7 @@
 #define TRACK_SHIM_RECORD_PENDING_H
 
 #include "proto/frame.h"
-#include "proto/problems.h"
-
-enum { PROBLEM_DETAIL_SIZE = 240 };
+#include "shim/host/problems.h"
 
 /* Locked. Adds the definition of a number that others refer to. Definitions are kept, so that they
  * can be said again. False when there is no room. */
@@ -33,17 +31,10 @@ void journal_add_message(const Track__Batch *piece);
 
 void journal_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__TimingMethod method);
 
-/* The first `detail` of each kind is copied and kept; it may be NULL. */
-void problem_count(problem_kind_t kind, uint64_t count, const char *detail);
-void problem_count_locked(problem_kind_t kind, uint64_t count, const char *detail);
-
-/* Takes no lock, so it is safe in a signal handler. */
-void problem_count_from_any_context(problem_kind_t kind, uint64_t count);
-
 /* Locked. Appends all that is new to `batch`, and returns how many events that includes. */
 size_t journal_take(buffer_t *batch);
 
-/* Locked. Makes the definitions and problems new again. */
+/* Locked. Makes the definitions new again. */
 void journal_repeat(void);
 
 /* Locked. A child says its parent's definitions again, and nothing else of its parent's. */

@@ -4,8 +4,8 @@
 #include "proto/env/spool.h"
 #include "shim/host/debug.h"
 #include "shim/host/lock.h"
+#include "shim/host/problems.h"
 #include "shim/host/settings.h"
-#include "shim/record/pending.h"
 #include "shim/send/channel.h"
 
 enum { HELD_MAX_SIZE = 2 << 20, SPOOLED_TIMELINE_MAX_SIZE = 64 << 20 };

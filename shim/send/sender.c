@@ -50,6 +50,7 @@ static void gather(bool ending)
     }
     if (repeat) {
         journal_repeat();
+        problems_repeat_locked();
         rows_repeat();
     }
     if (counted || repeat || ending) {
@@ -57,6 +58,7 @@ static void gather(bool ending)
         call_sites_take(batch, repeat);
     }
     size_t events = journal_take(batch);
+    problems_take_locked(batch);
     shim_unlock();
     if (ending) {
         append_ending(batch);

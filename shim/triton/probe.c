@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "shim/host/problems.h"
 #include "shim/process/lifecycle.h"
-#include "shim/record/pending.h"
 #include "shim/send/sender.h"
 #include "shim/triton/services.h"
 

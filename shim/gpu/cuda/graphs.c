@@ -4,8 +4,8 @@
 #include "shim/gpu/cuda/entry_points.h"
 #include "shim/gpu/cuda/names.h"
 #include "shim/host/lock.h"
+#include "shim/host/problems.h"
 #include "shim/record/launch_cache.h"
-#include "shim/record/pending.h"
 #include "shim/record/replays.h"
 
 enum { NESTING_MAX = 64 };

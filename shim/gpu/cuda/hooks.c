@@ -4,7 +4,7 @@
 #include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/cuda/driver.h"
 #include "shim/gpu/cuda/entry_points.h"
-#include "shim/record/pending.h"
+#include "shim/host/problems.h"
 
 #define ENUMERATE(name, suffix, since, handler) HOOK_##name##suffix,
 enum { ENTRY_POINTS(ENUMERATE) HOOKS };

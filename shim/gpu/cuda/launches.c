@@ -4,11 +4,11 @@
 #include "shim/gpu/cuda/names.h"
 #include "shim/gpu/cuda/timing.h"
 #include "shim/host/lock.h"
+#include "shim/host/problems.h"
 #include "shim/host/settings.h"
 #include "shim/record/call_sites.h"
 #include "shim/record/labels.h"
 #include "shim/record/launch_cache.h"
-#include "shim/record/pending.h"
 #include "shim/record/sampler.h"
 #include "shim/send/sender.h"
 

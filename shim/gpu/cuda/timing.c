@@ -2,8 +2,8 @@
 
 #include "proto/base/system.h"
 #include "shim/gpu/cuda/calibration.h"
+#include "shim/host/problems.h"
 #include "shim/host/settings.h"
-#include "shim/record/pending.h"
 #include "shim/record/sampler.h"
 
 static bool claim(context_t *context)

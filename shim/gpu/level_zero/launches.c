@@ -3,10 +3,10 @@
 #include "shim/gpu/level_zero/entry_points.h"
 #include "shim/gpu/level_zero/timing.h"
 #include "shim/host/lock.h"
+#include "shim/host/problems.h"
 #include "shim/host/settings.h"
 #include "shim/record/call_sites.h"
 #include "shim/record/labels.h"
-#include "shim/record/pending.h"
 #include "shim/record/sampler.h"
 #include "shim/send/sender.h"
 
