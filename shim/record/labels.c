@@ -1,17 +1,13 @@
 #include "shim/record/labels.h"
 
-#include <errno.h>
 #include <float.h>
 #include <stdio.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "shim/host/lock.h"
 #include "shim/host/settings.h"
-#include "shim/process/lifecycle.h"
 #include "shim/record/pending.h"
-#include "shim/send/sender.h"
 
 enum { DEPTH_MAX = 64, LABELS_MAX = 1 << 16, DESCRIPTION_MAX = 4096 };
 
@@ -87,8 +83,7 @@ static const char *bound(Track__Label *message, char name[LABEL_MAX + 1])
     return fault;
 }
 
-/* Returns what was wrong, if anything. */
-static const char *push(Track__Label message)
+const char *labels_push_locked(Track__Label message)
 {
     if (depth++ >= DEPTH_MAX) {
         return "labels nest more than 64 deep";
@@ -108,7 +103,7 @@ static const char *push(Track__Label message)
     return fault;
 }
 
-static const char *pop(void)
+const char *labels_pop_locked(void)
 {
     if (depth == 0) {
         return "a pop has no push";
@@ -117,39 +112,4 @@ static const char *pop(void)
         make_current(enclosing[depth]);
     }
     return NULL;
-}
-
-/* NULL pops. */
-static void change_label(const Track__Label *pushed)
-{
-    int host_errno = errno;
-    lifecycle_start();
-    shim_lock();
-    const char *fault = pushed ? push(*pushed) : pop();
-    shim_unlock();
-    problem_count(PROBLEM_BAD_LABEL, fault != NULL, fault);
-    sender_start(); /* its compile workers take its labels, even if it never launches */
-    errno = host_errno;
-}
-
-void track_shim_label_push_work(const char *name, const char *params, double flops, double bytes,
-                                const char *kernels)
-{
-    Track__Label message = TRACK__LABEL__INIT;
-    message.name = (char *)name;
-    message.params = (char *)params;
-    message.flops = flops;
-    message.bytes = bytes;
-    message.kernels = (char *)kernels;
-    change_label(&message);
-}
-
-void track_shim_label_push(const char *name)
-{
-    track_shim_label_push_work(name, NULL, 0, 0, NULL);
-}
-
-void track_shim_label_pop(void)
-{
-    change_label(NULL);
 }

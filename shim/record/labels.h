@@ -3,16 +3,13 @@
 #ifndef TRACK_SHIM_RECORD_LABELS_H
 #define TRACK_SHIM_RECORD_LABELS_H
 
+#include "proto/frame.h"
 #include "shim/host/compiler.h"
 
 extern _Atomic uint32_t current_label;
 
-/* None fails: a bad name or an unbalanced pop is counted as a problem. */
-EXPORTED void track_shim_label_push(const char *name);
-/* `params` is a JSON object, and `kernels` globs; each may be NULL. An amount of 0 is not stated.
- */
-EXPORTED void track_shim_label_push_work(const char *name, const char *params, double flops,
-                                         double bytes, const char *kernels);
-EXPORTED void track_shim_label_pop(void);
+/* Both return what was wrong, or NULL. A push that fails is still balanced by a pop. */
+const char *labels_push_locked(Track__Label message);
+const char *labels_pop_locked(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/level_zero/backend.h"
 #include "shim/host/settings.h"
+#include "shim/process/label_api.h"
 #include "shim/record/binaries.h"
 #include "shim/record/functions.h"
 #include "shim/record/labels.h"
