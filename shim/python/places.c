@@ -82,13 +82,13 @@ static const code_t *code_of(PyObject *frame)
     return known;
 }
 
-static python_place_t place_from(PyObject *frame)
+static source_line_t place_from(PyObject *frame)
 {
-    python_place_t place = {0};
+    source_line_t place = {0};
     python.Py_IncRef(frame);
     for (const code_t *code; frame && !place.file && (code = code_of(frame));) {
         if (code->is_users) {
-            place = (python_place_t){code->file, (uint32_t)python.PyFrame_GetLineNumber(frame)};
+            place = (source_line_t){code->file, (uint32_t)python.PyFrame_GetLineNumber(frame)};
         }
         PyObject *caller = python.PyFrame_GetBack(frame);
         python.Py_DecRef(frame);
@@ -99,32 +99,32 @@ static python_place_t place_from(PyObject *frame)
 }
 
 /* Unknown unless exactly one thread is in backward(). */
-static python_place_t place_of_backward(void)
+static source_line_t place_of_backward(void)
 {
     PyObject *list_frames = python.PySys_GetObject("_current_frames");
     PyObject *frames = list_frames ? python.PyObject_CallNoArgs(list_frames) : NULL;
-    python_place_t place = {0};
+    source_line_t place = {0};
     PyObject *frame;
     unsigned waiting = 0;
     for (ssize_t at = 0; frames && python.PyDict_Next(frames, &at, NULL, &frame);) {
         const code_t *code = code_of(frame);
         if (code && code->runs_backward) {
-            place = waiting++ ? (python_place_t){0} : place_from(frame);
+            place = waiting++ ? (source_line_t){0} : place_from(frame);
         }
     }
     python.Py_DecRef(frames);
     return place;
 }
 
-python_place_t python_place(void)
+source_line_t python_place(void)
 {
     if (!python_find() || !python.Py_IsInitialized() || !python.PyGILState_GetThisThreadState()) {
-        return (python_place_t){0};
+        return (source_line_t){0};
     }
     int state = python.PyGILState_Ensure();
     PyObject *error[3];
     python.PyErr_Fetch(&error[0], &error[1], &error[2]);
-    python_place_t place = place_from(python.PyEval_GetFrame());
+    source_line_t place = place_from(python.PyEval_GetFrame());
     if (!place.file) {
         place = place_of_backward();
     }

@@ -6,7 +6,7 @@
 #include "shim/host/problems.h"
 #include "shim/host/settings.h"
 #include "shim/process/lifecycle.h"
-#include "shim/record/call_sites.h"
+#include "shim/python/operators.h"
 
 /* at::RecordFunctionCallback, as it has been since PyTorch 1.12. The flags after its scopes, and
  * the room after those, stay zero. */
@@ -25,7 +25,7 @@ static const char *(*name_of)(const void *function);
 __attribute__((used)) void **torch_on_start(void **context, const void *function)
 {
     int host_errno = errno;
-    call_sites_enter(function, name_of(function));
+    operators_enter(function, name_of(function));
     errno = host_errno;
     *context = NULL;
     return context;
@@ -43,7 +43,7 @@ __asm__(".pushsection .text\n.globl torch_start_entry\n.hidden torch_start_entry
 static void on_end(const void *function, void *context)
 {
     (void)context;
-    call_sites_leave(function);
+    operators_leave(function);
 }
 
 void torch_attach(void *library)

@@ -1,16 +1,13 @@
 #include "shim/record/call_sites.h"
 
-#include <pthread.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "proto/frame.h"
 #include "shim/host/lock.h"
 #include "shim/host/problems.h"
-#include "shim/python/places.h"
 
-enum { NODES_MAX = 1 << 16, OPERATORS_MAX = 32, NAME_MAX_SIZE = 1024 };
+enum { NODES_MAX = 1 << 16, NAME_MAX_SIZE = 1024 };
 
 /* It has no padding, and is hashed as bytes. */
 typedef struct {
@@ -32,70 +29,7 @@ typedef struct {
     char text[]; /* a file, or an operator's name */
 } node_t;
 
-typedef struct {
-    const void *id;
-    const char *name;
-    python_place_t place;
-    bool is_native; /* no Python runs inside it, so what it launches has its place */
-    const node_t *counted_in;
-} operator_t;
-
-typedef struct {
-    unsigned depth;
-    operator_t operators[OPERATORS_MAX];
-} operators_t;
-
 static node_t *nodes;
-static THREAD_LOCAL operators_t *own_operators;
-static pthread_key_t release_key;
-
-static void release(void *operators)
-{
-    own_operators = NULL;
-    free(operators);
-}
-
-static void make_release_key(void)
-{
-    pthread_key_create(&release_key, release);
-}
-
-/* The GIL is taken as an operator begins, where PyTorch expects it. At a launch inside one, its
- * locks may be held. */
-static python_place_t current_place(const operators_t *stack)
-{
-    const operator_t *innermost =
-        stack && stack->depth ? &stack->operators[stack->depth - 1] : NULL;
-    return innermost && innermost->is_native ? innermost->place : python_place();
-}
-
-void call_sites_enter(const void *operator_id, const char *name)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!own_operators && (own_operators = calloc(1, sizeof *own_operators))) {
-        pthread_once(&once, make_release_key);
-        pthread_setspecific(release_key, own_operators);
-    }
-    operators_t *stack = own_operators;
-    /* Autograd announces each node twice, and this one says nothing more. */
-    if (stack && stack->depth < OPERATORS_MAX && name &&
-        strncmp(name, "autograd::engine::", 18) != 0) {
-        bool is_native = strncmp(name, "aten::", 6) == 0;
-        python_place_t place = is_native ? current_place(stack) : (python_place_t){0};
-        stack->operators[stack->depth++] = (operator_t){operator_id, name, place, is_native, NULL};
-    }
-}
-
-void call_sites_leave(const void *operator_id)
-{
-    operators_t *stack = own_operators;
-    for (unsigned depth = stack ? stack->depth : 0; depth > 0; depth--) {
-        if (stack->operators[depth - 1].id == operator_id) {
-            stack->depth = depth - 1;
-            return;
-        }
-    }
-}
 
 /* NULL when there is no room. */
 static node_t *intern(node_key_t key, const char *text)
@@ -125,19 +59,18 @@ static void count_call(node_t *node)
     node->changed = true;
 }
 
-uint32_t call_sites_of_launch(const function_t *function, uint32_t label)
+uint32_t call_sites_count_launch(source_line_t place, operator_call_t *operators, size_t depth,
+                                 const function_t *function, uint32_t label)
 {
-    operators_t *stack = own_operators;
-    python_place_t place = current_place(stack);
     shim_lock();
     node_t *node =
         intern((node_key_t){.label = label, .line = place.line}, place.file ? place.file : "");
-    for (unsigned i = 0; node && stack && i < stack->depth; i++) {
-        operator_t *under_way = &stack->operators[i];
+    for (size_t i = 0; node && i < depth; i++) {
+        operator_call_t *under_way = &operators[i];
         node =
             intern((node_key_t){.parent = node->number, .kind = TORCH_OPERATOR}, under_way->name);
-        if (node && node != under_way->counted_in) {
-            under_way->counted_in = node;
+        if (node && node->number != under_way->counted_in) {
+            under_way->counted_in = node->number;
             count_call(node);
         }
     }

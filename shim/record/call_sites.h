@@ -6,13 +6,22 @@
 #include "proto/base/buffer.h"
 #include "shim/record/functions.h"
 
-/* An operator begins and ends on this thread. `name` lasts until it ends. */
-void call_sites_enter(const void *operator_id, const char *name);
-void call_sites_leave(const void *operator_id);
+/* `file` lasts as long as the process, and is NULL if the place is unknown. */
+typedef struct {
+    const char *file;
+    uint32_t line;
+} source_line_t;
 
-/* The node of a launch that this thread is about to make, or 0 when there is no room. `function`
- * may be NULL. */
-uint32_t call_sites_of_launch(const function_t *function, uint32_t label);
+/* An operator that is under way. */
+typedef struct {
+    const char *name;
+    uint32_t counted_in; /* the node that has counted this call, or 0 */
+} operator_call_t;
+
+/* The node of a launch from `place`, under `operators`, the outermost first. 0 when there is no
+ * room. `function` may be NULL. */
+uint32_t call_sites_count_launch(source_line_t place, operator_call_t *operators, size_t depth,
+                                 const function_t *function, uint32_t label);
 
 /* Locked. Appends the nodes whose calls have changed to `batch`; with `all`, every node. */
 void call_sites_take(buffer_t *batch, bool all);

@@ -6,7 +6,7 @@
 #include "shim/host/lock.h"
 #include "shim/host/problems.h"
 #include "shim/host/settings.h"
-#include "shim/record/call_sites.h"
+#include "shim/python/operators.h"
 #include "shim/record/labels.h"
 #include "shim/record/launch_cache.h"
 #include "shim/record/sampler.h"
@@ -99,7 +99,7 @@ RARE static void find_call_site(launch_t *launch)
 {
     const function_t *function = launch->is_graph ? NULL : functions_find(launch->key.handle);
     if (!function || function->recorded) {
-        launch->key.call_site = call_sites_of_launch(function, launch->key.label);
+        launch->key.call_site = operators_call_site(function, launch->key.label);
     }
 }
 

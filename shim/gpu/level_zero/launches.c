@@ -5,7 +5,7 @@
 #include "shim/host/lock.h"
 #include "shim/host/problems.h"
 #include "shim/host/settings.h"
-#include "shim/record/call_sites.h"
+#include "shim/python/operators.h"
 #include "shim/record/labels.h"
 #include "shim/record/sampler.h"
 #include "shim/send/sender.h"
@@ -88,7 +88,7 @@ static tally_t *tally_of(const list_t *list, const appended_t *launch)
     launch_key_t key =
         launch_key_of(launch->function, list->device, launch->shape, LOAD_RELAXED(&current_label));
     if (UNLIKELY(settings.captures & CAPTURE_CALLSITES) && launch->function->recorded) {
-        key.call_site = call_sites_of_launch(launch->function, key.label);
+        key.call_site = operators_call_site(launch->function, key.label);
     }
     const known_launch_t *known = recorder_find(&key);
     return LIKELY(known) ? known->tally : meet(&key, launch->function, list->device);
