@@ -3,11 +3,18 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "proto/base/buffer.h"
 #include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/level_zero/backend.h"
 #include "shim/host/compiler.h"
 #include "shim/python/torch.h"
 #include "shim/triton/probe.h"
+
+/* The prefix spares all other names a call into the backend. */
+static const struct {
+    const char *prefix;
+    const backend_t *backend;
+} DRIVERS[] = {{"cu", &CUDA_BACKEND}, {"ze", &LEVEL_ZERO_BACKEND}};
 
 RUNS_EARLY static bool has_prefix(const char *name, const char *prefix)
 {
@@ -41,11 +48,10 @@ RUNS_EARLY dlsym_t *dlsym_dispatch(void *handle, const char *name)
 {
     /* Whoever asks for the next definition is another interposer, and knows what it wants. */
     if (name && handle != RTLD_NEXT) {
-        if (has_prefix(name, "cu") && cuda_hooks_name(name)) {
-            return cuda_dlsym;
-        }
-        if (has_prefix(name, "ze") && level_zero_hooks_name(name)) {
-            return level_zero_dlsym;
+        for (size_t i = 0; i < COUNT_OF(DRIVERS); i++) {
+            if (has_prefix(name, DRIVERS[i].prefix) && DRIVERS[i].backend->hooks(name)) {
+                return DRIVERS[i].backend->find_hooked;
+            }
         }
         if (is_named(name, TRITON_ENTRY_NAME) || is_named(name, TORCH_ENTRY_NAME)) {
             return find_module_entry;

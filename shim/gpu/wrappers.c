@@ -19,6 +19,12 @@ size_t routes_hook_of(const routes_t *routes, const char *symbol)
     return hook;
 }
 
+static void find_driver(const routes_t *routes, const void *function)
+{
+    backends_register(routes->backend);
+    routes->find_driver(function);
+}
+
 /* A library that was loaded with RTLD_LOCAL binds to our symbol, but its driver is not "next". */
 RARE void *routes_find_linked(const routes_t *routes, size_t hook)
 {
@@ -26,7 +32,7 @@ RARE void *routes_find_linked(const routes_t *routes, size_t hook)
     lifecycle_start();
     const char *symbol = routes->hooks[hook].symbol;
     void *target = real_dlsym(RTLD_NEXT, symbol);
-    routes->find_driver(target);
+    find_driver(routes, target);
     target = target ? target : routes->driver_symbol(symbol);
     routes->targets[hook][LINKED] = target;
     errno = host_errno;
@@ -71,7 +77,7 @@ void *routes_dlsym(const routes_t *routes, void *handle, const char *name)
     int host_errno = errno;
     lifecycle_start();
     if (function != routes->hooks[hook].wrappers[LINKED]) {
-        routes->find_driver(function);
+        find_driver(routes, function);
         function = routes_wrap(routes, hook, function);
     } else if (!routes_find_linked(routes, hook)) {
         /* Only our own export was found. Fail as the lookup would have without us. */

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#include "shim/host/compiler.h"
+#include "shim/process/backend.h"
 
 typedef enum { LINKED, FIRST_HANDED_OUT, SECOND_HANDED_OUT, WRAPPERS } wrapper_t;
 
@@ -20,6 +20,7 @@ typedef struct {
     size_t count;
     const hook_t *hooks;
     void *_Atomic (*targets)[WRAPPERS];
+    const backend_t *backend;
     void (*find_driver)(const void *function); /* which may be NULL */
     void *(*driver_symbol)(const char *name);
 } routes_t;

@@ -5,11 +5,10 @@
 #include <unistd.h>
 
 #include "proto/base/system.h"
-#include "shim/gpu/cuda/backend.h"
-#include "shim/gpu/level_zero/backend.h"
 #include "shim/host/fork_guard.h"
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
+#include "shim/process/backend.h"
 #include "shim/process/exit_hooks.h"
 #include "shim/record/call_sites.h"
 #include "shim/record/launch_cache.h"
@@ -28,9 +27,8 @@ void lifecycle_report_ending(Track__Ending__How how, int status)
     }
     int host_errno = errno;
     uint64_t deadline = monotonic_ns() + ENDING_WAIT_NS;
-    if (how != TRACK__ENDING__HOW__RESUMED) {
-        cuda_finish_samples();
-        level_zero_abandon_samples();
+    for (size_t i = 0; how != TRACK__ENDING__HOW__RESUMED && backends_at(i); i++) {
+        backends_at(i)->finish();
     }
     sender_report_ending(how, status & 0xff, deadline);
     errno = host_errno;
@@ -69,8 +67,9 @@ static void become_child(void)
     call_sites_reset_in_child();
     recorder_reset_in_child();
     sender_reset_in_child();
-    cuda_reset_in_child();
-    level_zero_reset_in_child();
+    for (size_t i = 0; backends_at(i); i++) {
+        backends_at(i)->reset_in_child();
+    }
     shim_unlock();
     errno = host_errno;
 }

@@ -1,8 +1,7 @@
 #include "shim/triton/services.h"
 
-#include "shim/gpu/cuda/backend.h"
-#include "shim/gpu/level_zero/backend.h"
 #include "shim/host/settings.h"
+#include "shim/process/backend.h"
 #include "shim/process/label_api.h"
 #include "shim/record/binaries.h"
 #include "shim/record/functions.h"
@@ -66,33 +65,27 @@ static const void *as_pointer(unsigned long long address)
 
 SERVICE(bind)
 {
+    const char *device_type;
     unsigned long long handle;
     unsigned long long module;
     function_facts_t facts = {0};
-    if (!python.PyArg_ParseTuple(arguments, "KKssz", &handle, &module, &facts.name, &facts.variant,
-                                 &facts.binary_digest)) {
+    if (!python.PyArg_ParseTuple(arguments, "sKKssz", &device_type, &handle, &module, &facts.name,
+                                 &facts.variant, &facts.binary_digest)) {
         return NULL;
     }
-    handle_owner_t owner = {module ? as_pointer(module) : cuda_module_of(as_pointer(handle)),
-                            cuda_current_context()};
-    const function_t *function = functions_bind(as_pointer(handle), owner, facts);
-    return python.Py_BuildValue("I", function ? function->number : 0);
-}
-
-SERVICE(bind_newest)
-{
-    function_facts_t facts = {0};
-    if (!python.PyArg_ParseTuple(arguments, "ssz", &facts.name, &facts.variant,
-                                 &facts.binary_digest)) {
-        return NULL;
-    }
-    const function_t *function = level_zero_bind_newest(facts);
+    const backend_t *backend = backends_find(device_type);
+    const function_t *function =
+        backend ? backend->bind(as_pointer(handle), as_pointer(module), facts) : NULL;
     return python.Py_BuildValue("I", function ? function->number : 0);
 }
 
 SERVICE(build_ns)
 {
-    return python.Py_BuildValue("K", (unsigned long long)level_zero_build_ns());
+    unsigned long long ns = 0;
+    for (size_t i = 0; backends_at(i); i++) {
+        ns += backends_at(i)->build_ns ? backends_at(i)->build_ns() : 0;
+    }
+    return python.Py_BuildValue("K", ns);
 }
 
 SERVICE(is_recorded)
@@ -199,7 +192,6 @@ PyMethodDef SERVICES[] = {
     OFFER(flush),
     OFFER(digest),
     OFFER(bind),
-    OFFER(bind_newest),
     OFFER(build_ns),
     OFFER(is_recorded),
     OFFER(captures),

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "proto/base/system.h"
-#include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/cuda/calibration.h"
 #include "shim/host/background.h"
 #include "shim/host/lock.h"
@@ -135,7 +134,7 @@ static bool collect_round(bool awaited)
     return pending_count > 0;
 }
 
-void cuda_finish_samples(void)
+void collector_finish(void)
 {
     uint64_t deadline = monotonic_ns() + FINISH_WAIT_NS;
     while (pending_count > 0 && !exiting && background_await_round(&collector, deadline) &&
@@ -153,7 +152,7 @@ static void stop_before_driver_does(int status, void *unused)
 {
     (void)status;
     (void)unused;
-    cuda_finish_samples();
+    collector_finish();
     exiting = true;
     background_await_round(&collector, monotonic_ns() + GIVE_UP_WAIT_NS);
 }

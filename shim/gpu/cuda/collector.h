@@ -39,6 +39,10 @@ void collector_spoil_overlapping(context_t *context, CUstream stream, uint32_t f
 void collector_pause(context_t *context);
 void collector_resume(context_t *context, bool destroyed);
 
+/* Waits up to 0.12 s for timed launches to finish, and gives up on the rest. Safe in a signal
+ * handler. */
+void collector_finish(void);
+
 void collector_reset_in_child(void);
 
 #endif

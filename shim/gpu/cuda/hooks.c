@@ -2,8 +2,10 @@
 #include <stdio.h>
 
 #include "shim/gpu/cuda/backend.h"
+#include "shim/gpu/cuda/collector.h"
 #include "shim/gpu/cuda/driver.h"
 #include "shim/gpu/cuda/entry_points.h"
+#include "shim/gpu/cuda/names.h"
 #include "shim/host/problems.h"
 
 #define ENUMERATE(name, suffix, since, handler) HOOK_##name##suffix,
@@ -21,7 +23,8 @@ ENTRY_POINTS(WRAP)
 
 #define LIST_HOOK(name, suffix, since, handler) HOOK_OF(name##suffix)
 static const hook_t HOOK_LIST[HOOKS] = {ENTRY_POINTS(LIST_HOOK)};
-static const routes_t ROUTES = {HOOKS, HOOK_LIST, targets, driver_find, driver_symbol};
+static const routes_t ROUTES = {HOOKS,         HOOK_LIST,   targets,
+                                &CUDA_BACKEND, driver_find, driver_symbol};
 
 #define STATE_FACTS(name, suffix, since, handler) {#name, since, IS_PER_THREAD(suffix)},
 static const struct {
@@ -30,15 +33,31 @@ static const struct {
     bool per_thread_stream;
 } FACTS[HOOKS] = {ENTRY_POINTS(STATE_FACTS)};
 
-bool cuda_hooks_name(const char *name)
+static bool hooks(const char *name)
 {
     return routes_hook_of(&ROUTES, name) < HOOKS;
 }
 
-void *cuda_dlsym(void *handle, const char *name)
+static void *find_hooked(void *handle, const char *name)
 {
     return routes_dlsym(&ROUTES, handle, name);
 }
+
+static void reset_in_child(void)
+{
+    contexts_reset_in_child();
+    gates_reset_in_child();
+    collector_reset_in_child();
+}
+
+const backend_t CUDA_BACKEND = {
+    .name = "cuda",
+    .hooks = hooks,
+    .find_hooked = find_hooked,
+    .bind = cuda_bind,
+    .finish = collector_finish,
+    .reset_in_child = reset_in_child,
+};
 
 /* HOOKS if `name` is not hooked. */
 static size_t hook_by_version(const char *name, int version, bool per_thread_stream)

@@ -1,6 +1,5 @@
 /* Follows handles from their birth to their death, so that a reused one is never taken for the old.
  */
-#include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/cuda/collector.h"
 #include "shim/gpu/cuda/entry_points.h"
 #include "shim/gpu/cuda/names.h"
@@ -19,7 +18,7 @@ static const function_t *bind_handle(CUfunction handle, const void *owner, const
                           (function_facts_t){name, NULL, binary.digest, binary.path});
 }
 
-const void *cuda_module_of(const void *function)
+static const void *module_of(const void *function)
 {
     CUmodule module = NULL;
     return DRIVER(cuFuncGetModule, &module, (CUfunction)function) == CUDA_SUCCESS ? module : NULL;
@@ -34,17 +33,18 @@ const function_t *cuda_function_of(CUfunction handle)
     const char *name = NULL;
     /* Its owner stays unknown: it may have come from a library, and die with that. */
     if (DRIVER(cuFuncGetName, &name, handle) == CUDA_SUCCESS) {
-        return bind_handle(handle, NULL, cuda_module_of(handle), name);
+        return bind_handle(handle, NULL, module_of(handle), name);
     }
     bool named = DRIVER(cuKernelGetName, &name, handle) == CUDA_SUCCESS;
     return bind_handle(handle, NULL, NULL, named ? name : NULL);
 }
 
-const void *cuda_current_context(void)
+const function_t *cuda_bind(const void *handle, const void *module, function_facts_t facts)
 {
     CUcontext context = NULL;
     DRIVER(cuCtxGetCurrent, &context);
-    return context;
+    return functions_bind(handle, (handle_owner_t){module ? module : module_of(handle), context},
+                          facts);
 }
 
 /* Before CUDA 12.3, the only chance to learn a name is when the host asks for it. */
@@ -171,11 +171,4 @@ HANDLER(primary_reset)
     CUresult result = FORWARD(primary_reset);
     after_destroy_call(state, context, result == CUDA_SUCCESS);
     return result;
-}
-
-void cuda_reset_in_child(void)
-{
-    contexts_reset_in_child();
-    gates_reset_in_child();
-    collector_reset_in_child();
 }

@@ -9,4 +9,7 @@
  * of memory. */
 const function_t *cuda_function_of(CUfunction handle);
 
+/* See backend_t.bind. */
+const function_t *cuda_bind(const void *handle, const void *module, function_facts_t facts);
+
 #endif

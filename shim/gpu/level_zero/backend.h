@@ -1,16 +1,17 @@
-/* What the rest of the shim knows of its Level Zero backend. */
+/* Intel's driver. */
 #ifndef TRACK_SHIM_GPU_LEVEL_ZERO_BACKEND_H
 #define TRACK_SHIM_GPU_LEVEL_ZERO_BACKEND_H
 
-#include "shim/record/functions.h"
+#include "shim/process/backend.h"
 
-/* Whether `name` is exactly that of a hooked function; and dlsym for such a name. */
-bool level_zero_hooks_name(const char *name);
-void *level_zero_dlsym(void *handle, const char *name);
+extern const backend_t LEVEL_ZERO_BACKEND;
+
+/* The rest are its members. */
 
 /* Gives `facts` to the newest kernel of that name and binary that this thread made and that is
  * still alive: after a rebuild, the survivor. NULL if there is none. */
-const function_t *level_zero_bind_newest(function_facts_t facts);
+const function_t *level_zero_bind_newest(const void *handle, const void *module,
+                                         function_facts_t facts);
 
 /* The time that this thread has spent in builds. */
 uint64_t level_zero_build_ns(void);

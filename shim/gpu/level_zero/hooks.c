@@ -16,17 +16,28 @@ ENTRY_POINTS(WRAP)
 
 #define LIST_HOOK(symbol, handler) HOOK_OF(symbol)
 static const hook_t HOOK_LIST[HOOKS] = {ENTRY_POINTS(LIST_HOOK)};
-static const routes_t ROUTES = {HOOKS, HOOK_LIST, targets, loader_find, loader_symbol};
+static const routes_t ROUTES = {HOOKS,       HOOK_LIST,    targets, &LEVEL_ZERO_BACKEND,
+                                loader_find, loader_symbol};
 
-bool level_zero_hooks_name(const char *name)
+static bool hooks(const char *name)
 {
     return routes_hook_of(&ROUTES, name) < HOOKS;
 }
 
-void *level_zero_dlsym(void *handle, const char *name)
+static void *find_hooked(void *handle, const char *name)
 {
     return routes_dlsym(&ROUTES, handle, name);
 }
+
+const backend_t LEVEL_ZERO_BACKEND = {
+    .name = "xpu",
+    .hooks = hooks,
+    .find_hooked = find_hooked,
+    .bind = level_zero_bind_newest,
+    .build_ns = level_zero_build_ns,
+    .finish = level_zero_abandon_samples,
+    .reset_in_child = level_zero_reset_in_child,
+};
 
 /* Graphs and mutable lists are reached this way, graphs under names that end in Exp for Ext. */
 HANDLER(get_extension)

@@ -111,8 +111,11 @@ static kernel_t *newest_like(function_facts_t facts)
     return NULL;
 }
 
-const function_t *level_zero_bind_newest(function_facts_t facts)
+const function_t *level_zero_bind_newest(const void *handle, const void *module,
+                                         function_facts_t facts)
 {
+    (void)handle;
+    (void)module;
     const function_t *function = functions_bind(NULL, (handle_owner_t){0}, facts);
     shim_lock();
     kernel_t *kernel = function ? newest_like(facts) : NULL;

@@ -46,11 +46,7 @@ def describe_variant(result: Any, path: str | None) -> Message:
 def report_load(result: Any, path: str | None, started_ns: int) -> None:
     kernel, took_ns = result.kernel, time.monotonic_ns() - started_ns
     variant = describe_variant(result, path)
-    function: int | None
-    if result.compile_meta["device_type"] == "cuda":
-        function = shim.bind(kernel.function, 0, kernel.name, kernel.hash, variant["binary_digest"])
-    else:
-        function = shim.bind_newest(kernel.name, kernel.hash, variant["binary_digest"]) or None
+    function = loads.bind(kernel, result.compile_meta["device_type"], None, variant)
     if shim.is_recorded(kernel.name):
         load = loads.describe(kernel, variant, started_ns)
         load.update(function=function, module_ns=took_ns, shared_bytes=kernel.shared)

@@ -51,6 +51,13 @@ def describe(kernel: Any, variant: Message, started_ns: int) -> Message:
     return {**load, **known, "binary_digest": variant["binary_digest"]}
 
 
+def bind(kernel: Any, device_type: str, module: object, variant: Message) -> int | None:
+    """Intel's handles are capsules, which hide their addresses."""
+    handle, module = (it if isinstance(it, int) else 0 for it in (kernel.function, module))
+    digest = variant["binary_digest"]
+    return shim.bind(device_type, handle, module, kernel.name, kernel.hash, digest) or None
+
+
 class TimedLauncher:
     """For TRITON_TRACK_RUN."""
 
@@ -73,15 +80,11 @@ def report_load(kernel: Any) -> None:
     global unreported_helper_ns
     loaded_ns = time.monotonic_ns()
     variant = {"id": kernel.hash, "binary_digest": variants.binary_digest(kernel)}
-    facts = kernel.name, kernel.hash, variant["binary_digest"]
-    if isinstance(kernel.function, int) and isinstance(kernel.module, int):
-        function = shim.bind(kernel.function, kernel.module, *facts)
-    else:  # Intel's capsules
-        function = shim.bind_newest(*facts)
+    function = bind(kernel, kernel.metadata.target.backend, kernel.module, variant)
     if not shim.is_recorded(kernel.name):
         return
     load = describe(kernel, variant, loaded_ns)
-    load.update(function=function or None, shared_bytes=getattr(kernel.metadata, "shared", None))
+    load.update(function=function, shared_bytes=getattr(kernel.metadata, "shared", None))
 
     launcher_attribute = "_run" if "_run" in vars(kernel) else "run"
     launcher = vars(kernel).get(launcher_attribute)

@@ -11,14 +11,13 @@ def flush() -> None:
     """Returns when all that was emitted is on the socket or in the spool."""
 
 def digest(content: bytes, /) -> str: ...
-def bind(function: int, module: int, name: str, variant: str, digest: str | None, /) -> int:
+def bind(
+    device_type: str, function: int, module: int, name: str, variant: str, digest: str | None, /
+) -> int:
     """Ties a driver's handle to a variant. Returns the function's number, or 0.
 
-    `module` may be 0 for a CUDA function.
+    A handle is 0 where it is not known.
     """
-
-def bind_newest(name: str, variant: str, digest: str | None, /) -> int:
-    """The same for Level Zero, whose handles are hidden: this thread's newest such kernel."""
 
 def build_ns() -> int:
     """The time that this thread has spent in module builds, which are reported on their own."""
