@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "client/cli/command.h"
-#include "client/daemon/installation.h"
 #include "client/output/messages.h"
+#include "client/run/preload.h"
 
 static int run_env(arguments_t *arguments)
 {

@@ -4,10 +4,10 @@
 
 #include "client/cli/command.h"
 #include "client/daemon/daemon.h"
-#include "client/daemon/installation.h"
 #include "client/export/exports.h"
 #include "client/output/messages.h"
 #include "client/run/cold_caches.h"
+#include "client/run/preload.h"
 #include "client/run/recording.h"
 #include "client/run/summary.h"
 #include "client/run/workload.h"
