@@ -3,6 +3,8 @@
 #define TRACK_CLIENT_COMMANDS_LISTING_H
 
 #include "client/cli/command.h"
+#include "client/daemon/daemon.h"
+#include "client/output/answer.h"
 
 enum { TABLE_ROWS_BY_DEFAULT = 40 };
 
@@ -15,23 +17,12 @@ typedef struct {
     void (*print)(const table_t *table); /* in place of `view`, or NULL */
 } listing_t;
 
-extern const view_column_t QUERY_VIEW[];
 extern const view_column_t SESSIONS_VIEW[];
-
-/* With nothing else set. */
-Track__Request request_named(const char *command);
 
 /* A request that borrows from the arguments. */
 Track__Request request_of(const char *command, arguments_t *arguments);
 
 /* Asks, prints, and returns the exit status. */
 int run_listing(const listing_t *listing, arguments_t *arguments);
-
-/* The parts of that, for commands that arrange them in their own way. */
-void append_shown_session(buffer_t *line, const Track__ShownSession *session);
-void print_sessions_shown(FILE *out, const table_t *table);
-void print_left_out(size_t rows);
-void print_for_programs(const table_t *table, format_t format);
-void report_notes(const table_t *table);
 
 #endif

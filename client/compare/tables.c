@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/commands/listing.h"
+#include "client/output/answer.h"
 #include "client/output/cells.h"
 #include "client/output/lines.h"
 #include "client/output/units.h"

@@ -16,6 +16,13 @@ bool daemon_locate(location_t *location, failure_t *failure)
     return location_resolve(&hints, location, failure);
 }
 
+Track__Request request_named(const char *command)
+{
+    Track__Request request = TRACK__REQUEST__INIT;
+    request.command = (char *)command;
+    return request;
+}
+
 static bool say_hello(link_t *link, const Track__Process *process, failure_t *failure)
 {
     buffer_t hello = {0};

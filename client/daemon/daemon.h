@@ -10,6 +10,9 @@ enum { PATIENCE_S = 120, PATIENCE_OF_RUN_S = 5 };
 
 bool daemon_locate(location_t *location, failure_t *failure);
 
+/* A request with nothing else set. */
+Track__Request request_named(const char *command);
+
 /* Hands over the spool first. The caller frees `answer`, whatever the result. */
 bool daemon_ask(const Track__Request *request, int patience_s, table_t *answer, failure_t *failure);
 

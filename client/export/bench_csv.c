@@ -8,10 +8,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "client/commands/listing.h"
 #include "client/daemon/daemon.h"
 #include "client/export/destination.h"
 #include "client/export/exports.h"
+#include "client/output/answer.h"
 #include "client/output/cells.h"
 #include "client/output/messages.h"
 #include "client/output/units.h"

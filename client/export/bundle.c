@@ -1,12 +1,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/commands/listing.h"
 #include "client/daemon/daemon.h"
 #include "client/daemon/files.h"
 #include "client/export/compression.h"
 #include "client/export/destination.h"
 #include "client/export/exports.h"
+#include "client/output/answer.h"
 
 bool export_bundle(const Track__Selection *selection, const char *output, failure_t *failure)
 {

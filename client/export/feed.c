@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/commands/listing.h"
 #include "client/daemon/daemon.h"
 #include "client/export/destination.h"
 #include "client/export/progress.h"
+#include "client/output/answer.h"
 #include "client/output/messages.h"
 #include "client/output/units.h"
 

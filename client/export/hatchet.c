@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/commands/listing.h"
+#include "client/daemon/daemon.h"
 #include "client/export/exports.h"
 #include "client/export/feed.h"
 #include "client/output/cells.h"

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/commands/listing.h"
 #include "client/daemon/daemon.h"
+#include "client/output/answer.h"
 #include "client/output/messages.h"
+#include "client/output/query_view.h"
 #include "client/output/units.h"
 #include "proto/base/text.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/commands/listing.h"
+#include "client/daemon/daemon.h"
 #include "client/export/destination.h"
 #include "client/export/exports.h"
 #include "client/export/html/activity.h"
