@@ -3,11 +3,26 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/server/systemd.h"
 #include "proto/base/arena.h"
 #include "proto/base/text.h"
+#include "proto/env/location.h"
+
+static bool logs_to_journal(void)
+{
+    const char *journal = environment_value("JOURNAL_STREAM");
+    struct stat status;
+    if (!journal || fstat(STDERR_FILENO, &status) != 0) {
+        return false;
+    }
+    char own[sizeof "18446744073709551615:18446744073709551615"];
+    snprintf(own, sizeof own, "%llu:%llu", (unsigned long long)status.st_dev,
+             (unsigned long long)status.st_ino);
+    return strcmp(own, journal) == 0;
+}
 
 void log_line(int priority, const char *format, ...)
 {
@@ -19,7 +34,7 @@ void log_line(int priority, const char *format, ...)
     buffer_t line = {0};
     text_append_printable(&line, message);
     const char *text = line.failed ? format : buffer_text(&line);
-    if (service_logs_to_journal()) {
+    if (logs_to_journal()) {
         fprintf(stderr, "<%d>%s\n", priority, text);
     } else {
         fprintf(stderr, "trackd: %s\n", text);

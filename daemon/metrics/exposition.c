@@ -30,10 +30,11 @@ static void add_single(buffer_t *text, const char *name, double value, const cha
     buffer_printf(text, "trackd_%s %.15g\n", name, value);
 }
 
-static void add_health(buffer_t *text, query_t *query, const holdings_t *holdings)
+static void add_health(buffer_t *text, store_t *store, const reader_t *reader,
+                       const holdings_t *holdings)
 {
-    const health_t *health = &query->question->health;
-    transaction_t *transaction = query->transaction;
+    const health_t *health = &reader->state->health;
+    transaction_t *transaction = reader->transaction;
     const struct {
         const char *name;
         uint64_t value;
@@ -42,7 +43,7 @@ static void add_health(buffer_t *text, query_t *query, const holdings_t *holding
         {"degraded", health->degraded,
          "1 while the disk or the store is too full to take records."},
         {"start_time_seconds", health->started_unix_ns / 1000000000, "When the daemon started."},
-        {"store_file_bytes", store_size_bytes(query->store), "The size of the store's file."},
+        {"store_file_bytes", store_size_bytes(store), "The size of the store's file."},
         {"store_used_bytes", store_used_bytes(transaction), "What the records take of it."},
         {"store_max_bytes", health->settings->max_size, "The setting max-size."},
         {"connections", health->connections, "Clients that are connected."},
@@ -130,20 +131,17 @@ static void add_amounts(buffer_t *text, const tally_t *tally, arena_t *arena)
     }
 }
 
-bool exposition_write(store_t *store, const question_t *state, tally_t *tally, buffer_t *text,
+bool exposition_write(store_t *store, const daemon_state_t *state, tally_t *tally, buffer_t *text,
                       failure_t *failure)
 {
-    static const Track__Selection EVERYTHING = TRACK__SELECTION__INIT;
-    query_t query = {.question = state,
-                     .selection = &EVERYTHING,
-                     .store = store,
-                     .transaction = store_begin(store, false)};
-    arena_init(&query.arena);
-    holdings_t holdings = holdings_of(&query, (number_t){0});
-    tally_update(tally, &query, holdings.sessions, holdings.count);
-    add_health(text, &query, &holdings);
-    add_amounts(text, tally, &query.arena);
+    arena_t arena;
+    arena_init(&arena);
+    reader_t reader = {store_begin(store, false), &arena, state};
+    holdings_t holdings = holdings_of(&reader, (number_t){0});
+    tally_update(tally, &reader, holdings.sessions, holdings.count);
+    add_health(text, store, &reader, &holdings);
+    add_amounts(text, tally, &arena);
     require_memory(!text->failed);
-    arena_free(&query.arena);
-    return store_finish(query.transaction, failure);
+    arena_free(&arena);
+    return store_finish(reader.transaction, failure);
 }

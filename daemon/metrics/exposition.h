@@ -5,7 +5,7 @@
 #include "daemon/metrics/tally.h"
 
 /* Brings the tally up to date, and appends the text. It fails if the store cannot be read. */
-bool exposition_write(store_t *store, const question_t *state, tally_t *tally, buffer_t *text,
+bool exposition_write(store_t *store, const daemon_state_t *state, tally_t *tally, buffer_t *text,
                       failure_t *failure);
 
 #endif

@@ -5,7 +5,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "daemon/model/history.h"
+#include "daemon/model/builds.h"
+#include "daemon/model/launch_rows.h"
 #include "daemon/model/totals.h"
 #include "proto/base/system.h"
 #include "proto/base/text.h"
@@ -35,9 +36,9 @@ typedef struct {
 
 typedef struct {
     tally_t *tally;
-    sum_t *sums;
+    sum_t *by_kernel;
     arena_t arena;
-} reader_t;
+} session_sums_t;
 
 static void append_metric_name(buffer_t *out, const char *name)
 {
@@ -70,31 +71,32 @@ static kernel_tally_t *kernel_named(tally_t *tally, const char *full_name)
     return kernel;
 }
 
-static sum_t *sum_of(reader_t *reader, kernel_tally_t *kernel)
+static sum_t *sum_of(session_sums_t *sums, kernel_tally_t *kernel)
 {
     sum_t *sum;
-    HASH_FIND_PTR(reader->sums, &kernel, sum);
+    HASH_FIND_PTR(sums->by_kernel, &kernel, sum);
     if (!sum) {
-        sum = ARENA_ARRAY(&reader->arena, sum_t, 1);
+        sum = ARENA_ARRAY(&sums->arena, sum_t, 1);
         sum->share.kernel = kernel;
-        HASH_ADD_PTR(reader->sums, share.kernel, sum);
+        HASH_ADD_PTR(sums->by_kernel, share.kernel, sum);
     }
     return sum;
 }
 
-static double *amounts_of(reader_t *reader, const char *kernel)
+static double *amounts_of(session_sums_t *sums, const char *kernel)
 {
-    return sum_of(reader, kernel_named(reader->tally, kernel))->share.amounts;
+    return sum_of(sums, kernel_named(sums->tally, kernel))->share.amounts;
 }
 
-static void read_launches(reader_t *reader, walk_t *walk)
+static void read_launches(session_sums_t *sums, definitions_t *definitions)
 {
-    scan_t scan = walk_scan_rows(walk);
+    const process_t *process = definitions->process;
+    scan_t scan = scan_process(process->session, FACT_ROW, process->number);
     launch_row_t row;
-    while (walk_next_of_any_row(walk, &scan, &row)) {
+    while (launch_rows_next(definitions, &scan, &row)) {
         totals_t totals = {0};
         totals_add_row(&totals, row.stored, row.device);
-        double *amounts = amounts_of(reader, row.kernel->name);
+        double *amounts = amounts_of(sums, row.kernel->name);
         /* A replay has the time, and its kernels the launches. */
         amounts[LAUNCHES] += row.is_replay ? 0 : (double)totals.launches;
         amounts[TIMED_LAUNCHES] += (double)totals.timed_launches;
@@ -103,21 +105,21 @@ static void read_launches(reader_t *reader, walk_t *walk)
     }
 }
 
-static void read_compiles(reader_t *reader, walk_t *walk)
+static void read_compiles(session_sums_t *sums, const reader_t *reader, const process_t *process)
 {
-    history_t history;
-    if (!history_open(&history, walk)) {
-        return;
-    }
-    FOR_EACH(entry_t, entry, &history.entries) {
-        if (entry->compile_ns.known) {
-            const Track__Variant *variant = history_read(&history, entry).variant;
-            double *amounts = amounts_of(reader, variant ? variant->kernel : NULL);
+    arena_t scratch;
+    arena_init(&scratch);
+    scan_t scan = scan_process(process->session, FACT_COMPILE, process->number);
+    for (const Track__Compile *compile;
+         (compile = store_read_next(reader->transaction, &scan, &scratch)); arena_clear(&scratch)) {
+        if (compile->has_duration_ns) {
+            const Track__Variant *variant = variant_of_compile(reader, process, compile, &scratch);
+            double *amounts = amounts_of(sums, variant ? variant->kernel : NULL);
             amounts[COMPILES]++;
-            amounts[COMPILE_NS] += (double)entry->compile_ns.value;
+            amounts[COMPILE_NS] += (double)compile->duration_ns;
         }
     }
-    history_close(&history);
+    arena_free(&scratch);
 }
 
 /* An estimate of time can fall as samples come in. The highest so far stands. */
@@ -133,52 +135,51 @@ static void take_gains(tally_t *tally, sum_t *sum, bool counts)
     }
 }
 
-static void read_session(tally_t *tally, query_t *query, session_t *session, reading_t *reading,
-                         bool counts)
+static void read_session(tally_t *tally, const reader_t *reader, session_t *session,
+                         reading_t *reading, bool counts)
 {
-    reader_t reader = {.tally = tally};
-    arena_init(&reader.arena);
+    session_sums_t sums = {.tally = tally};
+    arena_init(&sums.arena);
     FOR_EACH(share_t, share, &reading->shares) {
-        memcpy(sum_of(&reader, share->kernel)->before, share->amounts, sizeof share->amounts);
+        memcpy(sum_of(&sums, share->kernel)->before, share->amounts, sizeof share->amounts);
     }
-    session_load_processes(query, session);
-    walk_t walk = {.query = query, .session = session, .found_kernel = true};
+    session_load_processes(reader, session);
     for (size_t i = 0; i < session->process_count; i++) {
-        walk.process = &session->processes[i];
-        definitions_open(&walk.definitions, query, walk.process);
-        read_launches(&reader, &walk);
-        read_compiles(&reader, &walk);
-        definitions_close(&walk.definitions);
+        definitions_t definitions;
+        definitions_open(&definitions, reader, &session->processes[i]);
+        read_launches(&sums, &definitions);
+        definitions_close(&definitions);
+        read_compiles(&sums, reader, &session->processes[i]);
     }
     buffer_clear(&reading->shares);
-    for (sum_t *sum = reader.sums; sum; sum = sum->hh.next) {
+    for (sum_t *sum = sums.by_kernel; sum; sum = sum->hh.next) {
         take_gains(tally, sum, counts);
         buffer_append(&reading->shares, &sum->share, sizeof sum->share);
     }
     require_memory(!reading->shares.failed);
     reading->written_unix_ns = session->stored->written_unix_ns;
-    HASH_CLEAR(hh, reader.sums);
-    arena_free(&reader.arena);
+    HASH_CLEAR(hh, sums.by_kernel);
+    arena_free(&sums.arena);
 }
 
 /* Reading the whole store at the start would take too long, so it reads those that may go on. */
-static bool is_dormant(const tally_t *tally, query_t *query, session_t *session)
+static bool is_dormant(const tally_t *tally, const reader_t *reader, session_t *session)
 {
     static const uint64_t RECENT_NS = 3600 * NS_PER_S;
     uint64_t written = session->stored->written_unix_ns;
     if (session->number > tally->sessions_before || written + RECENT_NS > tally->begun_unix_ns) {
         return false;
     }
-    session_load_processes(query, session);
+    session_load_processes(reader, session);
     return session->state != SESSION_RUNNING;
 }
 
-static void update_session(tally_t *tally, query_t *query, session_t *session)
+static void update_session(tally_t *tally, const reader_t *reader, session_t *session)
 {
     reading_t *reading;
     HASH_FIND(hh, tally->readings, &session->number, sizeof session->number, reading);
     bool counts = reading || session->number > tally->sessions_before;
-    if (!reading && is_dormant(tally, query, session)) {
+    if (!reading && is_dormant(tally, reader, session)) {
         return;
     }
     if (!reading) {
@@ -189,7 +190,7 @@ static void update_session(tally_t *tally, query_t *query, session_t *session)
     }
     reading->is_stored = true;
     if (reading->written_unix_ns != session->stored->written_unix_ns) {
-        read_session(tally, query, session, reading, counts);
+        read_session(tally, reader, session, reading, counts);
     }
 }
 
@@ -209,15 +210,15 @@ static void forget_removed_sessions(tally_t *tally)
     }
 }
 
-void tally_update(tally_t *tally, query_t *query, session_t *sessions, size_t count)
+void tally_update(tally_t *tally, const reader_t *reader, session_t *sessions, size_t count)
 {
     if (!tally->has_begun) {
         tally->has_begun = true;
         tally->begun_unix_ns = unix_ns();
-        tally->sessions_before = store_counter(query->transaction, COUNTER_SESSIONS);
+        tally->sessions_before = store_counter(reader->transaction, COUNTER_SESSIONS);
     }
     for (size_t i = 0; i < count; i++) {
-        update_session(tally, query, &sessions[i]);
+        update_session(tally, reader, &sessions[i]);
     }
     forget_removed_sessions(tally);
 }

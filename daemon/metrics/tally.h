@@ -28,7 +28,7 @@ typedef struct {
 } tally_t;
 
 /* `sessions` are all of the store's. The first call only notes what they have. */
-void tally_update(tally_t *tally, query_t *query, session_t *sessions, size_t count);
+void tally_update(tally_t *tally, const reader_t *reader, session_t *sessions, size_t count);
 void tally_free(tally_t *tally);
 
 #endif

@@ -16,14 +16,16 @@ static void add_option(Track__Variant *variant, char *name, const char *text, ar
     ARENA_APPEND(arena, variant, options, option);
 }
 
-const Track__Variant *variant_of_build(query_t *query, const process_t *process,
-                                       const Track__Compile *compile, arena_t *arena)
+/* The variant whose binary it built, or else only a name. The format and the flags are among its
+ * options, so that two builds of one binary stay apart. */
+static const Track__Variant *variant_of_build(const reader_t *reader, const process_t *process,
+                                              const Track__Compile *compile, arena_t *arena)
 {
     const Track__Build *build = compile->build;
     Track__Function like = {.name = build->kernel, .binary_digest = compile->binary_digest};
-    const char *id = like.binary_digest ? tie_by_binary(query, process, &like, &(bool){0}) : NULL;
+    const char *id = like.binary_digest ? tie_by_binary(reader, process, &like, &(bool){0}) : NULL;
     Track__Variant *variant =
-        id ? store_read(query->transaction, variant_key(process->session, id, like.binary_digest),
+        id ? store_read(reader->transaction, variant_key(process->session, id, like.binary_digest),
                         arena)
            : NULL;
     if (!variant) {
@@ -35,4 +37,15 @@ const Track__Variant *variant_of_build(query_t *query, const process_t *process,
     add_option(variant, "build_format", build->format, arena);
     add_option(variant, "module_flags", build->flags, arena);
     return variant;
+}
+
+const Track__Variant *variant_of_compile(const reader_t *reader, const process_t *process,
+                                         const Track__Compile *compile, arena_t *arena)
+{
+    if (compile->variant) {
+        return store_read(reader->transaction,
+                          variant_key(process->session, compile->variant, compile->binary_digest),
+                          arena);
+    }
+    return compile->build ? variant_of_build(reader, process, compile, arena) : compile->attempted;
 }

@@ -21,9 +21,9 @@ struct cached {
     const void *value;
 };
 
-void definitions_open(definitions_t *definitions, query_t *query, const process_t *process)
+void definitions_open(definitions_t *definitions, const reader_t *reader, const process_t *process)
 {
-    *definitions = (definitions_t){.query = query, .process = process};
+    *definitions = (definitions_t){.reader = reader, .process = process};
     arena_init(&definitions->arena);
 }
 
@@ -36,7 +36,7 @@ void definitions_close(definitions_t *definitions)
 static const void *read_fact(definitions_t *definitions, fact_kind_t kind, uint32_t number)
 {
     fact_key_t key = {definitions->process->session, kind, definitions->process->number, number};
-    return store_read(definitions->query->transaction, key, &definitions->arena);
+    return store_read(definitions->reader->transaction, key, &definitions->arena);
 }
 
 static const void *resolve(definitions_t *definitions, fact_kind_t kind, uint32_t number,
@@ -218,13 +218,13 @@ static kernel_t variant_of(definitions_t *definitions, const Track__Function *fu
     const char *tie = id ? "handle" : NULL;
     if (!id && function->binary_digest) {
         bool ambiguous;
-        id = tie_by_binary(definitions->query, definitions->process, function, &ambiguous);
+        id = tie_by_binary(definitions->reader, definitions->process, function, &ambiguous);
         /* Libraries load binaries of their own too, but not from files. */
         const char *untied = function->binary_path ? "no compile seen" : NULL;
         tie = id ? "binary" : ambiguous ? "ambiguous" : untied;
     }
     const Track__Variant *variant =
-        id ? store_read(definitions->query->transaction,
+        id ? store_read(definitions->reader->transaction,
                         variant_key(definitions->process->session, id, function->binary_digest),
                         &definitions->arena)
            : NULL;
@@ -308,22 +308,8 @@ const device_t *definitions_device(definitions_t *definitions, uint32_t number)
     return resolve(definitions, FACT_DEVICE, number, make_device);
 }
 
-void kernel_add_variant_cells(const kernel_t *kernel, answer_t *answer)
+bool kernel_matches(const kernel_t *kernel, const char *globs)
 {
-    answer_text(answer, "variant", kernel->variant);
-    answer_json(answer, "constexprs", kernel->constexprs);
-    answer_json(answer, "constexpr_types", kernel->constexpr_types);
-    answer_json(answer, "specialized", kernel->specialized);
-    answer_json(answer, "signature", kernel->signature);
-    answer_json(answer, "attributes", kernel->attributes);
-    answer_json(answer, "options", kernel->options);
-    answer_text(answer, "overridden", kernel->overridden);
-    answer_text(answer, "binary_digest", kernel->binary_digest);
-}
-
-bool kernel_is_selected(const kernel_t *kernel, const Track__Selection *selection)
-{
-    const char *globs = selection->kernels;
     /* The whole text first, because a C++ name holds commas, stars and brackets of its own. */
     return !globs ||
            (kernel->name &&

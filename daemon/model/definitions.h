@@ -52,13 +52,13 @@ typedef struct call_site {
 typedef struct cached cached_t;
 
 typedef struct {
-    query_t *query;
+    const reader_t *reader;
     const process_t *process;
     arena_t arena;
     cached_t *cache;
 } definitions_t;
 
-void definitions_open(definitions_t *definitions, query_t *query, const process_t *process);
+void definitions_open(definitions_t *definitions, const reader_t *reader, const process_t *process);
 void definitions_close(definitions_t *definitions);
 
 /* None of these is NULL. What is not in the store is unknown; a label falls back on the process's.
@@ -78,10 +78,7 @@ kernel_t kernel_of_variant(const Track__Variant *variant, arena_t *arena);
 /* The symbol itself, unless it is a mangled C++ name. */
 const char *demangle(const char *symbol, arena_t *arena);
 
-/* Adds the cells that describe a variant, less its kernel's name. */
-void kernel_add_variant_cells(const kernel_t *kernel, answer_t *answer);
-
-/* Whether --kernel lets it through, by either of its names. */
-bool kernel_is_selected(const kernel_t *kernel, const Track__Selection *selection);
+/* Whether either of its names matches. NULL `globs` match all. */
+bool kernel_matches(const kernel_t *kernel, const char *globs);
 
 #endif

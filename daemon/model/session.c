@@ -1,6 +1,5 @@
 #include "daemon/model/session.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,21 +18,20 @@ static int latest_first(const void *left, const void *right)
     return a->number > b->number ? -1 : 1;
 }
 
-session_t *sessions_list(query_t *query, number_t owner, size_t *count)
+session_t *sessions_list(const reader_t *reader, number_t owner, number_t newest, size_t *count)
 {
     buffer_t found = {0};
     scan_t scan = scan_kind(WHOLE_STORE, FACT_SESSION);
-    const Track__Page *page = query_page(query);
     const Track__StoredSession *stored;
-    while ((stored = store_read_next(query->transaction, &scan, &query->arena)) &&
-           (!page || scan.key.number <= page->newest_session)) {
+    while ((stored = store_read_next(reader->transaction, &scan, reader->arena)) &&
+           (!newest.known || scan.key.number <= (uint64_t)newest.value)) {
         session_t session = {.number = scan.key.number, .stored = stored};
         if ((!owner.known || stored->owner == owner.value) && stored->n_labels > 0) {
             buffer_append(&found, &session, sizeof session);
         }
     }
     *count = BUFFER_COUNT(&found, session_t);
-    session_t *sessions = arena_adopt(&query->arena, &found);
+    session_t *sessions = arena_adopt(reader->arena, &found);
     qsort(sessions, *count, sizeof *sessions, latest_first);
     return sessions;
 }
@@ -50,12 +48,12 @@ static bool has_exited(const process_t *process)
 }
 
 /* A process in a container is known by its connection, and one that has none by its pid. */
-static bool is_alive(const query_t *query, uid_t owner, const process_t *process)
+static bool is_alive(const reader_t *reader, uid_t owner, const process_t *process)
 {
     if (has_exited(process)) {
         return false;
     }
-    FOR_EACH(connected_t, connected, &query->question->connected) {
+    FOR_EACH(connected_t, connected, &reader->state->connected) {
         if (connected->owner == owner &&
             memcmp(connected->id, process->facts->id.data, PROCESS_ID_SIZE) == 0) {
             return true;
@@ -93,32 +91,32 @@ static session_state_t state_of(const session_t *session)
     return state;
 }
 
-void session_load_processes(query_t *query, session_t *session)
+void session_load_processes(const reader_t *reader, session_t *session)
 {
     if (session->processes) {
         return;
     }
     buffer_t found = {0};
-    binaries_t **binaries = ARENA_ARRAY(&query->arena, binaries_t *, 1);
+    binaries_t **binaries = ARENA_ARRAY(reader->arena, binaries_t *, 1);
     scan_t scan = scan_kind(session->number, FACT_PROGRESS);
     const Track__StoredProgress *progress;
-    while ((progress = store_read_next(query->transaction, &scan, &query->arena))) {
+    while ((progress = store_read_next(reader->transaction, &scan, reader->arena))) {
         fact_key_t key = {session->number, FACT_PROCESS, progress->number, 0};
         process_t process = {.session = session->number,
                              .number = progress->number,
-                             .facts = store_read(query->transaction, key, &query->arena),
+                             .facts = store_read(reader->transaction, key, reader->arena),
                              .progress = progress,
                              .binaries = binaries};
         if (process.facts) {
             const char *own_label = process.facts->label;
             process.label = own_label && own_label[0] ? own_label : session->stored->labels[0];
             process.rank = KNOWN_IF(process.facts->has_rank, process.facts->rank);
-            process.alive = is_alive(query, session->stored->owner, &process);
+            process.alive = is_alive(reader, session->stored->owner, &process);
             buffer_append(&found, &process, sizeof process);
         }
     }
     session->process_count = BUFFER_COUNT(&found, process_t);
-    session->processes = arena_adopt(&query->arena, &found);
+    session->processes = arena_adopt(reader->arena, &found);
     qsort(session->processes, session->process_count, sizeof(process_t), by_number);
     workers_assign(session);
     session->state = state_of(session);
@@ -229,51 +227,6 @@ uint64_t session_missing_batches(const session_t *session)
         }
     }
     return missing;
-}
-
-void session_show(query_t *query, const session_t *session)
-{
-    arena_t *arena = &query->arena;
-    const char *id = session->stored->id;
-    Track__ShownSession *shown = ARENA_ARRAY(arena, Track__ShownSession, 1);
-    track__shown_session__init(shown);
-    shown->id = (char *)id;
-    shown->label = session->stored->labels[0];
-    shown->started_unix_ns = (int64_t)session->stored->started_unix_ns;
-    shown->state = (char *)session_state_name(session);
-    shown->has_exit_status = session_exit_status(session).known;
-    shown->exit_status = (int32_t)session_exit_status(session).value;
-    shown->side = (char *)query->side;
-    BUFFER_PUSH(&query->answer.sessions, Track__ShownSession *, shown);
-
-    if (session->stored->owner != query->question->caller) {
-        answer_note(&query->answer, arena_printf(arena, "session %s is another user's (uid %u)", id,
-                                                 session->stored->owner));
-    }
-    if (session->state == SESSION_CUT) {
-        answer_note(&query->answer,
-                    arena_printf(arena,
-                                 "session %s is cut: a process was killed, so its last launches "
-                                 "may be missing",
-                                 id));
-    }
-    uint64_t missing = session_missing_batches(session);
-    if (missing > 0) {
-        answer_note(&query->answer,
-                    arena_printf(arena,
-                                 "session %s: batches that have not arrived, so samples or "
-                                 "compiles may be missing: %" PRIu64,
-                                 id, missing));
-    }
-    Track__StoredProgress sum = session_problems(session, arena);
-    for (size_t i = 0; i < sum.n_problems; i++) {
-        const Track__Problem *problem = sum.problems[i];
-        answer_note(
-            &query->answer,
-            arena_printf(arena, "session %s: %s: %" PRIu64 "%s", id, problem_meaning(problem->kind),
-                         problem->count,
-                         problem->detail ? arena_printf(arena, " (%s)", problem->detail) : ""));
-    }
 }
 
 const char *process_id_text(const process_t *process, arena_t *arena)

@@ -2,7 +2,7 @@
 #ifndef TRACK_DAEMON_MODEL_SESSION_H
 #define TRACK_DAEMON_MODEL_SESSION_H
 
-#include "daemon/query/select/context.h"
+#include "daemon/model/reader.h"
 
 typedef struct binaries binaries_t;
 
@@ -43,11 +43,12 @@ typedef struct {
     label_filter_t *filters; /* unless it is whole, a label must pass one of these */
 } session_t;
 
-/* One owner's sessions, or everyone's if it is unknown: the latest first, in the query's arena. */
-session_t *sessions_list(query_t *query, number_t owner, size_t *count);
+/* One owner's sessions, or everyone's if it is unknown: the latest first, in the reader's arena.
+ * If `newest` is known, sessions with a higher number are left out. */
+session_t *sessions_list(const reader_t *reader, number_t owner, number_t newest, size_t *count);
 
 /* Does nothing the second time. */
-void session_load_processes(query_t *query, session_t *session);
+void session_load_processes(const reader_t *reader, session_t *session);
 
 /* The rest need the processes loaded. */
 
@@ -66,13 +67,6 @@ uint64_t session_dropped(const session_t *session);
 
 /* Batches that have not come, although later ones have. */
 uint64_t session_missing_batches(const session_t *session);
-
-/* Names the session in the answer, with notes on whatever makes its numbers less than whole. */
-void session_show(query_t *query, const session_t *session);
-
-/* The row of trackctl sessions. */
-void session_add_columns(query_t *query);
-void session_add_cells(query_t *query, const session_t *session);
 
 const char *process_id_text(const process_t *process, arena_t *arena);
 

@@ -14,6 +14,6 @@ typedef struct {
 } holdings_t;
 
 /* Everyone's, if the owner is unknown. */
-holdings_t holdings_of(query_t *query, number_t owner);
+holdings_t holdings_of(const reader_t *reader, number_t owner);
 
 #endif

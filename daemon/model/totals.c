@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "daemon/model/json.h"
-
 enum { MEDIAN_SAMPLES_MIN = 3, FEW_SAMPLES = 5, P99_SAMPLES_MIN = 100 };
 static const double DURATION_MAX_NS = 9e18;
 
@@ -36,8 +34,7 @@ void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_
     require_memory(!sketch_failed(&totals->device) && !sketch_failed(&totals->waiting));
 }
 
-/* A time that the correction has eaten up is below what the method resolves: unknown, not 0. */
-static number_t duration(double ns)
+number_t known_duration(double ns)
 {
     return KNOWN_IF(ns >= 1, llround(fmin(ns, DURATION_MAX_NS)));
 }
@@ -46,18 +43,18 @@ static number_t quantile(const totals_t *totals, double fraction, bool has_enoug
 {
     const sketch_t *sketch = &totals->device;
     bool all_were_timed = sketch->samples > 0 && sketch->samples >= totals->timed_launches;
-    return has_enough || all_were_timed ? duration(sketch_quantile(sketch, fraction))
+    return has_enough || all_were_timed ? known_duration(sketch_quantile(sketch, fraction))
                                         : (number_t){0};
 }
 
 number_t totals_device_ns(const totals_t *totals)
 {
-    return duration(totals->device.weighted_sum_ns);
+    return known_duration(totals->device.weighted_sum_ns);
 }
 
 number_t totals_waiting_ns(const totals_t *totals)
 {
-    return duration(totals->waiting.weighted_sum_ns);
+    return known_duration(totals->waiting.weighted_sum_ns);
 }
 
 number_t totals_median_ns(const totals_t *totals)
@@ -79,44 +76,16 @@ double totals_median_error_ns(const totals_t *totals)
     return MEDIAN_TO_MEAN_ERROR * deviation / sqrt(fmax(1, sketch_effective_samples(sketch)));
 }
 
-void totals_add_cells(const totals_t *totals, answer_t *answer)
+number_t totals_mean_ns(const totals_t *totals)
 {
-    const sketch_t *device = &totals->device;
-    double mean_ns =
-        totals->timed_launches ? device->weighted_sum_ns / (double)totals->timed_launches : 0;
-    const char *method = totals->waiting_launches ? "waiting" : NULL;
-    if (totals->timed_launches) {
-        method = totals->stamped_launches == totals->timed_launches ? "timestamps"
-                 : totals->stamped_launches                         ? "mixed"
-                                                                    : "gated events";
-    }
-    answer_integer(answer, "launches", KNOWN(totals->launches));
-    answer_integer(answer, "graph_launches", KNOWN(totals->graph_launches));
-    answer_integer(answer, "timed_launches", KNOWN(totals->timed_launches));
-    answer_integer(answer, "samples", KNOWN(device->samples));
-    answer_duration(answer, "device_total_ns", totals_device_ns(totals));
-    answer_duration(answer, "device_mean_ns", duration(mean_ns));
-    answer_duration(answer, "device_p50_ns", totals_median_ns(totals));
-    answer_duration(answer, "device_p99_ns",
-                    quantile(totals, 0.99, sketch_effective_samples(device) >= P99_SAMPLES_MIN));
-    answer_duration(answer, "waiting_total_ns", totals_waiting_ns(totals));
-    answer_text(answer, "timing", method);
+    return known_duration(totals->timed_launches
+                              ? totals->device.weighted_sum_ns / (double)totals->timed_launches
+                              : 0);
 }
 
-void totals_add_bucket_cells(const totals_t *totals, answer_t *answer)
+number_t totals_p99_ns(const totals_t *totals)
 {
-    buffer_t times = {0};
-    buffer_t weights = {0};
-    FOR_EACH(uint32_t, bucket, &totals->device.buckets) {
-        json_begin_item(&times);
-        buffer_append_integer(&times, duration(sketch_bucket_ns(*bucket)).value);
-    }
-    FOR_EACH(double, weight, &totals->device.weights) {
-        json_begin_item(&weights);
-        buffer_printf(&weights, "%.10g", isfinite(*weight) ? *weight : 0);
-    }
-    answer_json(answer, "bucket_ns", json_end_array(&times, answer->arena));
-    answer_json(answer, "bucket_launches", json_end_array(&weights, answer->arena));
+    return quantile(totals, 0.99, sketch_effective_samples(&totals->device) >= P99_SAMPLES_MIN);
 }
 
 void totals_free(totals_t *totals)

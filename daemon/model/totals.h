@@ -18,15 +18,14 @@ typedef struct {
 } totals_t;
 
 void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_t *device);
-void totals_add_cells(const totals_t *totals, answer_t *answer);
+/* A time below 1 ns is unknown: the calibration constant was larger than the raw time. */
+number_t known_duration(double ns);
 
-/* The distribution of device times: each bucket's time, and how many launches it stands for. */
-void totals_add_bucket_cells(const totals_t *totals, answer_t *answer);
-
-/* As the cells have them. */
 number_t totals_device_ns(const totals_t *totals);
 number_t totals_waiting_ns(const totals_t *totals);
+number_t totals_mean_ns(const totals_t *totals);
 number_t totals_median_ns(const totals_t *totals);
+number_t totals_p99_ns(const totals_t *totals);
 
 /* The standard error of a median that is known. */
 double totals_median_error_ns(const totals_t *totals);

@@ -20,15 +20,15 @@ static int by_digest(const void *a, const void *b)
     return strcmp(((const binary_t *)a)->digest, ((const binary_t *)b)->digest);
 }
 
-static binaries_t *list_binaries(query_t *query, uint64_t session)
+static binaries_t *list_binaries(const reader_t *reader, uint64_t session)
 {
-    arena_t *kept = &query->arena;
+    arena_t *kept = reader->arena;
     arena_t scratch;
     arena_init(&scratch);
     buffer_t items = {0};
     scan_t scan = scan_kind(session, FACT_VARIANT);
     const Track__Variant *variant;
-    while ((variant = store_read_next(query->transaction, &scan, &scratch))) {
+    while ((variant = store_read_next(reader->transaction, &scan, &scratch))) {
         binary_t binary = {arena_text(kept, variant->binary_digest),
                            arena_text(kept, variant->kernel), arena_text(kept, variant->id),
                            arena_text(kept, variant->binary_path)};
@@ -43,11 +43,11 @@ static binaries_t *list_binaries(query_t *query, uint64_t session)
     return binaries;
 }
 
-const char *tie_by_binary(query_t *query, const process_t *process, const Track__Function *function,
-                          bool *ambiguous)
+const char *tie_by_binary(const reader_t *reader, const process_t *process,
+                          const Track__Function *function, bool *ambiguous)
 {
     if (!*process->binaries) {
-        *process->binaries = list_binaries(query, process->session);
+        *process->binaries = list_binaries(reader, process->session);
     }
     const binaries_t *all = *process->binaries;
     binary_t wanted = {.digest = function->binary_digest};

@@ -3,7 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/query/select/context.h"
+#include "daemon/query/compare/requests.h"
+#include "daemon/query/compiles/requests.h"
+#include "daemon/query/export/requests.h"
+#include "daemon/query/launches/requests.h"
+#include "daemon/query/ranks/requests.h"
+#include "daemon/query/sessions/requests.h"
 
 typedef struct {
     const char *name;
@@ -21,7 +26,7 @@ static bool answer_sync(query_t *query)
 /* The loop does the stopping. */
 static bool answer_stop(query_t *query)
 {
-    return query->question->caller == geteuid() ||
+    return query->context->caller == geteuid() ||
            FAIL(&query->failure, "this daemon is another user's; ask them, or use systemctl");
 }
 
@@ -69,7 +74,7 @@ bool query_writes(const Track__Request *request)
 
 static bool run(query_t *query)
 {
-    const Track__Request *request = query->question->request;
+    const Track__Request *request = query->request;
     const command_t *command = find_command(request);
     if (!command) {
         return FAIL(&query->failure,
@@ -77,8 +82,8 @@ static bool run(query_t *query)
                     "newer trackd (trackctl stop)",
                     request->command);
     }
-    query->transaction = store_begin(query->store, command->writes);
-    const health_t *health = &query->question->health;
+    query->reader.transaction = store_begin(query->store, command->writes);
+    const health_t *health = &query->context->state.health;
     if (health->degraded && command->answer != answer_status) {
         answer_note(&query->answer,
                     arena_printf(&query->arena,
@@ -87,19 +92,21 @@ static bool run(query_t *query)
     }
     bool answered = command->answer(query);
     /* An error of the store comes first: it is why the command found nothing. */
-    return store_finish(query->transaction, &query->failure) && answered &&
+    return store_finish(query->reader.transaction, &query->failure) && answered &&
            (!request->sort || answer_sort(&query->answer, request->sort, &query->failure));
 }
 
-void query_answer(store_t *store, const question_t *question, buffer_t *reply)
+void query_answer(store_t *store, const request_context_t *context, buffer_t *reply)
 {
     static const Track__Selection NO_SELECTION = TRACK__SELECTION__INIT;
-    const Track__Request *request = question->request;
-    query_t query = {.question = question,
+    const Track__Request *request = context->request;
+    query_t query = {.context = context,
+                     .request = request,
                      .selection = request->selection ? request->selection : &NO_SELECTION,
                      .store = store,
                      .reply = reply};
     arena_init(&query.arena);
+    query.reader = (reader_t){.arena = &query.arena, .state = &context->state};
     query.answer.arena = &query.arena;
     if (run(&query)) {
         answer_pack(&query.answer, request->limit, reply);

@@ -19,7 +19,9 @@ typedef struct {
 } usage_t;
 
 typedef struct {
-    query_t query;       /* has a transaction only while it reads */
+    store_t *store;
+    reader_t reader; /* has a transaction only while it reads */
+    failure_t *failure;
     session_t *sessions; /* the oldest first; `stored` is NULL once one is gone */
     size_t count;
     buffer_t usages;
@@ -29,13 +31,13 @@ typedef struct {
 
 static bool finish(sweep_t *sweep)
 {
-    sweep->used = store_used_bytes(sweep->query.transaction);
-    return store_finish(sweep->query.transaction, &sweep->query.failure);
+    sweep->used = store_used_bytes(sweep->reader.transaction);
+    return store_finish(sweep->reader.transaction, sweep->failure);
 }
 
 static bool measure(sweep_t *sweep)
 {
-    sweep->query.transaction = store_begin(sweep->query.store, false);
+    sweep->reader.transaction = store_begin(sweep->store, false);
     return finish(sweep);
 }
 
@@ -74,8 +76,8 @@ static int oldest_first(const void *left, const void *right)
 
 static bool list_sessions(sweep_t *sweep)
 {
-    sweep->query.transaction = store_begin(sweep->query.store, false);
-    sweep->sessions = sessions_list(&sweep->query, (number_t){0}, &sweep->count);
+    sweep->reader.transaction = store_begin(sweep->store, false);
+    sweep->sessions = sessions_list(&sweep->reader, (number_t){0}, (number_t){0}, &sweep->count);
     qsort(sweep->sessions, sweep->count, sizeof(session_t), oldest_first);
     for (size_t i = 0; i < sweep->count; i++) {
         usage_of(sweep, sweep->sessions[i].stored->owner)->bytes +=
@@ -87,19 +89,19 @@ static bool list_sessions(sweep_t *sweep)
 /* Leaves one that is running. */
 static bool evict_session(sweep_t *sweep, session_t *session)
 {
-    query_t *query = &sweep->query;
-    query->transaction = store_begin(query->store, true);
-    session_load_processes(query, session);
+    reader_t *reader = &sweep->reader;
+    reader->transaction = store_begin(sweep->store, true);
+    session_load_processes(reader, session);
     const Track__StoredSession *now =
-        store_read(query->transaction, session_key(session->number), &query->arena);
+        store_read(reader->transaction, session_key(session->number), reader->arena);
     if (now && session->state != SESSION_RUNNING) {
-        removal_begin(query->transaction, session->number, now);
-        store_count(query->transaction, COUNTER_EVICTED_SESSIONS);
+        removal_begin(reader->transaction, session->number, now);
+        store_count(reader->transaction, COUNTER_EVICTED_SESSIONS);
         usage_of(sweep, now->owner)->bytes -= now->stored_bytes;
         session->stored = NULL;
         sweep->sessions_evicted++;
     }
-    return finish(sweep) && removal_sweep(query->store, &query->failure) && measure(sweep);
+    return finish(sweep) && removal_sweep(sweep->store, sweep->failure) && measure(sweep);
 }
 
 static bool evict_timeline(sweep_t *sweep, session_t *session)
@@ -109,8 +111,7 @@ static bool evict_timeline(sweep_t *sweep, session_t *session)
     }
     uint64_t used_before = sweep->used;
     bool evicted =
-        removal_of_timeline(sweep->query.store, session->number, &sweep->query.failure) &&
-        measure(sweep);
+        removal_of_timeline(sweep->store, session->number, sweep->failure) && measure(sweep);
     usage_of(sweep, session->stored->owner)->bytes += (int64_t)(sweep->used - used_before);
     return evicted;
 }
@@ -126,8 +127,8 @@ static bool evict_by_age(sweep_t *sweep, uint64_t max_age_s)
             going = evict_session(sweep, session);
         }
     }
-    sweep->query.transaction = store_begin(sweep->query.store, true);
-    removal_forget_names(sweep->query.transaction, now - NAMES_KEPT_NS);
+    sweep->reader.transaction = store_begin(sweep->store, true);
+    removal_forget_names(sweep->reader.transaction, now - NAMES_KEPT_NS);
     return finish(sweep) && going;
 }
 
@@ -146,7 +147,7 @@ static bool evict_by_size(sweep_t *sweep, uint64_t target, bool (*evict)(sweep_t
 
 static void decide_admission(sweep_t *sweep, uint64_t percent, admission_t *admission)
 {
-    const health_t *health = &sweep->query.question->health;
+    const health_t *health = &sweep->reader.state->health;
     admission->is_full = sweep->used > REFUSE_ALL_ABOVE * percent;
     for (size_t i = 0;
          sweep->used > REFUSE_HEAVY_ABOVE * percent && i < BUFFER_COUNT(&sweep->usages, usage_t);
@@ -160,15 +161,17 @@ static void decide_admission(sweep_t *sweep, uint64_t percent, admission_t *admi
                 health->directory, (unsigned long long)(health->settings->max_size >> 20));
 }
 
-bool retention_apply(store_t *store, const question_t *state, uint64_t incoming, bool by_age,
+bool retention_apply(store_t *store, const daemon_state_t *state, uint64_t incoming, bool by_age,
                      admission_t *admission, failure_t *failure)
 {
     const settings_t *settings = state->health.settings;
     uint64_t percent = settings->max_size / 100;
     uint64_t room = incoming < 20 * percent ? incoming : 20 * percent;
-    sweep_t sweep = {.query = {.question = state, .store = store}};
-    arena_init(&sweep.query.arena);
-    bool done = removal_sweep(store, &sweep.query.failure) && measure(&sweep);
+    arena_t arena;
+    arena_init(&arena);
+    sweep_t sweep = {
+        .store = store, .reader = {.arena = &arena, .state = state}, .failure = failure};
+    bool done = removal_sweep(store, failure) && measure(&sweep);
     bool is_tight = sweep.used + room > EVICT_ABOVE * percent;
     uint64_t target = is_tight ? EVICT_DOWN_TO * percent - room : UINT64_MAX;
     if (done && (is_tight || by_age)) {
@@ -181,9 +184,8 @@ bool retention_apply(store_t *store, const question_t *state, uint64_t incoming,
         log_line(LOG_INFO, "sessions evicted to stay within max-size and max-age: %zu",
                  sweep.sessions_evicted);
     }
-    *failure = sweep.query.failure;
     buffer_free(&sweep.usages);
-    arena_free(&sweep.query.arena);
+    arena_free(&arena);
     return done;
 }
 

@@ -3,7 +3,7 @@
 #ifndef TRACK_DAEMON_RETENTION_RETENTION_H
 #define TRACK_DAEMON_RETENTION_RETENTION_H
 
-#include "daemon/query/query.h"
+#include "daemon/model/reader.h"
 
 /* Who may add to the store. All zeros is everyone. */
 typedef struct {
@@ -12,9 +12,9 @@ typedef struct {
     failure_t reason;     /* for those who are refused */
 } admission_t;
 
-/* Evicts what it must for `incoming` more bytes, and with `by_age` also what is too old. `state`
- * has no request. The caller frees `admission->heavy_users`, whatever the result. */
-bool retention_apply(store_t *store, const question_t *state, uint64_t incoming, bool by_age,
+/* Evicts what it must for `incoming` more bytes, and with `by_age` also what is too old.
+ * The caller frees `admission->heavy_users`, whatever the result. */
+bool retention_apply(store_t *store, const daemon_state_t *state, uint64_t incoming, bool by_age,
                      admission_t *admission, failure_t *failure);
 
 bool admission_allows(const admission_t *admission, uid_t user);

@@ -22,7 +22,7 @@ struct metrics {
     bool stopping;
     buffer_t waiting; /* request_t * */
     buffer_t served;
-    question_t state;
+    daemon_state_t state;
     tally_t tally;
     buffer_t text;
     bool was_read;

@@ -23,7 +23,7 @@ typedef struct {
     workshop_t *workshop;
     buffer_t deliveries;
     size_t size;
-    question_t state;
+    daemon_state_t state;
     bool by_age;
     admission_t admission;
     bool committed;
@@ -34,13 +34,13 @@ typedef struct {
     job_t job;
     workshop_t *workshop;
     connection_t *connection;
-    question_t question;
+    request_context_t context;
     buffer_t reply;
 } answer_job_t;
 
-question_t workshop_state(const workshop_t *workshop)
+daemon_state_t workshop_state(const workshop_t *workshop)
 {
-    question_t state = {.health = workshop->health};
+    daemon_state_t state = {.health = workshop->health};
     const connection_t *connection;
     DL_FOREACH(workshop->connections, connection) {
         const Track__Process *process = connection_process(connection);
@@ -174,7 +174,7 @@ static void run_answer(job_t *job)
 {
     answer_job_t *answer = (answer_job_t *)job;
     if (answer->reply.length == 0) {
-        query_answer(answer->workshop->store, &answer->question, &answer->reply);
+        query_answer(answer->workshop->store, &answer->context, &answer->reply);
     }
 }
 
@@ -190,7 +190,7 @@ static void finish_answer(job_t *job)
     connection->user->being_answered = false;
     connection->jobs--;
     buffer_free(&answer->reply);
-    buffer_free(&answer->question.connected);
+    buffer_free(&answer->context.state.connected);
     free(answer);
     workshop->jobs_under_way--;
     workshop->finished(workshop->context, false);
@@ -204,11 +204,11 @@ void jobs_answer(workshop_t *workshop, connection_t *connection)
         .job = {run_answer, finish_answer, NULL, NULL},
         .workshop = workshop,
         .connection = connection,
-        .question = workshop_state(workshop),
+        .context.state = workshop_state(workshop),
     };
-    answer->question.request = connection->request->request;
-    answer->question.caller = connection->user->uid;
-    answer->question.may_read_all = connection->may_read_all;
+    answer->context.request = connection->request->request;
+    answer->context.caller = connection->user->uid;
+    answer->context.may_read_all = connection->may_read_all;
     connection->user->being_answered = true;
     failure_t refusal;
     if (connection_user_is_over_budget(connection, &refusal)) {
@@ -216,6 +216,6 @@ void jobs_answer(workshop_t *workshop, connection_t *connection)
     }
     connection->jobs++;
     workshop->jobs_under_way++;
-    worker_submit(query_writes(answer->question.request) ? workshop->writer : workshop->reader,
+    worker_submit(query_writes(answer->context.request) ? workshop->writer : workshop->reader,
                   &answer->job);
 }

@@ -22,7 +22,7 @@ typedef struct {
 } workshop_t;
 
 /* What a job knows of the loop. The caller frees `connected`. */
-question_t workshop_state(const workshop_t *workshop);
+daemon_state_t workshop_state(const workshop_t *workshop);
 
 /* Writes the batches of every connection in one transaction, and then acknowledges them. It first
  * makes room, and with `by_age` evicts what is too old. With no batches, it only does that, and

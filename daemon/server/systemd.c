@@ -66,16 +66,3 @@ uint64_t service_watchdog_us(void)
     uint64_t watched = number_in("WATCHDOG_PID");
     return watched == 0 || watched == (uint64_t)getpid() ? number_in("WATCHDOG_USEC") : 0;
 }
-
-bool service_logs_to_journal(void)
-{
-    const char *journal = environment_value("JOURNAL_STREAM");
-    struct stat status;
-    if (!journal || fstat(STDERR_FILENO, &status) != 0) {
-        return false;
-    }
-    char own[sizeof "18446744073709551615:18446744073709551615"];
-    snprintf(own, sizeof own, "%llu:%llu", (unsigned long long)status.st_dev,
-             (unsigned long long)status.st_ino);
-    return strcmp(own, journal) == 0;
-}

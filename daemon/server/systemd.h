@@ -16,6 +16,4 @@ void service_notify(const char *state);
 /* The longest that the daemon may go without sending WATCHDOG=1; 0 if there is no such limit. */
 uint64_t service_watchdog_us(void);
 
-bool service_logs_to_journal(void);
-
 #endif

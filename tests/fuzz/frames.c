@@ -29,11 +29,12 @@ static void set_up(void)
 
 static void ask(const Track__Request *request)
 {
-    question_t question = {.request = request,
-                           .caller = geteuid(),
-                           .health = {.settings = &settings, .directory = "", .socket_path = ""}};
+    request_context_t context = {
+        .request = request,
+        .caller = geteuid(),
+        .state.health = {.settings = &settings, .directory = "", .socket_path = ""}};
     buffer_t reply = {0};
-    query_answer(store, &question, &reply);
+    query_answer(store, &context, &reply);
     MUST_HOLD(reply.length > 0);
     buffer_free(&reply);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "daemon/query/compare/noise.h"
+#include "daemon/query/compare/requests.h"
 
 static const char *const METRIC_NAMES[METRICS] = {"device", "compile", "size", "registers",
                                                   "spills"};
@@ -296,7 +297,7 @@ static void add_winners_and_environment(const comparison_t *comparison, answer_t
 
 static bool check_request(query_t *query)
 {
-    const Track__Request *request = query->question->request;
+    const Track__Request *request = query->request;
     const char *metric = request->metric;
     if (metric && strcmp(metric, "device") != 0 && strcmp(metric, "compile") != 0 &&
         strcmp(metric, "size") != 0) {
@@ -312,7 +313,7 @@ static bool check_request(query_t *query)
 /* Two labels of one session may be compared, but nothing with itself. */
 static bool check_sides_differ(query_t *query, size_t baseline_sessions)
 {
-    char **operands = query->question->request->operands;
+    char **operands = query->request->operands;
     Track__ShownSession **shown = BUFFER_ITEMS(&query->answer.sessions, Track__ShownSession *);
     size_t count = BUFFER_COUNT(&query->answer.sessions, Track__ShownSession *);
     bool are_parts = strcmp(operands[0], operands[1]) != 0 && strchr(operands[0], '/') &&
@@ -333,7 +334,7 @@ static bool check_sides_differ(query_t *query, size_t baseline_sessions)
 
 bool answer_compare(query_t *query)
 {
-    const Track__Request *request = query->question->request;
+    const Track__Request *request = query->request;
     add_cells(&UNKNOWN, &query->answer);
     answer_end_columns(&query->answer);
     comparison_t comparison = {.query = query};

@@ -2,8 +2,8 @@
 
 #include <utlist.h>
 
-#include "daemon/model/history.h"
 #include "daemon/model/json.h"
+#include "daemon/query/compiles/history.h"
 
 static const char *or_empty(const char *text)
 {
@@ -218,7 +218,7 @@ static void read_environment(pair_list_t *facts, walk_t *walk)
     }
     scan_t scan = scan_process(process->session, FACT_DEVICE, process->number);
     const Track__Device *device;
-    while ((device = store_read_next(walk->query->transaction, &scan, arena))) {
+    while ((device = store_read_next(walk->query->reader.transaction, &scan, arena))) {
         note_fact(facts, "gpu", device->name);
         note_fact(facts, device->backend, device->driver_version);
     }

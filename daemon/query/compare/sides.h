@@ -6,6 +6,7 @@
 #include <uthash.h>
 
 #include "daemon/model/totals.h"
+#include "daemon/query/select/context.h"
 #include "proto/env/option_lists.h"
 
 enum { BASELINE, CANDIDATE, SIDES };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/model/json.h"
+#include "daemon/query/table/cells.h"
 #include "proto/base/text.h"
 
 static void append_integer_member(buffer_t *object, const char *name, uint64_t number)

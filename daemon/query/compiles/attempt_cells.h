@@ -2,7 +2,7 @@
 #ifndef TRACK_DAEMON_QUERY_COMPILES_ATTEMPT_CELLS_H
 #define TRACK_DAEMON_QUERY_COMPILES_ATTEMPT_CELLS_H
 
-#include "daemon/model/history.h"
+#include "daemon/query/compiles/history.h"
 
 /* `arena` must last until the row ends. `details` adds the long fields. */
 void attempt_add_cells(const attempt_t *attempt, bool details, arena_t *arena, answer_t *answer);

@@ -1,8 +1,9 @@
 /* trackctl autotune: one row for each config that a search tried. */
 #include <math.h>
 
-#include "daemon/model/history.h"
 #include "daemon/model/json.h"
+#include "daemon/query/compiles/history.h"
+#include "daemon/query/compiles/requests.h"
 
 /* All zeros but for the messages is a row of which nothing is known. */
 typedef struct {

@@ -2,8 +2,8 @@
 #ifndef TRACK_DAEMON_QUERY_COMPILES_CAUSES_H
 #define TRACK_DAEMON_QUERY_COMPILES_CAUSES_H
 
-#include "daemon/model/history.h"
 #include "daemon/query/compiles/differences.h"
+#include "daemon/query/compiles/history.h"
 
 /* Do not copy it. */
 typedef struct {

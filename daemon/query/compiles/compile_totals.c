@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/query/compiles/attempt_cells.h"
+#include "daemon/query/compiles/requests.h"
 #include "daemon/query/table/groups.h"
 
 typedef enum {
@@ -175,7 +176,7 @@ bool answer_compile_totals(query_t *query)
     answer_t *answer = &query->answer;
     totals_t totals = {.groups = {.answer = answer, .state_size = sizeof(sum_t)}};
     bool *by = totals.by;
-    if (!groups_parse_keys(query, KEY_NAMES, by)) {
+    if (!groups_parse_keys(query->request, KEY_NAMES, by, &query->failure)) {
         return false;
     }
     if (by[BY_FUNCTION] && (by[BY_STAGE] || by[BY_PASS])) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "daemon/query/compiles/attempt_cells.h"
+#include "daemon/query/compiles/requests.h"
 
 static void list_compile(history_t *history, const attempt_t *attempt, void *uncompiled)
 {
@@ -10,14 +11,13 @@ static void list_compile(history_t *history, const attempt_t *attempt, void *unc
         ++*(uint64_t *)uncompiled;
         return;
     }
-    attempt_add_cells(attempt, query->question->request->details, &history->scratch,
-                      &query->answer);
+    attempt_add_cells(attempt, query->request->details, &history->scratch, &query->answer);
     answer_end_row(&query->answer);
 }
 
 bool answer_compiles(query_t *query)
 {
-    const Track__Request *request = query->question->request;
+    const Track__Request *request = query->request;
     if (request->n_by > 0) {
         return answer_compile_totals(query);
     }

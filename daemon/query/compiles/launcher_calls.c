@@ -1,8 +1,9 @@
 /* The host's time in each call of Triton's launcher, which only TRITON_TRACK_RUN records. */
 #include <stdlib.h>
 
-#include "daemon/model/history.h"
 #include "daemon/model/json.h"
+#include "daemon/query/compiles/history.h"
+#include "daemon/query/compiles/requests.h"
 
 static void add_cells(const attempt_t *attempt, const Track__LauncherCall *call, arena_t *arena,
                       answer_t *answer)
@@ -41,7 +42,7 @@ static void list_calls(walk_t *walk, void *unused)
 
     scan_t scan = scan_process(walk->session->number, FACT_LAUNCHER_CALLS, walk->process->number);
     const Track__StoredLauncherCalls *stored;
-    while ((stored = store_read_next(walk->query->transaction, &scan, &history.scratch))) {
+    while ((stored = store_read_next(walk->query->reader.transaction, &scan, &history.scratch))) {
         for (size_t i = 0; i < stored->n_calls; i++) {
             attempt_t wanted = {.entry.number = stored->calls[i]->compile};
             const attempt_t *attempt = bsearch(&wanted, attempts, count, sizeof wanted, by_compile);

@@ -4,6 +4,8 @@
 
 #include "daemon/model/totals.h"
 #include "daemon/query/compiles/attempt_cells.h"
+#include "daemon/query/compiles/requests.h"
+#include "daemon/query/table/cells.h"
 #include "daemon/store/texts.h"
 
 enum { IDS_LISTED_MAX = 8, SHORT_ID_LENGTH = 8 };
@@ -154,7 +156,7 @@ static bool has_match(query_t *query, const session_t *session, search_t *search
     scan_t scan = scan_kind(session->number, FACT_VARIANT);
     const Track__Variant *variant;
     bool found = false;
-    while (!found && (variant = store_read_next(query->transaction, &scan, &arena))) {
+    while (!found && (variant = store_read_next(query->reader.transaction, &scan, &arena))) {
         kernel_t kernel = {.variant = variant->id,
                            .overridden = variant->overridden,
                            .binary_digest = variant->binary_digest};
@@ -171,10 +173,11 @@ static bool has_match(query_t *query, const session_t *session, search_t *search
 static void narrow_to_latest_match(query_t *query, search_t *search)
 {
     size_t count = 0;
-    session_t *sessions = selects_sessions(query->selection) || query->selection->has_owner ||
-                                  query->selection->every_owner
-                              ? NULL
-                              : sessions_list(query, KNOWN(query->question->caller), &count);
+    session_t *sessions =
+        selects_sessions(query->selection) || query->selection->has_owner ||
+                query->selection->every_owner
+            ? NULL
+            : sessions_list(&query->reader, KNOWN(query->context->caller), (number_t){0}, &count);
     for (size_t i = 0; i < count; i++) {
         if (has_match(query, &sessions[i], search)) {
             Track__Selection *narrowed =
@@ -235,8 +238,8 @@ static bool add_ir(query_t *query, const search_t *search)
     answer_text(&query->answer, "text", NULL);
     answer_end_columns(&query->answer);
     for (size_t i = 0; i < shown->ir->n_texts; i++) {
-        const char *text =
-            texts_read(query->transaction, shown->ir_owner, shown->ir->texts[i], &query->arena);
+        const char *text = texts_read(query->reader.transaction, shown->ir_owner,
+                                      shown->ir->texts[i], &query->arena);
         if (!text) {
             return FAIL(&query->failure,
                         "a part of that IR never reached the store; record it again");
@@ -279,7 +282,7 @@ static bool add_rows(query_t *query, const search_t *search)
 
 bool answer_show(query_t *query)
 {
-    const Track__Request *request = query->question->request;
+    const Track__Request *request = query->request;
     if (request->n_operands != 1 || !request->operands[0][0]) {
         return FAIL_USAGE(&query->failure, "show takes one variant id or kernel name");
     }

@@ -3,6 +3,7 @@
 
 #include "daemon/query/compiles/attempt_cells.h"
 #include "daemon/query/compiles/causes.h"
+#include "daemon/query/compiles/requests.h"
 #include "daemon/query/table/groups.h"
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "daemon/model/json.h"
 #include "daemon/query/compiles/attempt_cells.h"
 #include "daemon/query/compiles/causes.h"
+#include "daemon/query/export/requests.h"
 
 static const char *json_of_causes(const buffer_t *causes, arena_t *arena)
 {

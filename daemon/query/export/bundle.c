@@ -1,5 +1,7 @@
 /* Answers with a snapshot of each process of the selected sessions, and then an empty table. */
+#include "daemon/query/export/requests.h"
 #include "daemon/query/select/selection.h"
+#include "daemon/query/select/session_notes.h"
 #include "daemon/store/texts.h"
 
 enum { PART_FULL_SIZE = 1 << 20 };
@@ -46,7 +48,7 @@ static void add(packer_t *packer, buffer_t *list, void *message)
 static void add_records(packer_t *packer, const process_t *process, fact_kind_t kind)
 {
     scan_t scan = scan_process(process->session, kind, process->number);
-    while (store_next(packer->query->transaction, &scan)) {
+    while (store_next(packer->query->reader.transaction, &scan)) {
         Track__Snapshot__Record *record = ARENA_ARRAY(&packer->arena, Track__Snapshot__Record, 1);
         track__snapshot__record__init(record);
         record->kind = kind;
@@ -62,7 +64,7 @@ static void add_text(packer_t *packer, const session_t *session, const scan_t *u
     track__text__init(text);
     text->digest =
         arena_printf(&packer->arena, "%.*s", (int)use->value.len, (const char *)use->value.data);
-    text->content = (char *)texts_read(packer->query->transaction, session->stored->owner,
+    text->content = (char *)texts_read(packer->query->reader.transaction, session->stored->owner,
                                        text->digest, &packer->arena);
     if (text->content) {
         add(packer, &packer->texts, text);
@@ -71,7 +73,7 @@ static void add_text(packer_t *packer, const session_t *session, const scan_t *u
 
 static void add_what_processes_share(packer_t *packer, const session_t *session)
 {
-    transaction_t *transaction = packer->query->transaction;
+    transaction_t *transaction = packer->query->reader.transaction;
     scan_t scan = scan_kind(session->number, FACT_VARIANT);
     Track__Variant *variant;
     while ((variant = store_read_next(transaction, &scan, &packer->arena))) {

@@ -1,5 +1,6 @@
 /* Each change of a process's label, in order. One that is not selected is unknown. A position is
  * a batch's number. */
+#include "daemon/query/export/requests.h"
 #include "daemon/query/select/visit.h"
 
 static void add_cells(const char *process, int64_t at_unix_ns, const char *label, answer_t *answer)
@@ -36,7 +37,7 @@ static void list_changes(walk_t *walk, void *unused)
     }
     scan_t scan = walk_scan(walk, FACT_LABEL_CHANGES);
     const Track__LabelChanges *changes;
-    while ((changes = store_read_next(walk->query->transaction, &scan, arena)) &&
+    while ((changes = store_read_next(walk->query->reader.transaction, &scan, arena)) &&
            !walk_page_ends_at(walk, scan.key.number)) {
         for (size_t i = 0; i < changes->n_labels && i < changes->n_at_ns; i++) {
             add_change(walk, process, changes->labels[i], changes->at_ns[i]);

@@ -1,7 +1,8 @@
 /* The processes of a selection, and the page at which the other feeds begin. It alone says what
  * is wrong with the selection, and what its sessions lack. */
-#include "daemon/model/history.h"
 #include "daemon/model/json.h"
+#include "daemon/query/compiles/history.h"
+#include "daemon/query/export/requests.h"
 
 static void add_cells(const session_t *session, const process_t *process, answer_t *answer)
 {
@@ -69,6 +70,6 @@ bool answer_processes(query_t *query)
     answer_end_columns(&query->answer);
     Track__Page *start = query->answer.next = ARENA_ARRAY(&query->arena, Track__Page, 1);
     track__page__init(start);
-    start->newest_session = store_counter(query->transaction, COUNTER_SESSIONS);
+    start->newest_session = store_counter(query->reader.transaction, COUNTER_SESSIONS);
     return walk_processes(query, "launches or compiles", list_process, NULL);
 }

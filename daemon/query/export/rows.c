@@ -1,6 +1,8 @@
 /* Each process's own rows, unmerged, with their distributions. A position is a row's number. */
 #include "daemon/model/totals.h"
+#include "daemon/query/export/requests.h"
 #include "daemon/query/launches/group_keys.h"
+#include "daemon/query/table/cells.h"
 
 static void add_cells(const bool by[KEYS], const char *process, uint64_t number,
                       const identity_t *identity, const totals_t *totals, answer_t *answer)

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "daemon/model/json.h"
+#include "daemon/query/export/requests.h"
 #include "daemon/query/select/visit.h"
 
 enum { TIMES_IN_A_ROW_MAX = 4096, CHUNK_MAX_SIZE = 2 * FRAME_MAX_SIZE };
@@ -53,9 +54,9 @@ static void add_series(walk_t *walk, const launch_t *launches, size_t count, are
 {
     static const Track__StoredRow NOT_ARRIVED = TRACK__STORED_ROW__INIT;
     fact_key_t key = {walk->session->number, FACT_ROW, walk->process->number, launches->row};
-    const Track__StoredRow *stored = store_read(walk->query->transaction, key, arena);
+    const Track__StoredRow *stored = store_read(walk->query->reader.transaction, key, arena);
     launch_row_t row = {.stored = stored ? stored : &NOT_ARRIVED};
-    walk_resolve_row(walk, &row);
+    launch_row_resolve(&walk->definitions, &row);
     if (label_is_selected(walk->session, row.label) && walk_wants(walk, row.kernel)) {
         buffer_t offsets = {0};
         for (size_t i = 0; i < count; i++) {
@@ -136,7 +137,7 @@ static bool add_chunk(walk_t *walk, ProtobufCBinaryData chunk, arena_t *arena)
 static void list_launches(walk_t *walk, void *context)
 {
     bool *is_sound = context;
-    transaction_t *transaction = walk->query->transaction;
+    transaction_t *transaction = walk->query->reader.transaction;
     arena_t arena;
     arena_init(&arena);
     scan_t scan = walk_scan(walk, FACT_TIMELINE_CHUNK);

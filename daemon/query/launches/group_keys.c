@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/model/json.h"
+#include "daemon/query/table/cells.h"
 
 const char *const KEY_NAMES[KEYS + 1] = {
     "session", "label",   "host", "rank",  "device",   "graph",

@@ -4,7 +4,9 @@
 
 #include "daemon/model/totals.h"
 #include "daemon/query/launches/group_keys.h"
+#include "daemon/query/launches/requests.h"
 #include "daemon/query/launches/throughput.h"
+#include "daemon/query/table/cells.h"
 #include "daemon/query/table/groups.h"
 
 typedef struct {
@@ -92,10 +94,10 @@ static void add_notes(const grouping_t *grouping, query_t *query)
 bool answer_launches(query_t *query)
 {
     grouping_t grouping = {.groups = {.answer = &query->answer, .state_size = sizeof(sums_t)},
-                           .with_buckets = query->question->request->details};
+                           .with_buckets = query->request->details};
     bool *by = grouping.by;
-    by[BY_LABEL] = by[BY_VARIANT] = by[BY_GRID] = query->question->request->n_by == 0;
-    if (!groups_parse_keys(query, KEY_NAMES, by)) {
+    by[BY_LABEL] = by[BY_VARIANT] = by[BY_GRID] = query->request->n_by == 0;
+    if (!groups_parse_keys(query->request, KEY_NAMES, by, &query->failure)) {
         return false;
     }
     by[BY_KERNEL] |= by[BY_VARIANT];

@@ -2,6 +2,7 @@
 #include <uthash.h>
 
 #include "daemon/model/totals.h"
+#include "daemon/query/launches/requests.h"
 #include "daemon/query/select/visit.h"
 #include "proto/env/option_lists.h"
 
@@ -118,7 +119,7 @@ static void add_process(walk_t *walk, void *context)
     while (walk_next_row(walk, &scan, &row)) {
         const call_site_t *site = definitions_call_site(&walk->definitions, row.row->call_site);
         tree->has_call_sites |= row.row->call_site != 0;
-        if (is_wanted(site, tree->query->question->request)) {
+        if (is_wanted(site, tree->query->request)) {
             add_row(tree, &row, site);
         }
     }
@@ -164,7 +165,7 @@ static void add_children(node_t *parent, unsigned depth, answer_t *answer)
 
 bool answer_operators(query_t *query)
 {
-    const Track__Request *request = query->question->request;
+    const Track__Request *request = query->request;
     if (request->backend && strcmp(request->backend, "triton") != 0 &&
         strcmp(request->backend, "torch") != 0) {
         return FAIL_USAGE(&query->failure, "'%.100s' is not a backend; choose from triton, torch",

@@ -27,8 +27,8 @@ static const Track__Label *work_of(walk_t *walk, const launch_row_t *row)
     if (!work || walk_is_trial(walk, row)) {
         return NULL;
     }
-    Track__Selection named = {.kernels = work->kernels};
-    return (work->kernels ? kernel_is_selected(row->kernel, &named) : row->kernel->variant != NULL)
+    return (work->kernels ? kernel_matches(row->kernel, work->kernels)
+                          : row->kernel->variant != NULL)
                ? work
                : NULL;
 }
@@ -71,7 +71,7 @@ static void read_calls(calls_t *calls, walk_t *walk)
     part_t *parts = NULL;
     scan_t scan = walk_scan_rows(walk);
     launch_row_t row;
-    while (walk_next_of_any_row(walk, &scan, &row)) {
+    while (launch_rows_next(&walk->definitions, &scan, &row)) {
         const Track__Label *work = work_of(walk, &row);
         if (work) {
             add_part(&parts, call_of(calls, walk, work, &row), &row, &walk->definitions.arena);

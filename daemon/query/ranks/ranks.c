@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <uthash.h>
 
-#include "daemon/model/history.h"
 #include "daemon/model/json.h"
 #include "daemon/model/totals.h"
+#include "daemon/query/compiles/history.h"
+#include "daemon/query/ranks/requests.h"
 
 enum { MISSING_LISTED_MAX = 1024 };
 

@@ -105,7 +105,7 @@ static bool is_eligible(query_t *query, session_t *session)
         (int64_t)session->stored->updated_unix_ns >= selection->since_unix_ns) {
         return true;
     }
-    session_load_processes(query, session);
+    session_load_processes(&query->reader, session);
     return session->state == SESSION_RUNNING && (int64_t)unix_ns() >= selection->since_unix_ns;
 }
 
@@ -113,13 +113,13 @@ static bool is_eligible(query_t *query, session_t *session)
 static bool has_inner_label(query_t *query, session_t *session, const label_filter_t *filter,
                             nearest_t *nearest)
 {
-    session_load_processes(query, session);
+    session_load_processes(&query->reader, session);
     bool found = false;
     for (size_t i = 0; i < session->process_count && !found; i++) {
         definitions_t definitions;
-        definitions_open(&definitions, query, &session->processes[i]);
+        definitions_open(&definitions, &query->reader, &session->processes[i]);
         scan_t scan = scan_process(session->number, FACT_LABEL, session->processes[i].number);
-        while (!found && store_next(query->transaction, &scan)) {
+        while (!found && store_next(query->reader.transaction, &scan)) {
             const char *path = definitions_label(&definitions, (uint32_t)scan.key.number);
             found = !nearest && passes(filter, path);
             if (nearest) {
@@ -170,7 +170,7 @@ static bool is_passed_over(catalog_t *catalog, session_t *session)
     if (!query->is_baseline) {
         return false;
     }
-    session_load_processes(query, session);
+    session_load_processes(&query->reader, session);
     if (session_ended_well(session)) {
         return false;
     }
@@ -328,7 +328,7 @@ static bool take_references(catalog_t *catalog, const char *text)
 static bool fail_to_match(catalog_t *catalog, const char *what, const char *wanted)
 {
     query_t *query = catalog->query;
-    const char *store = query->question->health.directory;
+    const char *store = query->context->state.health.directory;
     if (catalog->count == 0) {
         return FAIL(
             &query->failure,
@@ -393,7 +393,7 @@ static bool take_running(catalog_t *catalog)
     bool found = false;
     for (session_t *session = catalog->sessions; session < catalog->sessions + catalog->count;
          session++) {
-        session_load_processes(catalog->query, session);
+        session_load_processes(&catalog->query->reader, session);
         if (session->state == SESSION_RUNNING) {
             take(catalog, session, NULL);
             found = true;
@@ -429,7 +429,9 @@ static bool take_among(catalog_t *catalog, query_t *query, number_t owner,
 {
     const Track__Selection *selection = query->selection;
     *catalog = (catalog_t){.query = query};
-    catalog->sessions = sessions_list(query, owner, &catalog->count);
+    const Track__Page *page = query->request->page;
+    catalog->sessions =
+        sessions_list(&query->reader, owner, KNOWN_IF(page, page->newest_session), &catalog->count);
     catalog->narrowed =
         selection->n_tags > 0 || selection->has_since_unix_ns || selection->has_until_unix_ns;
     catalog->takes_every = selection->all || catalog->narrowed;
@@ -439,9 +441,9 @@ static bool take_among(catalog_t *catalog, query_t *query, number_t owner,
 
 bool may_read_owner(query_t *query, number_t owner)
 {
-    const question_t *question = query->question;
-    const char *group = question->health.settings->readers_group;
-    return question->may_read_all || (owner.known && owner.value == question->caller) ||
+    const request_context_t *context = query->context;
+    const char *group = context->state.health.settings->readers_group;
+    return context->may_read_all || (owner.known && owner.value == context->caller) ||
            FAIL(&query->failure,
                 "only root and the group %s may read others' sessions; leave out --user",
                 group ? group : "trackd");
@@ -451,23 +453,23 @@ bool may_read_owner(query_t *query, number_t owner)
 static bool take_permitted(catalog_t *catalog, query_t *query, selection_default_t by_default)
 {
     const Track__Selection *selection = query->selection;
-    const question_t *question = query->question;
+    const request_context_t *context = query->context;
     number_t everyone = {0};
-    number_t caller = KNOWN(question->caller);
+    number_t caller = KNOWN(context->caller);
     if (selection->has_owner || selection->every_owner) {
         number_t owner = KNOWN_IF(selection->has_owner, selection->owner);
         return may_read_owner(query, owner) && take_among(catalog, query, owner, by_default);
     }
     if (selection->n_references + selection->n_sessions > 0) {
         return take_among(catalog, query, caller, by_default) ||
-               (question->may_read_all && !catalog->passed_over &&
+               (context->may_read_all && !catalog->passed_over &&
                 take_among(catalog, query, everyone, by_default));
     }
     bool lists = by_default == DEFAULT_ALL || selection->all || selection->n_tags > 0 ||
                  selection->has_since_unix_ns || selection->has_until_unix_ns;
     return take_among(catalog, query,
-                      question->may_read_all && lists && by_default != DEFAULT_NONE ? everyone
-                                                                                    : caller,
+                      context->may_read_all && lists && by_default != DEFAULT_NONE ? everyone
+                                                                                   : caller,
                       by_default);
 }
 
@@ -478,11 +480,11 @@ bool select_sessions(query_t *query, selection_default_t by_default, selected_t 
         return false;
     }
     *selected = (selected_t){catalog.sessions, 0};
-    const Track__Page *page = query_page(query);
+    const Track__Page *page = query->request->page;
     for (size_t i = 0; i < catalog.count; i++) {
         if (catalog.sessions[i].selected &&
             !(page && page->ends_with_process && page->session != catalog.sessions[i].number)) {
-            session_load_processes(query, &catalog.sessions[i]);
+            session_load_processes(&query->reader, &catalog.sessions[i]);
             selected->sessions[selected->count++] = catalog.sessions[i];
         }
     }

@@ -3,6 +3,7 @@
 #define TRACK_DAEMON_QUERY_SELECT_SELECTION_H
 
 #include "daemon/model/session.h"
+#include "daemon/query/select/context.h"
 
 typedef struct {
     session_t *sessions; /* the latest first, with their processes loaded */

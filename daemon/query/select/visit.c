@@ -1,12 +1,14 @@
 #include "daemon/query/select/visit.h"
 
+#include "daemon/query/select/session_notes.h"
+
 #include <string.h>
 
 enum { PAGE_FULL_SIZE = 2 << 20 };
 
 bool walk_wants(walk_t *walk, const kernel_t *kernel)
 {
-    bool wanted = kernel_is_selected(kernel, walk->query->selection);
+    bool wanted = kernel_matches(kernel, walk->query->selection->kernels);
     walk->found_kernel |= wanted;
     if (!walk->found_kernel) {
         nearest_consider(&walk->other_kernels, kernel->name);
@@ -18,7 +20,7 @@ static void visit_process(walk_t *walk, const process_t *process, visit_t *visit
 {
     if (process_is_selected(process, walk->query->selection)) {
         walk->process = process;
-        definitions_open(&walk->definitions, walk->query, process);
+        definitions_open(&walk->definitions, &walk->query->reader, process);
         visit(walk, context);
         definitions_close(&walk->definitions);
     }
@@ -47,7 +49,7 @@ bool walk_processes(query_t *query, const char *things, visit_t *visit, void *co
                     "no process of %s has rank %u; trackctl query --by rank lists the ranks", where,
                     selection->rank);
     }
-    if (selection->kernels && !walk.found_kernel && !query_page(query)) {
+    if (selection->kernels && !walk.found_kernel && !query->request->page) {
         return FAIL(&query->failure, "no %s of %s match --kernel '%.200s'; %s%s", things, where,
                     selection->kernels,
                     walk.other_kernels.count
@@ -61,7 +63,7 @@ bool walk_processes(query_t *query, const char *things, visit_t *visit, void *co
 bool walk_page(query_t *query, visit_t *visit, void *context)
 {
     static const Track__Page START = TRACK__PAGE__INIT;
-    const Track__Page *page = query_page(query) ? query_page(query) : &START;
+    const Track__Page *page = query->request->page ? query->request->page : &START;
     selected_t selected;
     if (!select_sessions(query, DEFAULT_LATEST, &selected)) {
         return false;
@@ -86,10 +88,10 @@ bool walk_page(query_t *query, visit_t *visit, void *context)
 bool walk_page_ends_at(walk_t *walk, uint64_t position)
 {
     query_t *query = walk->query;
-    if (!query_page(query) || query->answer.size < PAGE_FULL_SIZE) {
+    if (!query->request->page || query->answer.size < PAGE_FULL_SIZE) {
         return false;
     }
-    Track__Page *next = arena_message(&query->arena, &query_page(query)->base);
+    Track__Page *next = arena_message(&query->arena, &query->request->page->base);
     SET_FIELD(next, session, walk->session->number);
     SET_FIELD(next, process, walk->process->number);
     SET_FIELD(next, position, position);
@@ -109,32 +111,9 @@ scan_t walk_scan_rows(const walk_t *walk)
     return walk_scan(walk, FACT_ROW);
 }
 
-void walk_resolve_row(walk_t *walk, launch_row_t *row)
-{
-    static const Track__Row UNDEFINED = TRACK__ROW__INIT;
-    definitions_t *definitions = &walk->definitions;
-    row->row = row->stored->row ? row->stored->row : &UNDEFINED;
-    row->is_replay = row->row->kind == TRACK__ROW__KIND__GRAPH_REPLAY;
-    row->label = definitions_label(definitions, row->row->label);
-    row->kernel = row->is_replay ? definitions_graph(definitions, row->row->graph)
-                                 : definitions_function(definitions, row->row->function);
-    row->device = definitions_device(definitions, row->row->device);
-}
-
-bool walk_next_of_any_row(walk_t *walk, scan_t *scan, launch_row_t *row)
-{
-    do {
-        row->stored = store_read_next(walk->query->transaction, scan, &walk->definitions.arena);
-    } while (row->stored && row->stored->launches == 0);
-    if (row->stored) {
-        walk_resolve_row(walk, row);
-    }
-    return row->stored != NULL;
-}
-
 bool walk_next_row(walk_t *walk, scan_t *scan, launch_row_t *row)
 {
-    while (walk_next_of_any_row(walk, scan, row)) {
+    while (launch_rows_next(&walk->definitions, scan, row)) {
         if (label_is_selected(walk->session, row->label) && walk_wants(walk, row->kernel)) {
             return true;
         }

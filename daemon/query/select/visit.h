@@ -2,7 +2,7 @@
 #ifndef TRACK_DAEMON_QUERY_SELECT_VISIT_H
 #define TRACK_DAEMON_QUERY_SELECT_VISIT_H
 
-#include "daemon/model/definitions.h"
+#include "daemon/model/launch_rows.h"
 #include "daemon/query/select/selection.h"
 #include "daemon/query/select/suggest.h"
 
@@ -36,23 +36,9 @@ scan_t walk_scan(const walk_t *walk, fact_kind_t kind);
 /* Whether a visitor should take a row or a compile of this kernel. */
 bool walk_wants(walk_t *walk, const kernel_t *kernel);
 
-/* A stored row, with what its numbers stand for. It lasts as long as the walk's definitions. */
-typedef struct {
-    const Track__StoredRow *stored;
-    const Track__Row *row;
-    const char *label;
-    const kernel_t *kernel; /* for a replay, the graph */
-    const device_t *device;
-    bool is_replay;
-} launch_row_t;
-
 scan_t walk_scan_rows(const walk_t *walk);
 
-/* Says what the numbers in `row->stored` stand for. */
-void walk_resolve_row(walk_t *walk, launch_row_t *row);
-
-/* The process's next row that has launches: any, or one that is selected. False at the end. */
-bool walk_next_of_any_row(walk_t *walk, scan_t *scan, launch_row_t *row);
+/* As launch_rows_next, for the rows that are selected. */
 bool walk_next_row(walk_t *walk, scan_t *scan, launch_row_t *row);
 
 /* Whether an autotuner launched it. */

@@ -1,5 +1,7 @@
 /* trackctl delete, pin and unpin. Each changes all the sessions that are named, or none. */
 #include "daemon/query/select/selection.h"
+#include "daemon/query/sessions/requests.h"
+#include "daemon/query/sessions/sessions.h"
 #include "daemon/store/removal.h"
 
 typedef enum { DELETE, PIN, UNPIN } change_t;
@@ -7,8 +9,8 @@ typedef enum { DELETE, PIN, UNPIN } change_t;
 static bool may_change(query_t *query, const session_t *session, change_t change)
 {
     const Track__StoredSession *stored = session->stored;
-    const char *command = query->question->request->command;
-    if (stored->owner != query->question->caller && query->question->caller != 0) {
+    const char *command = query->request->command;
+    if (stored->owner != query->context->caller && query->context->caller != 0) {
         return FAIL(&query->failure,
                     "session %s is another user's, so nothing was changed; ask them, or root",
                     stored->id);
@@ -40,9 +42,9 @@ static void apply(query_t *query, session_t *session, change_t change)
     session_add_cells(query, session);
     answer_end_row(&query->answer);
     if (change == DELETE) {
-        removal_begin(query->transaction, session->number, changed);
+        removal_begin(query->reader.transaction, session->number, changed);
     } else {
-        store_put(query->transaction, session_key(session->number), &changed->base);
+        store_put(query->reader.transaction, session_key(session->number), &changed->base);
     }
 }
 
@@ -50,7 +52,7 @@ static bool change_sessions(query_t *query, change_t change)
 {
     if (query->selection->has_rank || query->selection->kernels) {
         return FAIL_USAGE(&query->failure, "%s takes whole sessions; leave out --kernel and --rank",
-                          query->question->request->command);
+                          query->request->command);
     }
     selected_t selected;
     if (!select_sessions(query, DEFAULT_NONE, &selected)) {

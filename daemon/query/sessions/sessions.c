@@ -6,6 +6,8 @@
 #include "daemon/model/definitions.h"
 #include "daemon/model/json.h"
 #include "daemon/query/select/selection.h"
+#include "daemon/query/sessions/requests.h"
+#include "daemon/query/sessions/sessions.h"
 #include "proto/base/system.h"
 #include "proto/env/option_lists.h"
 
@@ -67,7 +69,7 @@ static summary_t summarise(query_t *query, const session_t *session)
     }
     scan_t scan = scan_kind(session->number, FACT_DEVICE);
     const Track__Device *device;
-    while ((device = store_read_next(query->transaction, &scan, &query->arena))) {
+    while ((device = store_read_next(query->reader.transaction, &scan, &query->arena))) {
         add_distinct(&summary.gpus, device->name);
         set_version(&summary, device->backend, device->driver_version);
     }
@@ -157,12 +159,12 @@ void session_add_columns(query_t *query)
 static bool has_kernel(query_t *query, const process_t *process)
 {
     definitions_t definitions;
-    definitions_open(&definitions, query, process);
+    definitions_open(&definitions, &query->reader, process);
     scan_t scan = scan_process(process->session, FACT_FUNCTION, process->number);
     bool found = false;
-    while (!found && store_next(query->transaction, &scan)) {
-        found = kernel_is_selected(definitions_function(&definitions, (uint32_t)scan.key.number),
-                                   query->selection);
+    while (!found && store_next(query->reader.transaction, &scan)) {
+        found = kernel_matches(definitions_function(&definitions, (uint32_t)scan.key.number),
+                               query->selection->kernels);
     }
     definitions_close(&definitions);
     return found;
@@ -198,5 +200,5 @@ bool answer_sessions(query_t *query)
            FAIL(&query->failure,
                 "no session in the store %s has that kernel and rank; trackctl query --all --by "
                 "kernel,rank lists them",
-                query->question->health.directory);
+                query->context->state.health.directory);
 }

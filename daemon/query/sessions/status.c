@@ -2,11 +2,12 @@
 #include <unistd.h>
 
 #include "daemon/model/store_summary.h"
+#include "daemon/query/sessions/requests.h"
 #include "proto/base/system.h"
 
 static void add_cells(query_t *query, const holdings_t *holdings)
 {
-    const health_t *health = &query->question->health;
+    const health_t *health = &query->context->state.health;
     answer_t *answer = &query->answer;
     answer_text(answer, "health", health->degraded ? "degraded" : "ok");
     answer_text(answer, "error", health->degraded ? health->last_failure.text : NULL);
@@ -17,15 +18,15 @@ static void add_cells(query_t *query, const holdings_t *holdings)
     answer_text(answer, "store", health->directory);
     answer_ordinal(answer, "store_format", KNOWN(STORE_FORMAT));
     answer_bytes(answer, "store_bytes", KNOWN(store_size_bytes(query->store)));
-    answer_bytes(answer, "used_bytes", KNOWN(store_used_bytes(query->transaction)));
+    answer_bytes(answer, "used_bytes", KNOWN(store_used_bytes(query->reader.transaction)));
     answer_bytes(answer, "max_bytes", KNOWN(health->settings->max_size));
     answer_duration(
         answer, "max_age_ns",
         KNOWN_IF(health->settings->max_age_s > 0, health->settings->max_age_s * NS_PER_S));
     answer_integer(answer, "evicted_sessions",
-                   KNOWN(store_counter(query->transaction, COUNTER_EVICTED_SESSIONS)));
+                   KNOWN(store_counter(query->reader.transaction, COUNTER_EVICTED_SESSIONS)));
     answer_integer(answer, "evicted_timelines",
-                   KNOWN(store_counter(query->transaction, COUNTER_EVICTED_TIMELINES)));
+                   KNOWN(store_counter(query->reader.transaction, COUNTER_EVICTED_TIMELINES)));
     answer_integer(answer, "connections", KNOWN(health->connections));
     answer_integer(answer, "refused_connections", KNOWN(health->refused_connections));
     answer_integer(answer, "commits", KNOWN(health->commits));
@@ -42,8 +43,8 @@ bool answer_status(query_t *query)
     holdings_t holdings = {0};
     add_cells(query, &holdings);
     answer_end_columns(&query->answer);
-    holdings =
-        holdings_of(query, KNOWN_IF(!query->question->may_read_all, query->question->caller));
+    holdings = holdings_of(&query->reader,
+                           KNOWN_IF(!query->context->may_read_all, query->context->caller));
     add_cells(query, &holdings);
     answer_end_row(&query->answer);
     return true;

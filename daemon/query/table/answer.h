@@ -3,6 +3,7 @@
 #ifndef TRACK_DAEMON_QUERY_TABLE_ANSWER_H
 #define TRACK_DAEMON_QUERY_TABLE_ANSWER_H
 
+#include "daemon/model/number.h"
 #include "proto/base/arena.h"
 #include "proto/base/failure.h"
 #include "proto/frame.h"
@@ -20,21 +21,6 @@ typedef struct {
     size_t size;       /* about how many bytes its rows take */
     Track__Page *next; /* where a long answer goes on */
 } answer_t;
-
-/* A number that may be unknown. All zeros is unknown. */
-typedef struct {
-    bool known;
-    int64_t value;
-} number_t;
-
-#define KNOWN(value) ((number_t){true, (int64_t)(value)})
-#define KNOWN_IF(condition, value) ((condition) ? KNOWN(value) : (number_t){0})
-
-/* Unknown only if both are. */
-static inline number_t number_sum(number_t a, number_t b)
-{
-    return (number_t){a.known || b.known, (int64_t)((uint64_t)a.value + (uint64_t)b.value)};
-}
 
 /* A command first adds a row of any values and ends it with answer_end_columns, so that a table
  * without rows has its columns too. Every later row adds the same cells in the same order.

@@ -58,9 +58,9 @@ void groups_finish(groups_t *groups, void (*finish)(void *state, answer_t *answe
     buffer_free(&groups->key);
 }
 
-bool groups_parse_keys(query_t *query, const char *const *names, bool *by)
+bool groups_parse_keys(const Track__Request *request, const char *const *names, bool *by,
+                       failure_t *failure)
 {
-    const Track__Request *request = query->question->request;
     for (size_t i = 0; i < request->n_by; i++) {
         size_t key = 0;
         while (names[key] && strcmp(names[key], request->by[i]) != 0) {
@@ -71,8 +71,10 @@ bool groups_parse_keys(query_t *query, const char *const *names, bool *by)
             for (key = 0; names[key]; key++) {
                 buffer_printf(&list, "%s%s", key ? ", " : "", names[key]);
             }
-            return FAIL_USAGE(&query->failure, "cannot group by '%.100s'; choose from %s",
-                              request->by[i], (char *)arena_adopt(&query->arena, &list));
+            failure_set(failure, true, "cannot group by '%.100s'; choose from %s", request->by[i],
+                        buffer_text(&list));
+            buffer_free(&list);
+            return false;
         }
         by[key] = true;
     }

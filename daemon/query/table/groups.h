@@ -2,7 +2,7 @@
 #ifndef TRACK_DAEMON_QUERY_TABLE_GROUPS_H
 #define TRACK_DAEMON_QUERY_TABLE_GROUPS_H
 
-#include "daemon/query/select/context.h"
+#include "daemon/query/table/answer.h"
 
 typedef struct group group_t;
 
@@ -28,6 +28,7 @@ void groups_finish(groups_t *groups, void (*finish)(void *state, answer_t *answe
                    void *context);
 
 /* Sets `by[i]` for each of the request's --by keys. `names` ends with NULL. */
-bool groups_parse_keys(query_t *query, const char *const *names, bool *by);
+bool groups_parse_keys(const Track__Request *request, const char *const *names, bool *by,
+                       failure_t *failure);
 
 #endif

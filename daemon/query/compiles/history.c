@@ -1,4 +1,4 @@
-#include "daemon/model/history.h"
+#include "daemon/query/compiles/history.h"
 
 #include <uthash.h>
 
@@ -29,7 +29,7 @@ static const char *status_of(const Track__Compile *compile, const process_t *pro
 static void *read_next(history_t *history, scan_t *scan)
 {
     arena_clear(&history->scratch);
-    return store_read_next(history->walk->query->transaction, scan, &history->scratch);
+    return store_read_next(history->walk->query->reader.transaction, scan, &history->scratch);
 }
 
 static void add_entry(history_t *history, entry_t entry)
@@ -189,7 +189,8 @@ static void add_tunings(history_t *history)
     walk_t *walk = history->walk;
     scan_t scan = scan_process(walk->process->session, FACT_TUNING, walk->process->number);
     Track__Tuning *tuning;
-    while ((tuning = store_read_next(walk->query->transaction, &scan, &walk->definitions.arena))) {
+    while ((tuning = store_read_next(walk->query->reader.transaction, &scan,
+                                     &walk->definitions.arena))) {
         BUFFER_PUSH(&history->tunings, Track__Tuning *, tuning);
         for (size_t i = 0; i < tuning->n_trials; i++) {
             entry_t *entry = (entry_t *)history_compile_of(history, tuning, tuning->trials[i]);
@@ -237,12 +238,12 @@ static const char *label_of(history_t *history, const entry_t *entry, uint32_t l
         return definitions_label(&walk->definitions, label);
     }
     if (label == entry->process->facts->first_label) {
-        label =
-            label_at(&history->labels, walk->query->transaction, walk->process, entry->started_ns);
+        label = label_at(&history->labels, walk->query->reader.transaction, walk->process,
+                         entry->started_ns);
         return definitions_label(&walk->definitions, label);
     }
     definitions_t own; /* the worker chose this label itself */
-    definitions_open(&own, walk->query, entry->process);
+    definitions_open(&own, &walk->query->reader, entry->process);
     const char *path = arena_text(&history->scratch, definitions_label(&own, label));
     definitions_close(&own);
     return path;
@@ -258,7 +259,7 @@ static bool is_selected(walk_t *walk, const char *label, const char *kernel, int
 attempt_t history_read(history_t *history, const entry_t *entry)
 {
     walk_t *walk = history->walk;
-    transaction_t *transaction = walk->query->transaction;
+    transaction_t *transaction = walk->query->reader.transaction;
     arena_t *scratch = &history->scratch;
     arena_clear(scratch);
     fact_key_t key = {walk->session->number, entry->is_compile ? FACT_COMPILE : FACT_LOAD,
@@ -272,16 +273,12 @@ attempt_t history_read(history_t *history, const entry_t *entry)
     }
     const Track__Compile *compile = attempt.compile = entry->is_compile ? record : NULL;
     const Track__Load *load = record;
-    const char *digest = compile ? compile->binary_digest : load->binary_digest;
     attempt.label = label_of(history, entry, compile ? compile->label : load->label);
-    if (entry->variant) {
-        attempt.variant =
-            store_read(transaction, variant_key(key.session, entry->variant, digest), scratch);
-    } else if (compile) {
-        attempt.variant = compile->build
-                              ? variant_of_build(walk->query, entry->process, compile, scratch)
-                              : compile->attempted;
-    }
+    attempt.variant =
+        compile
+            ? variant_of_compile(&walk->query->reader, entry->process, compile, scratch)
+            : store_read(transaction, variant_key(key.session, entry->variant, load->binary_digest),
+                         scratch);
     attempt.selected =
         is_selected(walk, attempt.label, attempt.variant ? attempt.variant->kernel : NULL,
                     attempt.started_at.value);
@@ -308,7 +305,7 @@ static void visit_history(walk_t *walk, void *argument)
         return;
     }
     FOR_EACH(entry_t, entry, &history.entries) {
-        const char *status = walk->query->question->request->status;
+        const char *status = walk->query->request->status;
         if (status && !(entry->status && strcmp(entry->status, status) == 0)) {
             continue;
         }

@@ -1,7 +1,7 @@
 /* All that one process and its workers compiled and loaded, in the order of time. It holds a short
  * entry for each, and reads one whole attempt at a time, since a server can have many thousands. */
-#ifndef TRACK_DAEMON_MODEL_HISTORY_H
-#define TRACK_DAEMON_MODEL_HISTORY_H
+#ifndef TRACK_DAEMON_QUERY_COMPILES_HISTORY_H
+#define TRACK_DAEMON_QUERY_COMPILES_HISTORY_H
 
 #include "daemon/model/compile_workers.h"
 #include "daemon/query/select/visit.h"

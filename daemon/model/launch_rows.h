@@ -1,0 +1,23 @@
+/* A process's rows of launches. */
+#ifndef TRACK_DAEMON_MODEL_LAUNCH_ROWS_H
+#define TRACK_DAEMON_MODEL_LAUNCH_ROWS_H
+
+#include "daemon/model/definitions.h"
+
+/* A stored row, with what its numbers stand for. It lasts as long as the definitions. */
+typedef struct {
+    const Track__StoredRow *stored;
+    const Track__Row *row;
+    const char *label;
+    const kernel_t *kernel; /* for a replay, the graph */
+    const device_t *device;
+    bool is_replay;
+} launch_row_t;
+
+/* Says what the numbers in `row->stored` stand for. */
+void launch_row_resolve(definitions_t *definitions, launch_row_t *row);
+
+/* The next row of a scan of FACT_ROW that has launches. False at the end. */
+bool launch_rows_next(definitions_t *definitions, scan_t *scan, launch_row_t *row);
+
+#endif

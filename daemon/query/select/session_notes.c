@@ -1,0 +1,50 @@
+#include "daemon/query/select/session_notes.h"
+
+#include <inttypes.h>
+
+#include "proto/problems.h"
+
+void session_show(query_t *query, const session_t *session)
+{
+    arena_t *arena = &query->arena;
+    const char *id = session->stored->id;
+    Track__ShownSession *shown = ARENA_ARRAY(arena, Track__ShownSession, 1);
+    track__shown_session__init(shown);
+    shown->id = (char *)id;
+    shown->label = session->stored->labels[0];
+    shown->started_unix_ns = (int64_t)session->stored->started_unix_ns;
+    shown->state = (char *)session_state_name(session);
+    shown->has_exit_status = session_exit_status(session).known;
+    shown->exit_status = (int32_t)session_exit_status(session).value;
+    shown->side = (char *)query->side;
+    BUFFER_PUSH(&query->answer.sessions, Track__ShownSession *, shown);
+
+    if (session->stored->owner != query->context->caller) {
+        answer_note(&query->answer, arena_printf(arena, "session %s is another user's (uid %u)", id,
+                                                 session->stored->owner));
+    }
+    if (session->state == SESSION_CUT) {
+        answer_note(&query->answer,
+                    arena_printf(arena,
+                                 "session %s is cut: a process was killed, so its last launches "
+                                 "may be missing",
+                                 id));
+    }
+    uint64_t missing = session_missing_batches(session);
+    if (missing > 0) {
+        answer_note(&query->answer,
+                    arena_printf(arena,
+                                 "session %s: batches that have not arrived, so samples or "
+                                 "compiles may be missing: %" PRIu64,
+                                 id, missing));
+    }
+    Track__StoredProgress sum = session_problems(session, arena);
+    for (size_t i = 0; i < sum.n_problems; i++) {
+        const Track__Problem *problem = sum.problems[i];
+        answer_note(
+            &query->answer,
+            arena_printf(arena, "session %s: %s: %" PRIu64 "%s", id, problem_meaning(problem->kind),
+                         problem->count,
+                         problem->detail ? arena_printf(arena, " (%s)", problem->detail) : ""));
+    }
+}
