@@ -36,21 +36,16 @@ bool batch_ranges_add(Track__StoredProgress *progress, uint64_t number, arena_t 
     return true;
 }
 
-#define PUT_EACH(intake, batch, field, kind, numbered_by)                                          \
-    for (size_t i = 0; i < (batch)->n_##field; i++) {                                              \
-        store_put((intake)->transaction, intake_key(intake, kind, (batch)->field[i]->numbered_by), \
-                  &(batch)->field[i]->base);                                                       \
-    }
-
 static void put_as_they_are(intake_t *intake, const Track__Batch *batch)
 {
-    PUT_EACH(intake, batch, devices, FACT_DEVICE, number)
-    PUT_EACH(intake, batch, calibrations, FACT_CALIBRATION, device)
-    PUT_EACH(intake, batch, functions, FACT_FUNCTION, number)
-    PUT_EACH(intake, batch, labels, FACT_LABEL, number)
-    PUT_EACH(intake, batch, graphs, FACT_GRAPH, number)
-    PUT_EACH(intake, batch, loads, FACT_LOAD, number)
-    PUT_EACH(intake, batch, tunings, FACT_TUNING, number)
+    for (fact_kind_t kind = 0; kind < FACT_KINDS; kind++) {
+        batch_items_t list = batch_items(batch, kind);
+        for (size_t i = 0; i < list.count; i++) {
+            store_put(intake->transaction,
+                      intake_key(intake, kind, batch_item_number(list.items[i], kind)),
+                      list.items[i]);
+        }
+    }
     for (size_t i = 0; i < batch->n_texts; i++) {
         texts_add(intake->transaction, intake->session->owner, intake->session_number,
                   batch->texts[i]);

@@ -16,7 +16,7 @@ static void forget_process(intake_t *intake, uint64_t age)
     uint32_t number = intake->progress->number;
     for (fact_kind_t kind = 0; kind < FACT_KINDS; kind++) {
         scan_t scan = scan_process(intake->session_number, kind, number);
-        while (fact_is_in_snapshots(kind) && store_next(intake->transaction, &scan)) {
+        while (record_kind(kind)->in_snapshots && store_next(intake->transaction, &scan)) {
             count_timeline(intake, kind, -(int64_t)scan.value.len);
             store_delete(intake->transaction, scan.key);
         }

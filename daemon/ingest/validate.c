@@ -53,38 +53,39 @@ static bool has_equal_columns(const Track__TimelineRun *run)
            (run->n_durations_ns == 0 || run->n_durations_ns == run->n_rows);
 }
 
-static bool validate_definitions(const Track__Batch *batch, failure_t *failure)
+static bool validate_as(fact_kind_t kind, const void *message, failure_t *failure)
 {
-    for (size_t i = 0; i < batch->n_labels; i++) {
-        if (batch->labels[i]->parent >= batch->labels[i]->number) {
-            return FAIL(failure, "a label's number is not above its parent's");
-        }
-        if (strlen(batch->labels[i]->name) > LABEL_MAX) {
-            return FAIL(failure, "a label has at most %d bytes", LABEL_MAX);
+    return !message || !record_kind(kind)->validate ||
+           record_kind(kind)->validate(message, failure);
+}
+
+static bool validate_variants(Track__Variant *const *variants, size_t count, failure_t *failure)
+{
+    bool valid = true;
+    for (size_t i = 0; valid && i < count; i++) {
+        valid = validate_as(FACT_VARIANT, variants[i], failure);
+    }
+    return valid;
+}
+
+/* Each as the record that it will be stored as. */
+static bool validate_records(const Track__Batch *batch, failure_t *failure)
+{
+    Track__StoredLauncherCalls calls = {.n_calls = batch->n_launcher_calls,
+                                        .calls = batch->launcher_calls};
+    bool valid = validate_as(FACT_LAUNCHER_CALLS, &calls, failure) &&
+                 validate_as(FACT_LABEL_CHANGES, batch->label_changes, failure) &&
+                 validate_variants(batch->variants, batch->n_variants, failure);
+    for (size_t i = 0; valid && i < batch->n_rows; i++) {
+        valid = validate_as(FACT_ROW, &(Track__StoredRow){.row = batch->rows[i]}, failure);
+    }
+    for (fact_kind_t kind = 0; kind < FACT_KINDS; kind++) {
+        batch_items_t list = batch_items(batch, kind);
+        for (size_t i = 0; valid && i < list.count; i++) {
+            valid = validate_as(kind, list.items[i], failure);
         }
     }
-    for (size_t i = 0; i < batch->n_functions; i++) {
-        if (batch->functions[i]->name && strlen(batch->functions[i]->name) > KERNEL_NAME_MAX) {
-            return FAIL(failure, "a kernel's name has at most %d bytes", KERNEL_NAME_MAX);
-        }
-    }
-    for (size_t i = 0; i < batch->n_rows; i++) {
-        const Track__Row *row = batch->rows[i];
-        if ((row->n_grid != 0 && row->n_grid != 3) || (row->n_block != 0 && row->n_block != 3)) {
-            return FAIL(failure, "a grid or a block has three dimensions, or none");
-        }
-    }
-    for (size_t i = 0; i < batch->n_variants; i++) {
-        if (!batch->variants[i]->id) {
-            return FAIL(failure, "a variant has no id");
-        }
-    }
-    for (size_t i = 0; i < batch->n_launcher_calls; i++) {
-        if (batch->launcher_calls[i]->n_grid != 3) {
-            return FAIL(failure, "a launcher call's grid has three dimensions");
-        }
-    }
-    return true;
+    return valid;
 }
 
 bool validate_batch(const Track__Batch *batch, failure_t *failure)
@@ -95,9 +96,6 @@ bool validate_batch(const Track__Batch *batch, failure_t *failure)
     if (batch->counts && batch->counts->n_rows != batch->counts->n_launches) {
         return FAIL(failure, "the columns of counts differ in length");
     }
-    if (batch->label_changes && batch->label_changes->n_labels != batch->label_changes->n_at_ns) {
-        return FAIL(failure, "the columns of label changes differ in length");
-    }
     for (size_t i = 0; i < batch->n_timeline; i++) {
         if (!has_equal_columns(batch->timeline[i])) {
             return FAIL(failure, "the columns of a timeline differ in length");
@@ -107,38 +105,26 @@ bool validate_batch(const Track__Batch *batch, failure_t *failure)
         return FAIL(failure, "a batch has too many problems or versions");
     }
     return (!batch->samples || validate_samples(batch->samples, failure)) &&
-           validate_definitions(batch, failure);
+           validate_records(batch, failure);
 }
 
-/* By putting it in a batch, where it would have come from. */
 static bool validate_record(const Track__Snapshot__Record *record, arena_t *arena,
                             failure_t *failure)
 {
-    if (!fact_is_in_snapshots(record->kind)) {
+    const record_kind_t *kind = record_kind(record->kind);
+    if (!kind || !kind->in_snapshots) {
         return FAIL(failure,
                     "it has records of kind %u, which this trackd does not know; upgrade trackd",
                     record->kind);
     }
-    const ProtobufCMessageDescriptor *type = fact_message_type(record->kind);
+    const ProtobufCMessageDescriptor *type = kind->message;
     void *message = type ? protobuf_c_message_unpack(type, &arena->allocator, record->value.len,
                                                      record->value.data)
                          : NULL;
     if (type && !message) {
         return FAIL(failure, "a record is not a %s message", type->short_name);
     }
-    Track__Batch batch = TRACK__BATCH__INIT;
-    batch.number = 1;
-    Track__Label *label = message;
-    if (message && record->kind == FACT_ROW) {
-        batch.rows = &((Track__StoredRow *)message)->row;
-        batch.n_rows = batch.rows[0] != NULL;
-    } else if (message && record->kind == FACT_LABEL) {
-        batch.labels = &label;
-        batch.n_labels = 1;
-    } else if (record->kind == FACT_LABEL_CHANGES) {
-        batch.label_changes = message;
-    }
-    return validate_batch(&batch, failure);
+    return validate_as(record->kind, message, failure);
 }
 
 bool validate_snapshot(const Track__Snapshot *part, failure_t *failure)
@@ -150,11 +136,7 @@ bool validate_snapshot(const Track__Snapshot *part, failure_t *failure)
             return FAIL(failure, "a snapshot's ranges of batches are out of order");
         }
     }
-    Track__Batch shared = TRACK__BATCH__INIT;
-    shared.number = 1;
-    shared.n_variants = part->n_variants;
-    shared.variants = part->variants;
-    bool valid = validate_batch(&shared, failure);
+    bool valid = validate_variants(part->variants, part->n_variants, failure);
     arena_t arena;
     arena_init(&arena);
     for (size_t i = 0; valid && i < part->n_records; i++) {

@@ -46,10 +46,13 @@ bool removal_sweep(store_t *store, failure_t *failure)
     return true;
 }
 
-static void remove_all(transaction_t *transaction, scan_t scan)
+static void remove_timeline(transaction_t *transaction, uint64_t session, uint32_t process)
 {
-    while (store_next(transaction, &scan)) {
-        store_delete(transaction, scan.key);
+    for (fact_kind_t kind = 0; kind < FACT_KINDS; kind++) {
+        scan_t scan = scan_process(session, kind, process);
+        while (record_kind(kind)->is_timeline && store_next(transaction, &scan)) {
+            store_delete(transaction, scan.key);
+        }
     }
 }
 
@@ -64,8 +67,7 @@ static bool remove_next_timeline(transaction_t *transaction, scan_t *processes, 
     } while (progress && progress->timeline_launches == 0);
     uint64_t used_before = store_used_bytes(transaction);
     if (progress) {
-        remove_all(transaction, scan_process(number, FACT_TIMELINE_CHUNK, progress->number));
-        remove_all(transaction, scan_process(number, FACT_TIMELINE_TAIL, progress->number));
+        remove_timeline(transaction, number, progress->number);
         SET_FIELD(progress, timeline_missed,
                   progress->timeline_missed + progress->timeline_launches);
         progress->timeline_launches = progress->timeline_tail_bytes = 0;

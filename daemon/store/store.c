@@ -23,28 +23,6 @@ static const fact_key_t TRIAL_KEY = {WHOLE_STORE, FACT_SETTING, 1, 0};
 static const size_t MAP_SIZE = (size_t)1 << 38;
 static const size_t LEAST_MAP_SIZE = (size_t)1 << 26;
 
-static const ProtobufCMessageDescriptor *const MESSAGE_TYPES[FACT_KINDS] = {
-    [FACT_SESSION] = &track__stored_session__descriptor,
-    [FACT_SESSION_NAME] = &track__stored_session_name__descriptor,
-    [FACT_PROGRESS] = &track__stored_progress__descriptor,
-    [FACT_PROCESS] = &track__process__descriptor,
-    [FACT_VARIANT] = &track__variant__descriptor,
-    [FACT_DEVICE] = &track__device__descriptor,
-    [FACT_CALIBRATION] = &track__calibration__descriptor,
-    [FACT_COMPILE] = &track__compile__descriptor,
-    [FACT_LOAD] = &track__load__descriptor,
-    [FACT_FUNCTION] = &track__function__descriptor,
-    [FACT_LABEL] = &track__label__descriptor,
-    [FACT_LABEL_CHANGES] = &track__label_changes__descriptor,
-    [FACT_CALL_SITE] = &track__call_site__descriptor,
-    [FACT_GRAPH] = &track__graph__descriptor,
-    [FACT_ROW] = &track__stored_row__descriptor,
-    [FACT_TIMELINE_TAIL] = &track__stored_timeline__descriptor,
-    [FACT_TEXT_USERS] = &track__stored_text_users__descriptor,
-    [FACT_TUNING] = &track__tuning__descriptor,
-    [FACT_LAUNCHER_CALLS] = &track__stored_launcher_calls__descriptor,
-};
-
 struct store {
     pthread_rwlock_t in_use; /* each transaction shares it */
     MDB_env *environment;    /* NULL if it could not be opened again */
@@ -63,17 +41,6 @@ struct transaction {
 typedef struct {
     uint8_t bytes[KEY_SIZE];
 } packed_key_t;
-
-bool fact_is_in_snapshots(uint32_t kind)
-{
-    return (kind >= FACT_DEVICE && kind <= FACT_TIMELINE_CHUNK) || kind == FACT_TUNING ||
-           kind == FACT_LAUNCHER_CALLS;
-}
-
-const ProtobufCMessageDescriptor *fact_message_type(fact_kind_t kind)
-{
-    return MESSAGE_TYPES[kind];
-}
 
 uint64_t progress_batches(const Track__StoredProgress *progress)
 {
@@ -274,8 +241,8 @@ void store_delete(transaction_t *transaction, fact_key_t key)
 static void *unpack(transaction_t *transaction, fact_kind_t kind, ProtobufCBinaryData value,
                     arena_t *arena)
 {
-    void *message =
-        protobuf_c_message_unpack(MESSAGE_TYPES[kind], &arena->allocator, value.len, value.data);
+    void *message = protobuf_c_message_unpack(record_kind(kind)->message, &arena->allocator,
+                                              value.len, value.data);
     check(transaction, message ? MDB_SUCCESS : MDB_CORRUPTED);
     return message;
 }

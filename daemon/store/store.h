@@ -2,6 +2,7 @@
 #ifndef TRACK_DAEMON_STORE_STORE_H
 #define TRACK_DAEMON_STORE_STORE_H
 
+#include "daemon/store/record_kinds.h"
 #include "proto/base/arena.h"
 #include "proto/base/failure.h"
 #include "stored.pb-c.h"
@@ -10,41 +11,6 @@ enum { STORE_FORMAT = 1 };
 
 /* The session number under which the store keeps its own records. Real ones start at 1. */
 enum { WHOLE_STORE = 0 };
-
-/* The values are stored, and never change. */
-typedef enum {
-    FACT_SETTING = 0,
-    FACT_SESSION = 1,
-    FACT_SESSION_NAME = 2,
-    FACT_PROGRESS = 3,
-    FACT_PROCESS = 4,
-    FACT_VARIANT = 5,
-    FACT_DEVICE = 6,
-    FACT_CALIBRATION = 7,
-    FACT_COMPILE = 8,
-    FACT_LOAD = 9,
-    FACT_FUNCTION = 10,
-    FACT_LABEL = 11,
-    FACT_LABEL_CHANGES = 12,
-    FACT_CALL_SITE = 13,
-    FACT_GRAPH = 14,
-    FACT_ROW = 15,
-    FACT_TIMELINE_TAIL = 16,
-    FACT_TIMELINE_CHUNK = 17,
-    FACT_TEXT = 18,
-    FACT_TEXT_USERS = 19,
-    FACT_TEXT_USE = 20,
-    FACT_TUNING = 21,
-    FACT_LAUNCHER_CALLS = 22,
-    FACT_REMOVAL = 23,
-    FACT_KINDS
-} fact_kind_t;
-
-/* Whether records of that kind are one process's own, and say what it did. */
-bool fact_is_in_snapshots(uint32_t kind);
-
-/* The message that such records hold. NULL if they hold none. */
-const ProtobufCMessageDescriptor *fact_message_type(fact_kind_t kind);
 
 /* How many batches of a process the store has taken. */
 uint64_t progress_batches(const Track__StoredProgress *progress);

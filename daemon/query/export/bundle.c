@@ -96,7 +96,7 @@ static void add_process(query_t *query, const session_t *session, const process_
         add_what_processes_share(&packer, session);
     }
     for (fact_kind_t kind = 0; kind < FACT_KINDS; kind++) {
-        if (fact_is_in_snapshots(kind)) {
+        if (record_kind(kind)->in_snapshots) {
             add_records(&packer, process, kind);
         }
     }

@@ -1,0 +1,105 @@
+#include "daemon/store/record_kinds.h"
+
+#include <string.h>
+
+#include "proto/env/process_identity.h"
+
+static bool validate_label(const void *message, failure_t *failure)
+{
+    const Track__Label *label = message;
+    if (label->parent >= label->number) {
+        return FAIL(failure, "a label's number is not above its parent's");
+    }
+    return strlen(label->name) <= LABEL_MAX ||
+           FAIL(failure, "a label has at most %d bytes", LABEL_MAX);
+}
+
+static bool validate_label_changes(const void *message, failure_t *failure)
+{
+    const Track__LabelChanges *changes = message;
+    return changes->n_labels == changes->n_at_ns ||
+           FAIL(failure, "the columns of label changes differ in length");
+}
+
+static bool validate_function(const void *message, failure_t *failure)
+{
+    const Track__Function *function = message;
+    return !function->name || strlen(function->name) <= KERNEL_NAME_MAX ||
+           FAIL(failure, "a kernel's name has at most %d bytes", KERNEL_NAME_MAX);
+}
+
+static bool validate_row(const void *message, failure_t *failure)
+{
+    const Track__Row *row = ((const Track__StoredRow *)message)->row;
+    return !row ||
+           ((row->n_grid == 0 || row->n_grid == 3) && (row->n_block == 0 || row->n_block == 3)) ||
+           FAIL(failure, "a grid or a block has three dimensions, or none");
+}
+
+static bool validate_variant(const void *message, failure_t *failure)
+{
+    return ((const Track__Variant *)message)->id || FAIL(failure, "a variant has no id");
+}
+
+static bool validate_launcher_calls(const void *message, failure_t *failure)
+{
+    const Track__StoredLauncherCalls *calls = message;
+    for (size_t i = 0; i < calls->n_calls; i++) {
+        if (calls->calls[i]->n_grid != 3) {
+            return FAIL(failure, "a launcher call's grid has three dimensions");
+        }
+    }
+    return true;
+}
+
+#define OF_PROCESS(name) .message = &track__##name##__descriptor, .in_snapshots = true
+#define FROM_BATCH(field, number) .batch_field = #field, .numbered_by = #number
+
+static const record_kind_t KINDS[FACT_KINDS] = {
+    [FACT_SESSION] = {.message = &track__stored_session__descriptor},
+    [FACT_SESSION_NAME] = {.message = &track__stored_session_name__descriptor},
+    [FACT_PROGRESS] = {.message = &track__stored_progress__descriptor},
+    [FACT_PROCESS] = {.message = &track__process__descriptor},
+    [FACT_VARIANT] = {.message = &track__variant__descriptor, .validate = validate_variant},
+    [FACT_DEVICE] = {OF_PROCESS(device), FROM_BATCH(devices, number)},
+    [FACT_CALIBRATION] = {OF_PROCESS(calibration), FROM_BATCH(calibrations, device)},
+    [FACT_COMPILE] = {OF_PROCESS(compile)},
+    [FACT_LOAD] = {OF_PROCESS(load), FROM_BATCH(loads, number)},
+    [FACT_FUNCTION] = {OF_PROCESS(function), FROM_BATCH(functions, number),
+                       .validate = validate_function},
+    [FACT_LABEL] = {OF_PROCESS(label), FROM_BATCH(labels, number), .validate = validate_label},
+    [FACT_LABEL_CHANGES] = {OF_PROCESS(label_changes), .validate = validate_label_changes},
+    [FACT_CALL_SITE] = {OF_PROCESS(call_site)},
+    [FACT_GRAPH] = {OF_PROCESS(graph), FROM_BATCH(graphs, number)},
+    [FACT_ROW] = {OF_PROCESS(stored_row), .validate = validate_row},
+    [FACT_TIMELINE_TAIL] = {OF_PROCESS(stored_timeline), .is_timeline = true},
+    [FACT_TIMELINE_CHUNK] = {.in_snapshots = true, .is_timeline = true},
+    [FACT_TEXT_USERS] = {.message = &track__stored_text_users__descriptor},
+    [FACT_TUNING] = {OF_PROCESS(tuning), FROM_BATCH(tunings, number)},
+    [FACT_LAUNCHER_CALLS] = {OF_PROCESS(stored_launcher_calls),
+                             .validate = validate_launcher_calls},
+};
+
+const record_kind_t *record_kind(uint32_t kind)
+{
+    return kind < FACT_KINDS ? &KINDS[kind] : NULL;
+}
+
+batch_items_t batch_items(const Track__Batch *batch, fact_kind_t kind)
+{
+    if (!KINDS[kind].batch_field) {
+        return (batch_items_t){0};
+    }
+    const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field_by_name(
+        &track__batch__descriptor, KINDS[kind].batch_field);
+    const char *bytes = (const char *)batch;
+    return (batch_items_t){*(ProtobufCMessage *const *const *)(bytes + field->offset),
+                           *(const size_t *)(bytes + field->quantifier_offset)};
+}
+
+uint32_t batch_item_number(const ProtobufCMessage *item, fact_kind_t kind)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field_by_name(item->descriptor, KINDS[kind].numbered_by);
+    return *(const uint32_t *)((const char *)item + field->offset);
+}
