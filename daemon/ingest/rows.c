@@ -2,6 +2,7 @@
 #include <uthash.h>
 
 #include "daemon/ingest/intake.h"
+#include "daemon/store/row_kinds.h"
 #include "proto/sketch.h"
 
 enum { METHODS_PER_ROW_MAX = 8 };
@@ -19,14 +20,6 @@ struct open_row {
     buffer_t sketches; /* open_sketch_t: only the samples that are new */
 };
 
-/* A replay is counted through its nodes. Until its definition comes, a row is taken for a kernel's.
- */
-static uint64_t kernel_launches(const Track__StoredRow *stored)
-{
-    return stored->row && stored->row->kind == TRACK__ROW__KIND__GRAPH_REPLAY ? 0
-                                                                              : stored->launches;
-}
-
 static open_row_t *open_row(intake_t *intake, uint32_t number)
 {
     open_row_t *row;
@@ -43,7 +36,7 @@ static open_row_t *open_row(intake_t *intake, uint32_t number)
         track__stored_row__init(row->stored);
         SET_FIELD(intake->session, rows, intake->session->rows + 1);
     }
-    row->kernel_launches_before = kernel_launches(row->stored);
+    row->kernel_launches_before = row_kernel_launches(row->stored);
     HASH_ADD(hh, intake->open_rows, number, sizeof number, row);
     return row;
 }
@@ -112,7 +105,7 @@ void intake_write_rows(intake_t *intake)
         store_put(intake->transaction, intake_key(intake, FACT_ROW, row->number),
                   &row->stored->base);
         SET_FIELD(intake->progress, launches,
-                  intake->progress->launches + kernel_launches(row->stored) -
+                  intake->progress->launches + row_kernel_launches(row->stored) -
                       row->kernel_launches_before);
         FOR_EACH(open_sketch_t, open, &row->sketches) {
             sketch_free(&open->sketch);

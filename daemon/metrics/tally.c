@@ -97,8 +97,7 @@ static void read_launches(session_sums_t *sums, definitions_t *definitions)
         totals_t totals = {0};
         totals_add_row(&totals, row.stored, row.device);
         double *amounts = amounts_of(sums, row.kernel->name);
-        /* A replay has the time, and its kernels the launches. */
-        amounts[LAUNCHES] += row.is_replay ? 0 : (double)totals.launches;
+        amounts[LAUNCHES] += (double)row_kernel_launches(row.stored);
         amounts[TIMED_LAUNCHES] += (double)totals.timed_launches;
         amounts[DEVICE_NS] += (double)totals_device_ns(&totals).value;
         totals_free(&totals);

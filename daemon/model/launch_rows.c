@@ -4,10 +4,10 @@ void launch_row_resolve(definitions_t *definitions, launch_row_t *row)
 {
     static const Track__Row UNDEFINED = TRACK__ROW__INIT;
     row->row = row->stored->row ? row->stored->row : &UNDEFINED;
-    row->is_replay = row->row->kind == TRACK__ROW__KIND__GRAPH_REPLAY;
+    row->kind = row_kind(row->row);
     row->label = definitions_label(definitions, row->row->label);
-    row->kernel = row->is_replay ? definitions_graph(definitions, row->row->graph)
-                                 : definitions_function(definitions, row->row->function);
+    row->kernel = row->kind->is_replay ? definitions_graph(definitions, row->row->graph)
+                                       : definitions_function(definitions, row->row->function);
     row->device = definitions_device(definitions, row->row->device);
 }
 
@@ -15,7 +15,7 @@ bool launch_rows_next(definitions_t *definitions, scan_t *scan, launch_row_t *ro
 {
     do {
         row->stored = store_read_next(definitions->reader->transaction, scan, &definitions->arena);
-    } while (row->stored && row->stored->launches == 0);
+    } while (row->stored && (row->stored->launches == 0 || !row_kind(row->stored->row)->name));
     if (row->stored) {
         launch_row_resolve(definitions, row);
     }

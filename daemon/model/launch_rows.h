@@ -3,6 +3,7 @@
 #define TRACK_DAEMON_MODEL_LAUNCH_ROWS_H
 
 #include "daemon/model/definitions.h"
+#include "daemon/store/row_kinds.h"
 
 /* A stored row, with what its numbers stand for. It lasts as long as the definitions. */
 typedef struct {
@@ -11,7 +12,7 @@ typedef struct {
     const char *label;
     const kernel_t *kernel; /* for a replay, the graph */
     const device_t *device;
-    bool is_replay;
+    const row_kind_t *kind;
 } launch_row_t;
 
 /* Says what the numbers in `row->stored` stand for. */

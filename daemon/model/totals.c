@@ -1,5 +1,7 @@
 #include "daemon/model/totals.h"
 
+#include "daemon/store/row_kinds.h"
+
 #include <math.h>
 
 enum { MEDIAN_SAMPLES_MIN = 3, FEW_SAMPLES = 5, P99_SAMPLES_MIN = 100 };
@@ -8,7 +10,7 @@ static const double DURATION_MAX_NS = 9e18;
 void totals_add_row(totals_t *totals, const Track__StoredRow *row, const device_t *device)
 {
     totals->launches += row->launches;
-    if (row->row && row->row->kind == TRACK__ROW__KIND__GRAPH_NODE) {
+    if (row_kind(row->row)->is_in_graph) {
         totals->graph_launches += row->launches;
     }
     for (size_t i = 0; i < row->n_sketches; i++) {

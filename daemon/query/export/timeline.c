@@ -35,7 +35,7 @@ static void add_cells(const series_t *series, arena_t *arena, answer_t *answer)
     answer_integer(answer, "launches", KNOWN(series->launches));
     answer_integer(answer, "missed", series->missed);
     answer_text(answer, "label", row->label);
-    answer_text(answer, "kind", row->is_replay ? "graph" : "kernel");
+    answer_text(answer, "kind", (row->kind ? row->kind : row_kind(NULL))->name);
     answer_text(answer, "kernel", kernel->name);
     answer_text(answer, "variant", kernel->variant);
     answer_json(answer, "constexprs", kernel->constexprs);
@@ -57,7 +57,8 @@ static void add_series(walk_t *walk, const launch_t *launches, size_t count, are
     const Track__StoredRow *stored = store_read(walk->query->reader.transaction, key, arena);
     launch_row_t row = {.stored = stored ? stored : &NOT_ARRIVED};
     launch_row_resolve(&walk->definitions, &row);
-    if (label_is_selected(walk->session, row.label) && walk_wants(walk, row.kernel)) {
+    if (row.kind->name && label_is_selected(walk->session, row.label) &&
+        walk_wants(walk, row.kernel)) {
         buffer_t offsets = {0};
         for (size_t i = 0; i < count; i++) {
             json_begin_item(&offsets);

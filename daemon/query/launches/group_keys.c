@@ -29,7 +29,7 @@ identity_t identity_of(const bool by[KEYS], walk_t *walk, const launch_row_t *la
         .params = definitions_label_facts(definitions, row->label)->params,
         .site = by[BY_CALLSITE] ? *definitions_call_site(definitions, row->call_site)
                                 : (call_site_t){0},
-        .is_replay = launched->is_replay,
+        .kind = launched->kind->name,
     };
 }
 
@@ -45,13 +45,13 @@ void identity_make_key(const bool by[KEYS], const identity_t *identity, buffer_t
 {
     const kernel_t *kernel = &identity->kernel;
     int64_t numbers[] = {
-        identity->is_replay,
         by[BY_SESSION] ? (int64_t)identity->session_number : 0,
         by[BY_RANK] && identity->rank.known ? identity->rank.value : -1,
         by[BY_DEVICE] && identity->device.ordinal.known ? identity->device.ordinal.value : -1,
     };
     buffer_clear(key);
     buffer_append(key, numbers, sizeof numbers);
+    append_key_text(key, true, identity->kind);
     append_key_text(key, by[BY_LABEL], identity->label);
     append_key_text(key, by[BY_HOST], identity->host);
     append_key_text(key, by[BY_DEVICE], identity->device.name);
@@ -107,5 +107,5 @@ void identity_add_cells(const bool by[KEYS], const identity_t *identity, answer_
         answer_text(answer, "operator", identity->site.path);
         answer_text(answer, "backend", identity->site.backend);
     }
-    answer_text(answer, "kind", identity->is_replay ? "graph" : "kernel");
+    answer_text(answer, "kind", identity->kind);
 }

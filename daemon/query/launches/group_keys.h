@@ -36,7 +36,7 @@ typedef struct {
     const char *block;
     const char *params;
     call_site_t site;
-    bool is_replay;
+    const char *kind;
 } identity_t;
 
 /* It lasts as long as the walk's definitions. */

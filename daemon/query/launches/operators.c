@@ -104,7 +104,7 @@ static void add_row(tree_t *tree, const launch_row_t *row, const call_site_t *si
         node = child_of(tree, node, like);
         node->calls +=
             like.kind == NODE_OPERATOR && is_first_use(tree, step->number) ? step->calls : 0;
-        node->launches += row->is_replay && i > 0 ? 0 : row->stored->launches;
+        node->launches += i > 0 ? row_kernel_launches(row->stored) : row->stored->launches;
         node->device_ns = number_sum(node->device_ns, totals_device_ns(&totals));
     }
     totals_free(&totals);

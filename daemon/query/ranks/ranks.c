@@ -104,7 +104,8 @@ static void add_launches(survey_t *survey, walk_t *walk)
                 share_t *share =
                     share_of(survey, section, walk,
                              (subject_t){.kernel = by_kernel ? row.kernel->name : NULL});
-                share->launches += row.is_replay && !by_kernel ? 0 : row.stored->launches;
+                share->launches +=
+                    by_kernel ? row.stored->launches : row_kernel_launches(row.stored);
                 share->device_ns = number_sum(share->device_ns, totals_device_ns(&totals));
                 share->waiting_ns = number_sum(share->waiting_ns, totals_waiting_ns(&totals));
             }
