@@ -5,11 +5,6 @@
 #include "daemon/model/json.h"
 #include "daemon/query/table/cells.h"
 
-const char *const KEY_NAMES[KEYS + 1] = {
-    "session", "label",   "host", "rank",  "device",   "graph",
-    "kernel",  "variant", "grid", "block", "callsite",
-};
-
 identity_t identity_of(const bool by[KEYS], walk_t *walk, const launch_row_t *launched)
 {
     definitions_t *definitions = &walk->definitions;
@@ -33,79 +28,132 @@ identity_t identity_of(const bool by[KEYS], walk_t *walk, const launch_row_t *la
     };
 }
 
-static void append_key_text(buffer_t *key, bool wanted, const char *text)
+static void append_text(buffer_t *key, const char *text)
 {
-    BUFFER_PUSH(key, bool, wanted &&text);
-    if (wanted && text) {
+    BUFFER_PUSH(key, bool, text != NULL);
+    if (text) {
         buffer_append(key, text, strlen(text) + 1);
     }
 }
 
+static void append_number(buffer_t *key, number_t number)
+{
+    BUFFER_PUSH(key, int64_t, number.known ? number.value : -1);
+}
+
+static void key_of_session(const identity_t *identity, buffer_t *key)
+{
+    append_number(key, KNOWN(identity->session_number));
+}
+
+static void cells_of_session(const identity_t *identity, answer_t *answer)
+{
+    answer_text(answer, "session", identity->session);
+}
+
+static void key_of_label(const identity_t *identity, buffer_t *key)
+{
+    append_text(key, identity->label);
+}
+
+static void cells_of_label(const identity_t *identity, answer_t *answer)
+{
+    answer_text(answer, "label", identity->label);
+    answer_json(answer, "params", identity->params);
+}
+
+static void key_of_device(const identity_t *identity, buffer_t *key)
+{
+    append_number(key, identity->device.ordinal);
+    append_text(key, identity->device.name);
+}
+
+static void cells_of_device(const identity_t *identity, answer_t *answer)
+{
+    answer_ordinal(answer, "device", identity->device.ordinal);
+    answer_text(answer, "device_name", identity->device.name);
+    answer_text(answer, "device_backend", identity->device.backend);
+}
+
+static void key_of_kernel(const identity_t *identity, buffer_t *key)
+{
+    append_text(key, identity->kernel.symbol ? identity->kernel.symbol : identity->kernel.name);
+}
+
+static void cells_of_kernel(const identity_t *identity, answer_t *answer)
+{
+    answer_text(answer, "kernel", identity->kernel.name);
+    answer_text(answer, "symbol", identity->kernel.symbol);
+}
+
+static void key_of_variant(const identity_t *identity, buffer_t *key)
+{
+    append_text(key, identity->kernel.variant);
+    append_text(key, identity->kernel.overridden ? identity->kernel.binary_digest : NULL);
+}
+
+static void cells_of_variant(const identity_t *identity, answer_t *answer)
+{
+    kernel_add_variant_cells(&identity->kernel, answer);
+    answer_text(answer, "tie", identity->kernel.tie);
+}
+
+static void key_of_callsite(const identity_t *identity, buffer_t *key)
+{
+    append_text(key, identity->site.place);
+    append_text(key, identity->site.path);
+}
+
+static void cells_of_callsite(const identity_t *identity, answer_t *answer)
+{
+    answer_text(answer, "callsite", identity->site.place);
+    answer_text(answer, "operator", identity->site.path);
+    answer_text(answer, "backend", identity->site.backend);
+}
+
+/* A key that is one member of identity_t, and one field of the same name. */
+#define PLAIN_KEY(name, append, add_cell)                                                          \
+    static void key_of_##name(const identity_t *identity, buffer_t *key)                           \
+    {                                                                                              \
+        append(key, identity->name);                                                               \
+    }                                                                                              \
+    static void cells_of_##name(const identity_t *identity, answer_t *answer)                      \
+    {                                                                                              \
+        add_cell(answer, #name, identity->name);                                                   \
+    }
+
+PLAIN_KEY(host, append_text, answer_text)
+PLAIN_KEY(rank, append_number, answer_ordinal)
+PLAIN_KEY(graph, append_text, answer_text)
+PLAIN_KEY(grid, append_text, answer_json)
+PLAIN_KEY(block, append_text, answer_json)
+
+#define KEY_NAME(index, name) #name,
+const char *const KEY_NAMES[KEYS + 1] = {GROUP_KEYS(KEY_NAME)};
+
+#define KEY_FUNCTIONS(index, name) {key_of_##name, cells_of_##name},
+static const struct {
+    void (*append_key)(const identity_t *identity, buffer_t *key);
+    void (*add_cells)(const identity_t *identity, answer_t *answer);
+} FUNCTIONS[KEYS] = {GROUP_KEYS(KEY_FUNCTIONS)};
+
 void identity_make_key(const bool by[KEYS], const identity_t *identity, buffer_t *key)
 {
-    const kernel_t *kernel = &identity->kernel;
-    int64_t numbers[] = {
-        by[BY_SESSION] ? (int64_t)identity->session_number : 0,
-        by[BY_RANK] && identity->rank.known ? identity->rank.value : -1,
-        by[BY_DEVICE] && identity->device.ordinal.known ? identity->device.ordinal.value : -1,
-    };
     buffer_clear(key);
-    buffer_append(key, numbers, sizeof numbers);
-    append_key_text(key, true, identity->kind);
-    append_key_text(key, by[BY_LABEL], identity->label);
-    append_key_text(key, by[BY_HOST], identity->host);
-    append_key_text(key, by[BY_DEVICE], identity->device.name);
-    append_key_text(key, by[BY_GRAPH], identity->graph);
-    append_key_text(key, by[BY_KERNEL], kernel->symbol ? kernel->symbol : kernel->name);
-    append_key_text(key, by[BY_VARIANT], kernel->variant);
-    append_key_text(key, by[BY_VARIANT] && kernel->overridden, kernel->binary_digest);
-    append_key_text(key, by[BY_GRID], identity->grid);
-    append_key_text(key, by[BY_BLOCK], identity->block);
-    append_key_text(key, by[BY_CALLSITE], identity->site.place);
-    append_key_text(key, by[BY_CALLSITE], identity->site.path);
+    append_text(key, identity->kind);
+    for (key_index_t index = 0; index < KEYS; index++) {
+        if (by[index]) {
+            FUNCTIONS[index].append_key(identity, key);
+        }
+    }
 }
 
 void identity_add_cells(const bool by[KEYS], const identity_t *identity, answer_t *answer)
 {
-    if (by[BY_SESSION]) {
-        answer_text(answer, "session", identity->session);
-    }
-    if (by[BY_LABEL]) {
-        answer_text(answer, "label", identity->label);
-        answer_json(answer, "params", identity->params);
-    }
-    if (by[BY_HOST]) {
-        answer_text(answer, "host", identity->host);
-    }
-    if (by[BY_RANK]) {
-        answer_ordinal(answer, "rank", identity->rank);
-    }
-    if (by[BY_DEVICE]) {
-        answer_ordinal(answer, "device", identity->device.ordinal);
-        answer_text(answer, "device_name", identity->device.name);
-        answer_text(answer, "device_backend", identity->device.backend);
-    }
-    if (by[BY_GRAPH]) {
-        answer_text(answer, "graph", identity->graph);
-    }
-    if (by[BY_KERNEL]) {
-        answer_text(answer, "kernel", identity->kernel.name);
-        answer_text(answer, "symbol", identity->kernel.symbol);
-    }
-    if (by[BY_VARIANT]) {
-        kernel_add_variant_cells(&identity->kernel, answer);
-        answer_text(answer, "tie", identity->kernel.tie);
-    }
-    if (by[BY_GRID]) {
-        answer_json(answer, "grid", identity->grid);
-    }
-    if (by[BY_BLOCK]) {
-        answer_json(answer, "block", identity->block);
-    }
-    if (by[BY_CALLSITE]) {
-        answer_text(answer, "callsite", identity->site.place);
-        answer_text(answer, "operator", identity->site.path);
-        answer_text(answer, "backend", identity->site.backend);
+    for (key_index_t index = 0; index < KEYS; index++) {
+        if (by[index]) {
+            FUNCTIONS[index].add_cells(identity, answer);
+        }
     }
     answer_text(answer, "kind", identity->kind);
 }

@@ -4,20 +4,23 @@
 
 #include "daemon/query/select/visit.h"
 
-typedef enum {
-    BY_SESSION,
-    BY_LABEL,
-    BY_HOST,
-    BY_RANK,
-    BY_DEVICE,
-    BY_GRAPH,
-    BY_KERNEL,
-    BY_VARIANT,
-    BY_GRID,
-    BY_BLOCK,
-    BY_CALLSITE,
-    KEYS
-} key_index_t;
+/* In the order of their columns. group_keys.c has key_of_NAME and cells_of_NAME for each. */
+#define GROUP_KEYS(X)                                                                              \
+    X(BY_SESSION, session)                                                                         \
+    X(BY_LABEL, label)                                                                             \
+    X(BY_HOST, host)                                                                               \
+    X(BY_RANK, rank)                                                                               \
+    X(BY_DEVICE, device)                                                                           \
+    X(BY_GRAPH, graph)                                                                             \
+    X(BY_KERNEL, kernel)                                                                           \
+    X(BY_VARIANT, variant)                                                                         \
+    X(BY_GRID, grid)                                                                               \
+    X(BY_BLOCK, block)                                                                             \
+    X(BY_CALLSITE, callsite)
+
+#define KEY_INDEX(index, name) index,
+typedef enum { GROUP_KEYS(KEY_INDEX) KEYS } key_index_t;
+#undef KEY_INDEX
 
 /* Ends with NULL. */
 extern const char *const KEY_NAMES[KEYS + 1];
