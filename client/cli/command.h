@@ -22,6 +22,17 @@ enum {
     TAKES_TRACES = 1 << 12,
 };
 
+/* The value is 0 unless it was given. */
+typedef struct {
+    bool given;
+    int64_t value;
+} given_number_t;
+
+typedef struct {
+    bool given;
+    double value;
+} given_real_t;
+
 /* Strings point into argv. */
 typedef struct {
     buffer_t labels; /* each of these holds char * */
@@ -29,22 +40,24 @@ typedef struct {
     buffer_t by;
     buffer_t kernels; /* text: the globs of every --kernel */
     pair_list_t tags;
-    Track__Selection selection; /* its scalar fields only */
+    Track__Selection selection; /* only its owner is set at first */
+    given_number_t rank;
+    given_number_t since;
+    given_number_t until;
+    bool all;
     char *sort;
-    bool has_limit;
-    uint64_t limit;
+    given_number_t limit;
     format_t format;
     char *timing;
     buffer_t captures; /* text: the items of every --capture */
     char *stage;
     char *own_format; /* of a command that has formats of its own */
     char *metric;
-    bool has_gate;
-    double fail_above;
+    given_real_t fail_above;
     char *backend;
     buffer_t operators; /* text: the globs of every --operator */
-    double interval_s;
-    uint64_t frames;
+    given_real_t interval_s;
+    given_number_t frames;
     char *chrome_trace;
     char *cutracer_trace;
     char *cutracer_log;

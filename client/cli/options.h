@@ -4,47 +4,20 @@
 
 #include "client/cli/command.h"
 
-typedef enum {
-    OPTION_OUTPUT = 'o',
-    OPTION_LABEL = 256,
-    OPTION_SESSION,
-    OPTION_TAG,
-    OPTION_KERNEL,
-    OPTION_TIMING,
-    OPTION_QUIET,
-    OPTION_RANK,
-    OPTION_SINCE,
-    OPTION_UNTIL,
-    OPTION_ALL,
-    OPTION_BY,
-    OPTION_SORT,
-    OPTION_LIMIT,
-    OPTION_FORMAT,
-    OPTION_CAPTURE,
-    OPTION_COLD,
-    OPTION_DETAILS,
-    OPTION_IR,
-    OPTION_OWN_FORMAT,
-    OPTION_METRIC,
-    OPTION_FAIL_ABOVE,
-    OPTION_BACKEND,
-    OPTION_OPERATOR,
-    OPTION_INTERVAL,
-    OPTION_FRAMES,
-    OPTION_USER,
-    OPTION_CHROME_TRACE,
-    OPTION_CUTRACER_TRACE,
-    OPTION_CUTRACER_LOG,
-    OPTION_KERNEL_HASH,
-} option_id_t;
+typedef struct option_spec option_t;
 
-typedef struct {
+/* Reads `value` into `member`, which is the option's own member of arguments_t. */
+typedef bool option_reader_t(const option_t *option, char *value, void *member, failure_t *failure);
+
+struct option_spec {
     unsigned group;
-    option_id_t id;
     const char *name;
-    const char *value; /* NULL if it takes none */
+    const char *value; /* the name of its value in the help; NULL if it takes none */
+    option_reader_t *read;
+    size_t member; /* an offset in arguments_t */
     const char *help;
-} option_t;
+    const char *choices; /* for completion: the words that its value is made of, or NULL */
+};
 
 enum { OPTIONS_MAX = 64 };
 

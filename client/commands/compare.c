@@ -27,7 +27,8 @@ static bool print_changes(const table_t *changes, const arguments_t *arguments, 
     }
     if (arguments->format == FORMAT_TABLE) {
         print_comparison(changes, wants(arguments, "markdown"),
-                         arguments->has_limit ? arguments->limit : ROWS_IN_A_TABLE);
+                         arguments->limit.given ? (uint64_t)arguments->limit.value
+                                                : ROWS_IN_A_TABLE);
     } else {
         print_for_programs(changes, arguments->format);
     }
@@ -38,17 +39,17 @@ static int print_and_judge(const table_t *changes, const arguments_t *arguments)
 {
     buffer_t verdict = {0};
     failure_t failure;
-    int status = arguments->has_gate
+    int status = arguments->fail_above.given
                      ? gate_judge(changes, arguments->metric ? arguments->metric : "device",
-                                  arguments->fail_above, &verdict)
+                                  arguments->fail_above.value, &verdict)
                      : STATUS_DONE;
-    if (!print_changes(changes, arguments, arguments->has_gate ? buffer_text(&verdict) : NULL,
-                       &failure)) {
+    if (!print_changes(changes, arguments,
+                       arguments->fail_above.given ? buffer_text(&verdict) : NULL, &failure)) {
         status = report_failure(&failure);
     } else {
         report_notes(changes);
     }
-    if (arguments->has_gate) {
+    if (arguments->fail_above.given) {
         report("%s", buffer_text(&verdict));
     }
     buffer_free(&verdict);

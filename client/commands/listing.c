@@ -23,6 +23,13 @@ Track__Request request_of(const char *command, arguments_t *arguments)
     Track__Selection *selection = &arguments->selection;
     LEND_ARRAY(selection, references, &arguments->labels);
     LEND_ARRAY(selection, sessions, &arguments->sessions);
+    selection->has_rank = arguments->rank.given;
+    selection->rank = (uint32_t)arguments->rank.value;
+    selection->has_since_unix_ns = arguments->since.given;
+    selection->since_unix_ns = arguments->since.value;
+    selection->has_until_unix_ns = arguments->until.given;
+    selection->until_unix_ns = arguments->until.value;
+    selection->has_all = selection->all = arguments->all;
     selection->kernels = (char *)arguments->kernels.data;
     selection->n_tags = arguments->tags.count;
     selection->tags = arguments->tags.items;
@@ -47,7 +54,8 @@ int run_listing(const listing_t *listing, arguments_t *arguments)
     Track__Request request = request_of(listing->request, arguments);
     format_t format = arguments->format;
     uint64_t usual_limit = format == FORMAT_TABLE ? listing->table_rows : 0;
-    SET_FIELD(&request, limit, arguments->has_limit ? arguments->limit : usual_limit);
+    SET_FIELD(&request, limit,
+              arguments->limit.given ? (uint64_t)arguments->limit.value : usual_limit);
 
     table_t table = {0};
     failure_t failure;

@@ -119,7 +119,7 @@ static int run_ranks(arguments_t *arguments)
 {
     listing_t listing = {.request = "ranks",
                          .when_empty = "no ranks",
-                         .print = arguments->has_limit ? print_whole : print_briefly};
+                         .print = arguments->limit.given ? print_whole : print_briefly};
     return run_listing(&listing, arguments);
 }
 

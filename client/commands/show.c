@@ -193,7 +193,7 @@ static int run_show(arguments_t *arguments)
     if (!arguments->stage) {
         return run_listing(&LISTING, arguments);
     }
-    if (arguments->format != FORMAT_TABLE || arguments->sort || arguments->has_limit) {
+    if (arguments->format != FORMAT_TABLE || arguments->sort || arguments->limit.given) {
         report("--ir prints the text as it is; leave out --format, --sort and --limit");
         return STATUS_USAGE;
     }

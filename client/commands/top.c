@@ -137,7 +137,7 @@ static void draw(const screen_t *screen, const reading_t *reading)
 static int run_top(arguments_t *arguments)
 {
     uint64_t interval_ns =
-        arguments->interval_s > 0 ? (uint64_t)(arguments->interval_s * 1e9) : NS_PER_S;
+        arguments->interval_s.value > 0 ? (uint64_t)(arguments->interval_s.value * 1e9) : NS_PER_S;
     reading_t reading = {0};
     take_reading(
         &reading,
@@ -148,7 +148,7 @@ static int run_top(arguments_t *arguments)
     for (uint64_t frames = 1;
          event != SCREEN_QUIT && !reading.failure.wrong_usage && !ferror(stdout);) {
         draw(&screen, &reading);
-        if (frames == arguments->frames) {
+        if (frames == (uint64_t)arguments->frames.value) {
             break;
         }
         event = screen_wait(&screen, reading.taken_ns + interval_ns);

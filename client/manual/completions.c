@@ -18,27 +18,8 @@ static const char *export_formats(void)
 /* The words that its value is one of; NULL if it is free text. */
 static const char *choices_of(const option_t *option)
 {
-    switch (option->id) {
-    case OPTION_TIMING:
-        return "auto off sampled all";
-    case OPTION_CAPTURE:
-        return "ir passes profile callsites";
-    case OPTION_FORMAT:
-        return "table json jsonl csv";
-    case OPTION_OWN_FORMAT:
-        return option->group & TAKES_EXPORT ? export_formats()
-                                            : "table markdown html json jsonl csv";
-    case OPTION_METRIC:
-        return "device compile size";
-    case OPTION_BACKEND:
-        return "triton torch";
-    case OPTION_BY:
-        return option->group & TAKES_GROUPING
-                   ? "label kernel variant grid block graph rank device host session callsite"
-                   : "stage pass function kernel status label rank session";
-    default:
-        return NULL;
-    }
+    bool is_export_format = option->group == TAKES_EXPORT && strcmp(option->name, "format") == 0;
+    return is_export_format ? export_formats() : option->choices;
 }
 
 #define FOR_EACH_OPTION(option, command)                                                           \
