@@ -160,7 +160,9 @@ bool read_cutracer_log(const char *path, const char *hash, const char *histogram
     buffer_t launches = {0};
     for (char *line; (line = strsep(&text, "\r\n"));) {
         traced_launch_t found;
-        buffer_append(&launches, &found, read_launch(line, &found) ? sizeof found : 0);
+        if (read_launch(line, &found)) {
+            buffer_append(&launches, &found, sizeof found);
+        }
     }
     require_memory(!launches.failed);
     bool chosen = choose(path, &launches, wanted, launch, arena, failure);

@@ -69,7 +69,9 @@ static bool receive_more(link_t *link, failure_t *failure)
     uint8_t bytes[READ_SIZE];
     errno = 0;
     ssize_t got = recv(link->fd, bytes, sizeof bytes, 0);
-    buffer_append(&link->input, bytes, got > 0 ? (size_t)got : 0);
+    if (got > 0) {
+        buffer_append(&link->input, bytes, (size_t)got);
+    }
     require_memory(!link->input.failed);
     return got > 0 || errno == EINTR || fail_with_errno(link, failure);
 }

@@ -17,7 +17,9 @@ void append_count(buffer_t *out, int64_t count)
     char digits[sizeof "-9223372036854775808"];
     int length = snprintf(digits, sizeof digits, "%" PRId64, count);
     for (int i = 0; i < length; i++) {
-        buffer_append(out, ",", i > (count < 0) && (length - i) % 3 == 0);
+        if (i > (count < 0) && (length - i) % 3 == 0) {
+            buffer_append(out, ",", 1);
+        }
         buffer_append(out, &digits[i], 1);
     }
 }

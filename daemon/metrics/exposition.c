@@ -31,7 +31,7 @@ static void add_single(buffer_t *text, const char *name, double value, const cha
 }
 
 static void add_health(buffer_t *text, store_t *store, const reader_t *reader,
-                       const holdings_t *holdings)
+                       const store_summary_t *summary)
 {
     const health_t *health = &reader->state->health;
     transaction_t *transaction = reader->transaction;
@@ -54,11 +54,11 @@ static void add_health(buffer_t *text, store_t *store, const reader_t *reader,
          "Sessions that retention removed."},
         {"evicted_timelines_total", store_counter(transaction, COUNTER_EVICTED_TIMELINES),
          "Timelines that retention removed."},
-        {"sessions", holdings->count, "Sessions in the store."},
-        {"running_sessions", holdings->running, "Those that are running."},
-        {"cut_sessions", holdings->cut, "Those in which a process was killed."},
-        {"dropped", holdings->dropped, "Launches and events that those sessions have lost."},
-        {"missing_batches", holdings->missing_batches, "Batches of theirs that have not arrived."},
+        {"sessions", summary->count, "Sessions in the store."},
+        {"running_sessions", summary->running, "Those that are running."},
+        {"cut_sessions", summary->cut, "Those in which a process was killed."},
+        {"dropped", summary->dropped, "Launches and events that those sessions have lost."},
+        {"missing_batches", summary->missing_batches, "Batches of theirs that have not arrived."},
     };
     begin_family(text, "", "build_info", "The daemon's version.");
     buffer_append_text(text, "trackd_build_info{version=\"" TRACKD_VERSION "\"} 1\n");
@@ -107,7 +107,9 @@ static void add_series(buffer_t *text, const kernel_tally_t *kernel, amount_t am
 {
     buffer_printf(text, "trackd_kernel_%s{kernel=\"", AMOUNT_METRICS[amount].name);
     for (const char *letter = kernel->name; *letter; letter++) {
-        buffer_append(text, "\\", *letter == '\\' || *letter == '"');
+        if (*letter == '\\' || *letter == '"') {
+            buffer_append(text, "\\", 1);
+        }
         buffer_append(text, letter, 1);
     }
     buffer_printf(text, "\"} %.15g\n", kernel->amounts[amount] / AMOUNT_METRICS[amount].unit);
@@ -137,9 +139,9 @@ bool exposition_write(store_t *store, const daemon_state_t *state, tally_t *tall
     arena_t arena;
     arena_init(&arena);
     reader_t reader = {store_begin(store, false), &arena, state};
-    holdings_t holdings = holdings_of(&reader, (number_t){0});
-    tally_update(tally, &reader, holdings.sessions, holdings.count);
-    add_health(text, store, &reader, &holdings);
+    store_summary_t summary = store_summary_read(&reader, (number_t){0});
+    tally_update(tally, &reader, summary.sessions, summary.count);
+    add_health(text, store, &reader, &summary);
     add_amounts(text, tally, &arena);
     require_memory(!text->failed);
     arena_free(&arena);

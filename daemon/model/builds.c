@@ -23,7 +23,8 @@ static const Track__Variant *variant_of_build(const reader_t *reader, const proc
 {
     const Track__Build *build = compile->build;
     Track__Function like = {.name = build->kernel, .binary_digest = compile->binary_digest};
-    const char *id = like.binary_digest ? tie_by_binary(reader, process, &like, &(bool){0}) : NULL;
+    const char *id =
+        like.binary_digest ? match_variant_by_binary(reader, process, &like, &(bool){0}) : NULL;
     Track__Variant *variant =
         id ? store_read(reader->transaction, variant_key(process->session, id, like.binary_digest),
                         arena)

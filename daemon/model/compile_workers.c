@@ -31,7 +31,7 @@ static process_t *find_named(const session_t *session, const char *name, const p
     return found;
 }
 
-static const process_t *employer_of(const session_t *session, const process_t *process)
+static const process_t *parent_of(const session_t *session, const process_t *process)
 {
     const Track__Process *facts = process->facts;
     if (process->progress->launches > 0 || facts->role == TRACK__PROCESS__ROLE__RUNNER) {
@@ -50,9 +50,9 @@ void workers_assign(session_t *session)
 {
     process_t *end = session->processes + session->process_count;
     for (process_t *process = session->processes; process < end; process++) {
-        process->works_for = employer_of(session, process);
+        process->works_for = parent_of(session, process);
     }
-    /* An employer started before its worker, so the chain ends. */
+    /* An parent started before its worker, so the chain ends. */
     for (process_t *process = session->processes; process < end; process++) {
         while (process->works_for && process->works_for->works_for) {
             process->works_for = process->works_for->works_for;

@@ -195,7 +195,9 @@ kernel_t kernel_of_variant(const Track__Variant *variant, arena_t *arena)
 static void append_demangled(const char *piece, size_t size, void *argument)
 {
     buffer_t *name = argument;
-    buffer_append(name, piece, name->length <= DEMANGLED_MAX_SIZE ? size : 0);
+    if (name->length <= DEMANGLED_MAX_SIZE) {
+        buffer_append(name, piece, size);
+    }
 }
 
 const char *demangle(const char *symbol, arena_t *arena)
@@ -218,7 +220,8 @@ static kernel_t variant_of(definitions_t *definitions, const Track__Function *fu
     const char *tie = id ? "handle" : NULL;
     if (!id && function->binary_digest) {
         bool ambiguous;
-        id = tie_by_binary(definitions->reader, definitions->process, function, &ambiguous);
+        id = match_variant_by_binary(definitions->reader, definitions->process, function,
+                                     &ambiguous);
         /* Libraries load binaries of their own too, but not from files. */
         const char *untied = function->binary_path ? "no compile seen" : NULL;
         tie = id ? "binary" : ambiguous ? "ambiguous" : untied;

@@ -13,8 +13,8 @@ typedef struct process {
     const Track__StoredProgress *progress;
     const char *label;
     number_t rank;
-    const struct process *works_for; /* NULL unless it is a compile worker: see workers.h */
-    binaries_t **binaries;           /* the session's, once they are needed: see ties.h */
+    const struct process *works_for; /* NULL unless it is a compile worker: see compile_workers.h */
+    binaries_t **binaries;           /* the session's, once they are needed: see variant_match.h */
     bool alive;
 } process_t;
 

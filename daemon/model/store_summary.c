@@ -1,16 +1,16 @@
 #include "daemon/model/store_summary.h"
 
-holdings_t holdings_of(const reader_t *reader, number_t owner)
+store_summary_t store_summary_read(const reader_t *reader, number_t owner)
 {
-    holdings_t holdings = {0};
-    holdings.sessions = sessions_list(reader, owner, (number_t){0}, &holdings.count);
-    for (size_t i = 0; i < holdings.count; i++) {
-        session_t *session = &holdings.sessions[i];
+    store_summary_t summary = {0};
+    summary.sessions = sessions_list(reader, owner, (number_t){0}, &summary.count);
+    for (size_t i = 0; i < summary.count; i++) {
+        session_t *session = &summary.sessions[i];
         session_load_processes(reader, session);
-        holdings.running += session->state == SESSION_RUNNING;
-        holdings.cut += session->state == SESSION_CUT;
-        holdings.dropped += session_dropped(session);
-        holdings.missing_batches += session_missing_batches(session);
+        summary.running += session->state == SESSION_RUNNING;
+        summary.cut += session->state == SESSION_CUT;
+        summary.dropped += session_dropped(session);
+        summary.missing_batches += session_missing_batches(session);
     }
-    return holdings;
+    return summary;
 }

@@ -11,9 +11,9 @@ typedef struct {
     uint64_t cut;
     uint64_t dropped;
     uint64_t missing_batches;
-} holdings_t;
+} store_summary_t;
 
 /* Everyone's, if the owner is unknown. */
-holdings_t holdings_of(const reader_t *reader, number_t owner);
+store_summary_t store_summary_read(const reader_t *reader, number_t owner);
 
 #endif

@@ -32,7 +32,9 @@ static binaries_t *list_binaries(const reader_t *reader, uint64_t session)
         binary_t binary = {arena_text(kept, variant->binary_digest),
                            arena_text(kept, variant->kernel), arena_text(kept, variant->id),
                            arena_text(kept, variant->binary_path)};
-        buffer_append(&items, &binary, binary.digest ? sizeof binary : 0);
+        if (binary.digest) {
+            buffer_append(&items, &binary, sizeof binary);
+        }
         arena_clear(&scratch);
     }
     arena_free(&scratch);
@@ -43,8 +45,8 @@ static binaries_t *list_binaries(const reader_t *reader, uint64_t session)
     return binaries;
 }
 
-const char *tie_by_binary(const reader_t *reader, const process_t *process,
-                          const Track__Function *function, bool *ambiguous)
+const char *match_variant_by_binary(const reader_t *reader, const process_t *process,
+                                    const Track__Function *function, bool *ambiguous)
 {
     if (!*process->binaries) {
         *process->binaries = list_binaries(reader, process->session);

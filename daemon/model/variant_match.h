@@ -6,7 +6,7 @@
 
 /* The id of the session's one variant with the function's name and binary or, if several have
  * them, with its path too. NULL if there is none; then `*ambiguous` says whether several fit. */
-const char *tie_by_binary(const reader_t *reader, const process_t *process,
-                          const Track__Function *function, bool *ambiguous);
+const char *match_variant_by_binary(const reader_t *reader, const process_t *process,
+                                    const Track__Function *function, bool *ambiguous);
 
 #endif

@@ -54,7 +54,8 @@ static usage_t *usage_of(sweep_t *sweep, uid_t uid)
     return usage;
 }
 
-/* Only those who hold at least the mean give anything up, so one user's flood spares the others. */
+/* Sessions are evicted only from users who store at least as much as the average user, so one
+ * user's flood spares the others. */
 static bool is_heavy(sweep_t *sweep, uid_t uid)
 {
     int64_t own = usage_of(sweep, uid)->bytes;
@@ -153,7 +154,9 @@ static void decide_admission(sweep_t *sweep, uint64_t percent, admission_t *admi
          sweep->used > REFUSE_HEAVY_ABOVE * percent && i < BUFFER_COUNT(&sweep->usages, usage_t);
          i++) {
         uid_t uid = BUFFER_ITEMS(&sweep->usages, usage_t)[i].uid;
-        buffer_append(&admission->heavy_users, &uid, is_heavy(sweep, uid) ? sizeof uid : 0);
+        if (is_heavy(sweep, uid)) {
+            buffer_append(&admission->heavy_users, &uid, sizeof uid);
+        }
     }
     failure_set(&admission->reason, false,
                 "the store %s is at its limit of %llu MiB, with sessions that are pinned or "

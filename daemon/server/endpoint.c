@@ -75,7 +75,7 @@ bool endpoint_claim(endpoint_t *endpoint, const settings_t *settings, failure_t 
     location_hints_t hints = {.track_dir = settings->directory, .track_socket = settings->socket};
     location_t location;
     struct sockaddr_un address = {0};
-    if (!service_take_listener(&endpoint->listener, failure) ||
+    if (!systemd_take_listener(&endpoint->listener, failure) ||
         !location_resolve(&hints, &location, failure)) {
         return false;
     }

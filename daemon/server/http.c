@@ -16,7 +16,7 @@ typedef struct evhttp_request request_t;
 /* One scrape runs at a time, and answers all who were waiting when it began. */
 struct metrics {
     job_t job;
-    workshop_t *workshop;
+    job_context_t *job_context;
     struct evhttp *http;
     char url[NI_MAXHOST + NI_MAXSERV + sizeof "http://[]:/metrics"];
     bool stopping;
@@ -41,8 +41,8 @@ static void run_scrape(job_t *job)
 {
     metrics_t *metrics = (metrics_t *)job;
     buffer_clear(&metrics->text);
-    metrics->was_read = exposition_write(metrics->workshop->store, &metrics->state, &metrics->tally,
-                                         &metrics->text, &metrics->failure);
+    metrics->was_read = exposition_write(metrics->job_context->store, &metrics->state,
+                                         &metrics->tally, &metrics->text, &metrics->failure);
 }
 
 static void begin_scrape(metrics_t *metrics)
@@ -50,9 +50,9 @@ static void begin_scrape(metrics_t *metrics)
     if (metrics->served.length == 0 && metrics->waiting.length > 0 && !metrics->stopping) {
         metrics->served = metrics->waiting;
         metrics->waiting = (buffer_t){0};
-        metrics->state = workshop_state(metrics->workshop);
-        metrics->workshop->jobs_under_way++;
-        worker_submit(metrics->workshop->reader, &metrics->job);
+        metrics->state = job_context_state(metrics->job_context);
+        metrics->job_context->jobs_under_way++;
+        job_thread_submit(metrics->job_context->reader, &metrics->job);
     }
 }
 
@@ -68,9 +68,9 @@ static void finish_scrape(job_t *job)
     }
     buffer_free(&metrics->served);
     buffer_free(&metrics->state.connected);
-    metrics->workshop->jobs_under_way--;
+    metrics->job_context->jobs_under_way--;
     begin_scrape(metrics);
-    metrics->workshop->finished(metrics->workshop->context, false);
+    metrics->job_context->finished(metrics->job_context->context, false);
 }
 
 static void on_request(request_t *request, void *context)
@@ -131,14 +131,14 @@ static bool listen_at(metrics_t *metrics, struct event_base *loop, const char *t
     return true;
 }
 
-metrics_t *metrics_start(struct event_base *loop, workshop_t *workshop, failure_t *failure)
+metrics_t *metrics_start(struct event_base *loop, job_context_t *job_context, failure_t *failure)
 {
     metrics_t *metrics = malloc(sizeof *metrics);
     require_memory(metrics);
     *metrics = (metrics_t){.job = {run_scrape, finish_scrape, NULL, NULL},
-                           .workshop = workshop,
+                           .job_context = job_context,
                            .http = evhttp_new(loop),
-                           .state.health = workshop->health};
+                           .state.health = job_context->health};
     require_memory(metrics->http);
     evhttp_set_allowed_methods(metrics->http, EVHTTP_REQ_GET);
     evhttp_set_max_headers_size(metrics->http, HEADERS_MAX_SIZE);
@@ -146,8 +146,8 @@ metrics_t *metrics_start(struct event_base *loop, workshop_t *workshop, failure_
     evhttp_set_timeout(metrics->http, PATIENCE_S);
     evhttp_set_gencb(metrics->http, on_request, metrics);
     /* The first reading is what the counters start from. */
-    if (!listen_at(metrics, loop, workshop->health.settings->metrics, failure) ||
-        !exposition_write(workshop->store, &metrics->state, &metrics->tally, &metrics->text,
+    if (!listen_at(metrics, loop, job_context->health.settings->metrics, failure) ||
+        !exposition_write(job_context->store, &metrics->state, &metrics->tally, &metrics->text,
                           failure)) {
         metrics_free(metrics);
         return NULL;

@@ -7,7 +7,7 @@
 typedef struct metrics metrics_t;
 
 /* Listens at the address of the settings. Call it before any job runs. NULL on a failure. */
-metrics_t *metrics_start(struct event_base *loop, workshop_t *workshop, failure_t *failure);
+metrics_t *metrics_start(struct event_base *loop, job_context_t *job_context, failure_t *failure);
 
 /* From then on it begins no job. `metrics` may be NULL, here and below. */
 void metrics_stop(metrics_t *metrics);

@@ -13,7 +13,7 @@
 /* The demangler takes stack in proportion to the name. */
 enum { STACK_SIZE = 64 << 20 };
 
-struct worker {
+struct job_thread {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -35,7 +35,7 @@ static job_t *take_first(job_t **queue)
 
 static void *run_jobs(void *argument)
 {
-    worker_t *worker = argument;
+    job_thread_t *worker = argument;
     pthread_mutex_lock(&worker->lock);
     while (!worker->stopping) {
         job_t *job = take_first(&worker->waiting);
@@ -56,7 +56,7 @@ static void *run_jobs(void *argument)
 static void finish_job(evutil_socket_t bell, short what, void *argument)
 {
     (void)what;
-    worker_t *worker = argument;
+    job_thread_t *worker = argument;
     eventfd_t rings;
     eventfd_read(bell, &rings);
     pthread_mutex_lock(&worker->lock);
@@ -67,13 +67,13 @@ static void finish_job(evutil_socket_t bell, short what, void *argument)
     }
 }
 
-worker_t *worker_start(struct event_base *loop, failure_t *failure)
+job_thread_t *job_thread_start(struct event_base *loop, failure_t *failure)
 {
-    worker_t *worker = malloc(sizeof *worker);
+    job_thread_t *worker = malloc(sizeof *worker);
     require_memory(worker);
-    *worker = (worker_t){.lock = PTHREAD_MUTEX_INITIALIZER,
-                         .changed = PTHREAD_COND_INITIALIZER,
-                         .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)};
+    *worker = (job_thread_t){.lock = PTHREAD_MUTEX_INITIALIZER,
+                             .changed = PTHREAD_COND_INITIALIZER,
+                             .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)};
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
@@ -91,7 +91,7 @@ worker_t *worker_start(struct event_base *loop, failure_t *failure)
     return worker;
 }
 
-void worker_submit(worker_t *worker, job_t *job)
+void job_thread_submit(job_thread_t *worker, job_t *job)
 {
     pthread_mutex_lock(&worker->lock);
     DL_APPEND(worker->waiting, job);
@@ -99,7 +99,7 @@ void worker_submit(worker_t *worker, job_t *job)
     pthread_mutex_unlock(&worker->lock);
 }
 
-void worker_stop(worker_t *worker)
+void job_thread_stop(job_thread_t *worker)
 {
     if (!worker) {
         return;

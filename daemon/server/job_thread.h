@@ -14,12 +14,12 @@ typedef struct job {
     struct job *next;
 } job_t;
 
-typedef struct worker worker_t;
+typedef struct job_thread job_thread_t;
 
-worker_t *worker_start(struct event_base *loop, failure_t *failure);
-void worker_submit(worker_t *worker, job_t *job);
+job_thread_t *job_thread_start(struct event_base *loop, failure_t *failure);
+void job_thread_submit(job_thread_t *worker, job_t *job);
 
 /* Every job must have finished. Frees the worker, which may be NULL. */
-void worker_stop(worker_t *worker);
+void job_thread_stop(job_thread_t *worker);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     job_t job;
-    workshop_t *workshop;
+    job_context_t *job_context;
     buffer_t deliveries;
     size_t size;
     daemon_state_t state;
@@ -32,17 +32,17 @@ typedef struct {
 
 typedef struct {
     job_t job;
-    workshop_t *workshop;
+    job_context_t *job_context;
     connection_t *connection;
     request_context_t context;
     buffer_t reply;
 } answer_job_t;
 
-daemon_state_t workshop_state(const workshop_t *workshop)
+daemon_state_t job_context_state(const job_context_t *job_context)
 {
-    daemon_state_t state = {.health = workshop->health};
+    daemon_state_t state = {.health = job_context->health};
     const connection_t *connection;
-    DL_FOREACH(workshop->connections, connection) {
+    DL_FOREACH(job_context->connections, connection) {
         const Track__Process *process = connection_process(connection);
         /* One that has hung up is not over until its last batches are in the store. */
         if (process &&
@@ -59,7 +59,7 @@ daemon_state_t workshop_state(const workshop_t *workshop)
 static void run_commit(job_t *job)
 {
     commit_job_t *commit = (commit_job_t *)job;
-    store_t *store = commit->workshop->store;
+    store_t *store = commit->job_context->store;
     bool has_batches = commit->deliveries.length > 0;
     if (!retention_apply(store, &commit->state, has_batches ? commit->size : 0, commit->by_age,
                          &commit->admission, &commit->failure)) {
@@ -99,10 +99,10 @@ static void note_outcome(health_t *health, const failure_t *trouble)
 {
     if (trouble && !health->degraded) {
         log_line(LOG_ERR, "degraded: %s", trouble->text);
-        service_notify("STATUS=Degraded: see trackctl status");
+        systemd_notify("STATUS=Degraded: see trackctl status");
     } else if (!trouble && health->degraded) {
         log_line(LOG_NOTICE, "the store takes writes again");
-        service_notify("STATUS=");
+        systemd_notify("STATUS=");
     }
     health->degraded = trouble != NULL;
     if (trouble) {
@@ -113,20 +113,20 @@ static void note_outcome(health_t *health, const failure_t *trouble)
 static void finish_commit(job_t *job)
 {
     commit_job_t *commit = (commit_job_t *)job;
-    workshop_t *workshop = commit->workshop;
+    job_context_t *job_context = commit->job_context;
     admission_t *admission = &commit->admission;
     const failure_t *trouble = commit->committed ? &admission->reason : &commit->failure;
     bool is_well = commit->committed && !admission->is_full && admission->heavy_users.length == 0;
-    note_outcome(&workshop->health, is_well ? NULL : trouble);
+    note_outcome(&job_context->health, is_well ? NULL : trouble);
     if (commit->deliveries.length > 0) {
-        ++*(commit->committed ? &workshop->health.commits : &workshop->health.failed_commits);
-        workshop->refused_size = commit->committed ? 0 : commit->size;
+        ++*(commit->committed ? &job_context->health.commits : &job_context->health.failed_commits);
+        job_context->refused_size = commit->committed ? 0 : commit->size;
     }
     FOR_EACH(delivery_t, delivery, &commit->deliveries) {
         connection_t *connection = delivery->connection;
         connection->jobs--;
         if (commit->committed && admission_allows(admission, connection->user->uid)) {
-            acknowledge(delivery, workshop->health.settings);
+            acknowledge(delivery, job_context->health.settings);
         } else {
             /* A later acknowledgement would cover these batches too. The client still has them. */
             connection_refuse(connection, trouble);
@@ -138,20 +138,20 @@ static void finish_commit(job_t *job)
     buffer_free(&commit->state.connected);
     buffer_free(&admission->heavy_users);
     free(commit);
-    workshop->jobs_under_way--;
-    workshop->finished(workshop->context, true);
+    job_context->jobs_under_way--;
+    job_context->finished(job_context->context, true);
 }
 
-void jobs_commit(workshop_t *workshop, bool by_age)
+void jobs_commit(job_context_t *job_context, bool by_age)
 {
     commit_job_t *commit = malloc(sizeof *commit);
     require_memory(commit);
     *commit = (commit_job_t){.job = {run_commit, finish_commit, NULL, NULL},
-                             .workshop = workshop,
-                             .state = workshop_state(workshop),
+                             .job_context = job_context,
+                             .state = job_context_state(job_context),
                              .by_age = by_age};
     connection_t *connection;
-    DL_FOREACH(workshop->connections, connection) {
+    DL_FOREACH(job_context->connections, connection) {
         if (connection->batches.length > 0) {
             delivery_t delivery = {connection, connection_take_batches(connection),
                                    connection->last_batch, 0};
@@ -162,26 +162,26 @@ void jobs_commit(workshop_t *workshop, bool by_age)
     }
     require_memory(!commit->deliveries.failed);
     if (commit->size == 0) {
-        commit->size =
-            TRIAL_LEAST_SIZE +
-            (workshop->refused_size < TRIAL_MOST_SIZE ? workshop->refused_size : TRIAL_MOST_SIZE);
+        commit->size = TRIAL_LEAST_SIZE + (job_context->refused_size < TRIAL_MOST_SIZE
+                                               ? job_context->refused_size
+                                               : TRIAL_MOST_SIZE);
     }
-    workshop->jobs_under_way++;
-    worker_submit(workshop->writer, &commit->job);
+    job_context->jobs_under_way++;
+    job_thread_submit(job_context->writer, &commit->job);
 }
 
 static void run_answer(job_t *job)
 {
     answer_job_t *answer = (answer_job_t *)job;
     if (answer->reply.length == 0) {
-        query_answer(answer->workshop->store, &answer->context, &answer->reply);
+        query_answer(answer->job_context->store, &answer->context, &answer->reply);
     }
 }
 
 static void finish_answer(job_t *job)
 {
     answer_job_t *answer = (answer_job_t *)job;
-    workshop_t *workshop = answer->workshop;
+    job_context_t *job_context = answer->job_context;
     connection_t *connection = answer->connection;
     connection_send_frames(connection, &answer->reply);
     frame_free(connection->request);
@@ -192,19 +192,19 @@ static void finish_answer(job_t *job)
     buffer_free(&answer->reply);
     buffer_free(&answer->context.state.connected);
     free(answer);
-    workshop->jobs_under_way--;
-    workshop->finished(workshop->context, false);
+    job_context->jobs_under_way--;
+    job_context->finished(job_context->context, false);
 }
 
-void jobs_answer(workshop_t *workshop, connection_t *connection)
+void jobs_answer(job_context_t *job_context, connection_t *connection)
 {
     answer_job_t *answer = malloc(sizeof *answer);
     require_memory(answer);
     *answer = (answer_job_t){
         .job = {run_answer, finish_answer, NULL, NULL},
-        .workshop = workshop,
+        .job_context = job_context,
         .connection = connection,
-        .context.state = workshop_state(workshop),
+        .context.state = job_context_state(job_context),
     };
     answer->context.request = connection->request->request;
     answer->context.caller = connection->user->uid;
@@ -215,7 +215,8 @@ void jobs_answer(workshop_t *workshop, connection_t *connection)
         frame_append_refusal(&answer->reply, &refusal);
     }
     connection->jobs++;
-    workshop->jobs_under_way++;
-    worker_submit(query_writes(answer->context.request) ? workshop->writer : workshop->reader,
-                  &answer->job);
+    job_context->jobs_under_way++;
+    job_thread_submit(query_writes(answer->context.request) ? job_context->writer
+                                                            : job_context->reader,
+                      &answer->job);
 }

@@ -11,25 +11,25 @@
 
 typedef struct {
     store_t *store;
-    worker_t *writer;
-    worker_t *reader;
+    job_thread_t *writer;
+    job_thread_t *reader;
     connection_t *connections;
     health_t health;
     unsigned jobs_under_way;
     size_t refused_size; /* of the commit that failed last */
     void (*finished)(void *context, bool was_commit);
     void *context;
-} workshop_t;
+} job_context_t;
 
 /* What a job knows of the loop. The caller frees `connected`. */
-daemon_state_t workshop_state(const workshop_t *workshop);
+daemon_state_t job_context_state(const job_context_t *job_context);
 
 /* Writes the batches of every connection in one transaction, and then acknowledges them. It first
  * makes room, and with `by_age` evicts what is too old. With no batches, it only does that, and
  * finds out whether a store that was degraded has recovered. */
-void jobs_commit(workshop_t *workshop, bool by_age);
+void jobs_commit(job_context_t *job_context, bool by_age);
 
 /* Answers the connection's request. */
-void jobs_answer(workshop_t *workshop, connection_t *connection);
+void jobs_answer(job_context_t *job_context, connection_t *connection);
 
 #endif

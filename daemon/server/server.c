@@ -22,7 +22,7 @@ static const uint64_t LOG_PAUSE_NS = 60 * NS_PER_S;
 static const uint64_t AGE_CHECK_PAUSE_S = 600;
 
 typedef struct {
-    workshop_t workshop;
+    job_context_t job_context;
     endpoint_t *endpoint;
     metrics_t *metrics; /* NULL if they are off */
     struct event_base *loop;
@@ -53,8 +53,8 @@ static void log_sparingly(server_t *server, const char *what, const char *why)
 static void admit(server_t *server, connection_t *connection)
 {
     if (connection->user->connections <= server->settings->max_connections) {
-        DL_APPEND(server->workshop.connections, connection);
-        server->workshop.health.connections++;
+        DL_APPEND(server->job_context.connections, connection);
+        server->job_context.health.connections++;
         return;
     }
     failure_t refusal;
@@ -65,7 +65,7 @@ static void admit(server_t *server, connection_t *connection)
     log_sparingly(server, "refusing clients", refusal.text);
     connection_refuse(connection, &refusal);
     connection_free(connection);
-    server->workshop.health.refused_connections++;
+    server->job_context.health.refused_connections++;
 }
 
 /* At most a backlog's worth, so that a storm of clients cannot keep the loop here. */
@@ -91,7 +91,7 @@ static void accept_waiting(server_t *server)
 static bool has_batches(const server_t *server)
 {
     const connection_t *connection;
-    DL_FOREACH(server->workshop.connections, connection) {
+    DL_FOREACH(server->job_context.connections, connection) {
         if (connection->batches.length > 0) {
             return true;
         }
@@ -111,7 +111,7 @@ static void begin_commit(server_t *server)
     event_del(server->commit_due);
     server->committing = true;
     server->commits_begun++;
-    jobs_commit(&server->workshop, by_age);
+    jobs_commit(&server->job_context, by_age);
 }
 
 static void commit_now(server_t *server)
@@ -126,7 +126,7 @@ static void take_in_everything(server_t *server)
 {
     accept_waiting(server);
     connection_t *connection;
-    DL_FOREACH(server->workshop.connections, connection) {
+    DL_FOREACH(server->job_context.connections, connection) {
         connection_drain(connection);
     }
 }
@@ -135,13 +135,13 @@ static void begin_stopping(server_t *server)
 {
     if (!server->stopping) {
         server->stopping = true;
-        service_notify("STOPPING=1");
+        systemd_notify("STOPPING=1");
         metrics_stop(server->metrics);
         endpoint_withdraw(server->endpoint);
         event_del(server->acceptable);
         take_in_everything(server);
         connection_t *connection;
-        DL_FOREACH(server->workshop.connections, connection) {
+        DL_FOREACH(server->job_context.connections, connection) {
             connection_stop_reading(connection);
         }
     }
@@ -159,18 +159,19 @@ static void take_request(server_t *server, connection_t *connection)
     }
     connection->answer_after_commit = server->commits_begun + has_batches(server);
     connection->request_waits = true;
-    DL_DELETE(server->workshop.connections, connection); /* requests are answered in this order */
-    DL_APPEND(server->workshop.connections, connection);
+    DL_DELETE(server->job_context.connections,
+              connection); /* requests are answered in this order */
+    DL_APPEND(server->job_context.connections, connection);
     commit_now(server);
 }
 
 static void drop(server_t *server, connection_t *connection)
 {
-    health_t *health = &server->workshop.health;
+    health_t *health = &server->job_context.health;
     health->connections--;
     health->refused_connections += connection->refused;
     server->last_client_ns = monotonic_ns();
-    DL_DELETE(server->workshop.connections, connection);
+    DL_DELETE(server->job_context.connections, connection);
     connection_free(connection);
     if (server->out_of_descriptors && !server->stopping) {
         event_add(server->acceptable, NULL);
@@ -193,7 +194,7 @@ static void schedule_commit(server_t *server, const connection_t *connection)
 static connection_t *with_new_request(const server_t *server)
 {
     connection_t *connection;
-    DL_FOREACH(server->workshop.connections, connection) {
+    DL_FOREACH(server->job_context.connections, connection) {
         if (connection->request && !connection->request_taken) {
             break;
         }
@@ -209,18 +210,18 @@ static void review(server_t *server)
         take_request(server, connection);
     }
     connection_t *next;
-    DL_FOREACH_SAFE(server->workshop.connections, connection, next) {
+    DL_FOREACH_SAFE(server->job_context.connections, connection, next) {
         schedule_commit(server, connection);
         if (connection->request_waits && !connection->user->being_answered &&
             connection->answer_after_commit <= server->commits_begun - server->committing) {
             connection->request_waits = false;
-            jobs_answer(&server->workshop, connection);
+            jobs_answer(&server->job_context, connection);
         }
         if (connection_is_finished(connection) && !server->stopping) {
             drop(server, connection);
         }
     }
-    if (server->stopping && server->workshop.jobs_under_way == 0) {
+    if (server->stopping && server->job_context.jobs_under_way == 0) {
         event_base_loopbreak(server->loop);
     }
 }
@@ -273,19 +274,19 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     server_t *server = context;
-    if (service_watchdog_us() > 0) {
-        service_notify("WATCHDOG=1");
+    if (systemd_watchdog_us() > 0) {
+        systemd_notify("WATCHDOG=1");
     }
     if (server->stopping) {
         return;
     }
     event_add(server->acceptable, NULL);
     if (!server->committing &&
-        (server->workshop.health.degraded || monotonic_ns() >= server->age_check_due_ns)) {
+        (server->job_context.health.degraded || monotonic_ns() >= server->age_check_due_ns)) {
         begin_commit(server);
     }
     uint64_t idle_exit_s = server->settings->idle_exit_s;
-    if (idle_exit_s > 0 && !server->workshop.connections &&
+    if (idle_exit_s > 0 && !server->job_context.connections &&
         (monotonic_ns() - server->last_client_ns >= idle_exit_s * NS_PER_S ||
          !endpoint_is_reachable(server->endpoint))) {
         begin_stopping(server);
@@ -304,7 +305,7 @@ static void serve(server_t *server)
     struct event *interrupt = evsignal_new(loop, SIGINT, on_stop_signal, server);
     require_memory(server->acceptable && server->commit_due && tick && terminate && interrupt);
     event_add(server->acceptable, NULL);
-    uint64_t tick_us = service_watchdog_us() / 3;
+    uint64_t tick_us = systemd_watchdog_us() / 3;
     tick_us = tick_us > 0 && tick_us < TICK_US ? tick_us : TICK_US;
     event_add(tick,
               &(struct timeval){(time_t)(tick_us / TICK_US), (suseconds_t)(tick_us % TICK_US)});
@@ -315,7 +316,7 @@ static void serve(server_t *server)
     if (server->metrics) {
         log_line(LOG_INFO, "metrics are at %s", metrics_url(server->metrics));
     }
-    service_notify("READY=1");
+    systemd_notify("READY=1");
     event_base_dispatch(loop);
     struct event *events[] = {server->acceptable, server->commit_due, tick, terminate, interrupt};
     for (size_t i = 0; i < COUNT_OF(events); i++) {
@@ -327,7 +328,7 @@ bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const sett
                 failure_t *failure)
 {
     server_t server = {
-        .workshop = {.store = store, .finished = on_job_finished, .context = &server},
+        .job_context = {.store = store, .finished = on_job_finished, .context = &server},
         .endpoint = endpoint,
         .loop = event_base_new(),
         .users = users,
@@ -335,28 +336,28 @@ bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const sett
         .last_client_ns = monotonic_ns(),
     };
     require_memory(server.loop);
-    workshop_t *workshop = &server.workshop;
-    workshop->health = (health_t){.settings = settings,
-                                  .directory = endpoint->directory,
-                                  .socket_path = endpoint->socket_path,
-                                  .started_unix_ns = unix_ns()};
-    bool started =
-        (!settings->metrics || (server.metrics = metrics_start(server.loop, workshop, failure))) &&
-        (workshop->writer = worker_start(server.loop, failure)) &&
-        (workshop->reader = worker_start(server.loop, failure)) &&
-        endpoint_listen(endpoint, settings, failure);
+    job_context_t *job_context = &server.job_context;
+    job_context->health = (health_t){.settings = settings,
+                                     .directory = endpoint->directory,
+                                     .socket_path = endpoint->socket_path,
+                                     .started_unix_ns = unix_ns()};
+    bool started = (!settings->metrics ||
+                    (server.metrics = metrics_start(server.loop, job_context, failure))) &&
+                   (job_context->writer = job_thread_start(server.loop, failure)) &&
+                   (job_context->reader = job_thread_start(server.loop, failure)) &&
+                   endpoint_listen(endpoint, settings, failure);
     if (started) {
         serve(&server);
         log_line(LOG_INFO, "stopped");
     }
-    worker_stop(workshop->reader);
-    worker_stop(workshop->writer);
+    job_thread_stop(job_context->reader);
+    job_thread_stop(job_context->writer);
     metrics_free(server.metrics);
     store_close(store);
     endpoint_release(endpoint);
     connection_t *connection;
     connection_t *next;
-    DL_FOREACH_SAFE(workshop->connections, connection, next) {
+    DL_FOREACH_SAFE(job_context->connections, connection, next) {
         connection_free(connection);
     }
     event_base_free(server.loop);

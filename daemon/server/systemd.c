@@ -26,7 +26,7 @@ static bool has_option(int fd, int option, int expected)
            value == expected;
 }
 
-bool service_take_listener(int *listener, failure_t *failure)
+bool systemd_take_listener(int *listener, failure_t *failure)
 {
     int fd = FIRST_PASSED_DESCRIPTOR;
     *listener = -1;
@@ -43,7 +43,7 @@ bool service_take_listener(int *listener, failure_t *failure)
     return true;
 }
 
-void service_notify(const char *state)
+void systemd_notify(const char *state)
 {
     const char *path = environment_value("NOTIFY_SOCKET");
     struct sockaddr_un address;
@@ -61,7 +61,7 @@ void service_notify(const char *state)
     }
 }
 
-uint64_t service_watchdog_us(void)
+uint64_t systemd_watchdog_us(void)
 {
     uint64_t watched = number_in("WATCHDOG_PID");
     return watched == 0 || watched == (uint64_t)getpid() ? number_in("WATCHDOG_USEC") : 0;

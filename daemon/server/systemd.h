@@ -8,12 +8,12 @@
 
 /* `*listener` is the socket that was passed in, or -1. Fails if that is not one Unix stream socket.
  */
-bool service_take_listener(int *listener, failure_t *failure);
+bool systemd_take_listener(int *listener, failure_t *failure);
 
 /* Lines such as READY=1. It never blocks. */
-void service_notify(const char *state);
+void systemd_notify(const char *state);
 
 /* The longest that the daemon may go without sending WATCHDOG=1; 0 if there is no such limit. */
-uint64_t service_watchdog_us(void);
+uint64_t systemd_watchdog_us(void);
 
 #endif

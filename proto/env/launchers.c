@@ -67,7 +67,9 @@ static bool name_torchrun_agent(buffer_t *launch, variable_reader_t *variable)
 {
     const char *file = variable("TORCHELASTIC_ERROR_FILE");
     const char *attempt = file ? strstr(file, "/attempt_") : NULL;
-    buffer_append(launch, file, attempt ? (size_t)(attempt - file) : 0);
+    if (attempt) {
+        buffer_append(launch, file, (size_t)(attempt - file));
+    }
     return attempt != NULL;
 }
 

@@ -23,21 +23,21 @@ typedef struct {
     const backend_t *backend;
     void (*find_driver)(const void *function); /* which may be NULL */
     void *(*driver_symbol)(const char *name);
-} routes_t;
+} hook_table_t;
 
-size_t routes_hook_of(const routes_t *routes, const char *symbol);
+size_t wrappers_hook_of(const hook_table_t *table, const char *symbol);
 
 /* What the exported wrapper should call, or NULL. Keeps errno. */
-void *routes_find_linked(const routes_t *routes, size_t hook);
+void *wrappers_find_linked(const hook_table_t *table, size_t hook);
 
 /* A wrapper has one target for good. For a third, the caller gets the function itself. */
-void *routes_wrap(const routes_t *routes, size_t hook, void *function);
+void *wrappers_wrap(const hook_table_t *table, size_t hook, void *function);
 
 /* dlsym for a hooked name: a wrapper around what the loader finds, or NULL if it finds nothing. */
-void *routes_dlsym(const routes_t *routes, void *handle, const char *name);
+void *wrappers_dlsym(const hook_table_t *table, void *handle, const char *name);
 
 /* Counts a way to launch that is not recorded. */
-void routes_report_gap(const char *detail);
+void wrappers_report_gap(const char *detail);
 
 /* One call by the host. */
 typedef struct {
@@ -62,14 +62,14 @@ static inline int call_returned(call_t *call, int result)
 
 extern THREAD_LOCAL int *own_errno;
 
-/* For a file that has ROUTES, `targets`, NOT_FOUND and `inside_hook`. A call that passes through
- * two wrappers is recorded by the outer one. */
+/* For a file that has HOOK_TABLE, `targets`, NOT_FOUND and `inside_hook`. A call that passes
+ * through two wrappers is recorded by the outer one. */
 #define DEFINE_WRAPPER(wrapper, hook, which, per_thread, backend, handler)                         \
     static int wrapper(PARAMETERS_##handler)                                                       \
     {                                                                                              \
         int *errno_at = LIKELY(own_errno) ? own_errno : (own_errno = &errno);                      \
         call_t call = {targets[hook][which], per_thread, *errno_at, errno_at};                     \
-        if (UNLIKELY(!call.target) && !(call.target = routes_find_linked(&ROUTES, hook))) {        \
+        if (UNLIKELY(!call.target) && !(call.target = wrappers_find_linked(&HOOK_TABLE, hook))) {  \
             return NOT_FOUND;                                                                      \
         }                                                                                          \
         if (UNLIKELY(inside_hook)) {                                                               \

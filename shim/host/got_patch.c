@@ -83,7 +83,7 @@ static int redirect_in(struct dl_phdr_info *library, size_t size, void *argument
     return 0;
 }
 
-bool imports_redirect(const char *prefix, const char *name, void *replacement)
+bool got_patch(const char *prefix, const char *name, void *replacement)
 {
     request_t request = {prefix, name, replacement, 0, false};
     dl_iterate_phdr(redirect_in, &request);

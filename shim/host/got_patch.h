@@ -6,6 +6,6 @@
 
 /* In each library whose file name starts with `prefix`. It may be called again, for libraries that
  * were loaded since. False if none imports `name`, or a table cannot be written. */
-bool imports_redirect(const char *prefix, const char *name, void *replacement);
+bool got_patch(const char *prefix, const char *name, void *replacement);
 
 #endif

@@ -16,7 +16,9 @@ static void change_label(const Track__Label *pushed)
     shim_lock();
     const char *fault = pushed ? labels_push_locked(*pushed) : labels_pop_locked();
     shim_unlock();
-    problem_count(PROBLEM_BAD_LABEL, fault != NULL, fault);
+    if (fault) {
+        problem_count(PROBLEM_BAD_LABEL, 1, fault);
+    }
     sender_start(); /* its compile workers take its labels, even if it never launches */
     errno = host_errno;
 }

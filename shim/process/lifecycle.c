@@ -62,10 +62,10 @@ static void become_child(void)
     recorded_pid = getpid();
     fork_guard_after_fork_in_child();
     problems_reset_in_child();
-    journal_reset_in_child();
+    pending_reset_in_child();
     rows_reset_in_child();
     call_sites_reset_in_child();
-    recorder_reset_in_child();
+    launch_cache_reset_in_child();
     sender_reset_in_child();
     for (size_t i = 0; backends_at(i); i++) {
         backends_at(i)->reset_in_child();

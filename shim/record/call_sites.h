@@ -23,10 +23,11 @@ typedef struct {
 uint32_t call_sites_count_launch(source_line_t place, operator_call_t *operators, size_t depth,
                                  const function_t *function, uint32_t label);
 
-/* Locked. Appends the nodes whose calls have changed to `batch`; with `all`, every node. */
+/* The caller holds shim_lock. Appends the nodes whose calls have changed to `batch`; with `all`,
+ * every node. */
 void call_sites_take(buffer_t *batch, bool all);
 
-/* Locked. A child counts from 0. */
+/* The caller holds shim_lock. A child counts from 0. */
 void call_sites_reset_in_child(void);
 
 #endif

@@ -31,7 +31,9 @@ static function_t *new_function(function_facts_t facts, size_t *key_size)
     buffer_t key = {0};
     uint64_t digest = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        buffer_append(&key, parts[i], parts[i] ? strnlen(parts[i], KERNEL_NAME_MAX) : 0);
+        if (parts[i]) {
+            buffer_append(&key, parts[i], strnlen(parts[i], KERNEL_NAME_MAX));
+        }
         /* Without the binary, whose path differs from run to run. */
         digest = i == 1 ? XXH3_64bits(key.data, key.length) : digest;
         buffer_append(&key, "", 1);
@@ -67,7 +69,7 @@ static const function_t *intern(function_t *candidate, size_t key_size)
     for (size_t i = 0; i < COUNT_OF(fields); i++, part += strlen(part) + 1) {
         *fields[i] = part[0] ? part : NULL;
     }
-    if (candidate->recorded && !JOURNAL_DEFINE(functions, &message)) {
+    if (candidate->recorded && !PENDING_DEFINE(functions, &message)) {
         free(candidate);
         return NULL;
     }
@@ -81,7 +83,7 @@ static void set_binding(const void *handle, handle_owner_t owner, const function
     HASH_FIND_PTR(bindings, &handle, binding);
     if (binding) {
         if (binding->function != function) {
-            recorder_forget_handles();
+            launch_cache_forget_handles();
         }
         binding->owner = owner;
         binding->function = function;
@@ -136,7 +138,7 @@ static void forget(handle_owner_t gone)
             free(binding);
         }
     }
-    recorder_forget_handles();
+    launch_cache_forget_handles();
     shim_unlock();
 }
 

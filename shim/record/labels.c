@@ -44,7 +44,7 @@ static uint32_t intern(Track__Label *message)
     }
     label->digest = digest;
     message->number = label->number = ++numbers_given;
-    if (!JOURNAL_DEFINE(labels, message)) {
+    if (!PENDING_DEFINE(labels, message)) {
         free(label);
         return 0;
     }
@@ -55,7 +55,7 @@ static uint32_t intern(Track__Label *message)
 static void make_current(uint32_t label)
 {
     if (atomic_exchange(&current_label, label) != label) {
-        journal_add_label_change(label);
+        pending_add_label_change(label);
     }
 }
 

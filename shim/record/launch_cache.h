@@ -22,7 +22,7 @@ typedef struct {
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the words must overlay the members");
 
-/* Written in the words that it is read in: a load of several stores must wait for the cache. */
+/* Stores whole 64-bit words: reading back several smaller stores stalls the CPU. */
 HOT launch_key_t launch_key_of(const void *handle, const void *context, shape_t shape,
                                uint32_t label)
 {
@@ -38,8 +38,8 @@ typedef struct {
     void *context_state; /* the backend's */
 } known_launch_t;
 
-/* A thread's recorder outlives it, and is handed to a later thread. */
-typedef struct recorder {
+/* A thread's cache outlives it, and is handed to a later thread. */
+typedef struct launch_cache {
     known_launch_t *slots;
     uint32_t slot_mask;
     uint32_t slots_used;
@@ -47,15 +47,15 @@ typedef struct recorder {
     _Atomic uint32_t thread_id;
     bool in_use;
     uint64_t launches_at_last_look;
-    struct recorder *next;
+    struct launch_cache *next;
     ring_t ring;
-} recorder_t;
+} launch_cache_t;
 
-extern THREAD_LOCAL recorder_t *own_recorder;
+extern THREAD_LOCAL launch_cache_t *own_launch_cache;
 extern _Atomic uint32_t handle_generation;
 
 /* Without a jump for each member. */
-HOT bool recorder_keys_equal(const launch_key_t *a, const launch_key_t *b)
+HOT bool launch_cache_keys_equal(const launch_key_t *a, const launch_key_t *b)
 {
     return (((uintptr_t)a->handle ^ (uintptr_t)b->handle) |
             ((uintptr_t)a->context ^ (uintptr_t)b->context) | (a->words[0] ^ b->words[0]) |
@@ -63,50 +63,50 @@ HOT bool recorder_keys_equal(const launch_key_t *a, const launch_key_t *b)
             (a->words[3] ^ b->words[3])) == 0;
 }
 
-HOT uint32_t recorder_first_index(const launch_key_t *key)
+HOT uint32_t launch_cache_first_index(const launch_key_t *key)
 {
     uint64_t sum =
         (uintptr_t)key->handle + key->words[0] + (key->words[1] << 20) + key->words[3] * 0x5bd1e995;
     return (uint32_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 48);
 }
 
-HOT known_launch_t *recorder_slot(const recorder_t *recorder, const launch_key_t *key)
+HOT known_launch_t *launch_cache_slot(const launch_cache_t *cache, const launch_key_t *key)
 {
-    for (uint32_t index = recorder_first_index(key);; index++) {
-        known_launch_t *slot = &recorder->slots[index & recorder->slot_mask];
+    for (uint32_t index = launch_cache_first_index(key);; index++) {
+        known_launch_t *slot = &cache->slots[index & cache->slot_mask];
         const launch_key_t *held = &slot->key;
-        if (LIKELY(recorder_keys_equal(held, key)) || !held->handle) {
+        if (LIKELY(launch_cache_keys_equal(held, key)) || !held->handle) {
             return slot;
         }
     }
 }
 
-HOT bool recorder_is_current(const recorder_t *recorder)
+HOT bool launch_cache_is_current(const launch_cache_t *cache)
 {
-    return LIKELY(recorder) && LIKELY(recorder->generation == LOAD_RELAXED(&handle_generation));
+    return LIKELY(cache) && LIKELY(cache->generation == LOAD_RELAXED(&handle_generation));
 }
 
 /* NULL if this thread has not remembered such a launch since handles were last forgotten. */
-HOT const known_launch_t *recorder_find(const launch_key_t *key)
+HOT const known_launch_t *launch_cache_find(const launch_key_t *key)
 {
-    const recorder_t *recorder = own_recorder;
-    if (!recorder_is_current(recorder)) {
+    const launch_cache_t *cache = own_launch_cache;
+    if (!launch_cache_is_current(cache)) {
         return NULL;
     }
-    const known_launch_t *slot = recorder_slot(recorder, key);
+    const known_launch_t *slot = launch_cache_slot(cache, key);
     return LIKELY(slot->key.handle) ? slot : NULL;
 }
 
 /* The `context_state` of a key that has only a handle and a context, found by those two alone. No
  * launch may have that context. */
-HOT void *recorder_find_state(const void *handle, const void *context)
+HOT void *launch_cache_find_state(const void *handle, const void *context)
 {
-    const recorder_t *recorder = own_recorder;
-    if (!recorder_is_current(recorder)) {
+    const launch_cache_t *cache = own_launch_cache;
+    if (!launch_cache_is_current(cache)) {
         return NULL;
     }
-    for (uint32_t index = recorder_first_index(&(launch_key_t){.handle = handle});; index++) {
-        const known_launch_t *slot = &recorder->slots[index & recorder->slot_mask];
+    for (uint32_t index = launch_cache_first_index(&(launch_key_t){.handle = handle});; index++) {
+        const known_launch_t *slot = &cache->slots[index & cache->slot_mask];
         if (LIKELY(slot->key.handle == handle && slot->key.context == context) ||
             !slot->key.handle) {
             return slot->context_state;
@@ -115,30 +115,31 @@ HOT void *recorder_find_state(const void *handle, const void *context)
 }
 
 /* `tally` is one that this thread has been given. */
-static inline void recorder_count(tally_t *tally)
+static inline void launch_cache_count(tally_t *tally)
 {
     STORE_RELAXED(&tally->launches, LOAD_RELAXED(&tally->launches) + 1);
-    timeline_append(&own_recorder->ring, tally->row_number);
+    timeline_append(&own_launch_cache->ring, tally->row_number);
 }
 
-/* Readies the calling thread for recorder_remember. Call it before looking at what a handle stands
- * for, so that a change meanwhile is noticed. False when out of memory. */
-bool recorder_prepare(void);
+/* Readies the calling thread for launch_cache_remember. Call it before looking at what a handle
+ * stands for, so that a change meanwhile is noticed. False when out of memory. */
+bool launch_cache_prepare(void);
 
-/* Locked. `row` is NULL for a launch that is not recorded. The result is valid until this thread's
- * next recorder_prepare, and NULL when out of memory. */
-const known_launch_t *recorder_remember(const launch_key_t *key, row_t *row, void *context_state);
+/* The caller holds shim_lock. `row` is NULL for a launch that is not recorded. The result is valid
+ * until this thread's next launch_cache_prepare, and NULL when out of memory. */
+const known_launch_t *launch_cache_remember(const launch_key_t *key, row_t *row,
+                                            void *context_state);
 
 /* Makes every thread look its handles up again. */
-void recorder_forget_handles(void);
+void launch_cache_forget_handles(void);
 
 /* For the sender. Whether anything was counted since the last call. */
-bool recorder_has_news(void);
+bool launch_cache_has_news(void);
 
 /* For the sender. See timeline_take. */
-void recorder_take_timelines(bool keep, buffer_t *batch);
+void launch_cache_take_timelines(bool keep, buffer_t *batch);
 
-/* Locked. */
-void recorder_reset_in_child(void);
+/* The caller holds shim_lock. */
+void launch_cache_reset_in_child(void);
 
 #endif

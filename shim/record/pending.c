@@ -30,7 +30,7 @@ static bool recovered(buffer_t *buffer)
     return appended;
 }
 
-bool journal_define(const Track__Batch *piece)
+bool pending_define(const Track__Batch *piece)
 {
     if (definitions.length > DEFINITIONS_MAX_SIZE) {
         return false;
@@ -39,25 +39,27 @@ bool journal_define(const Track__Batch *piece)
     return recovered(&definitions);
 }
 
-uint32_t journal_define_device(Track__Device *device)
+uint32_t pending_define_device(Track__Device *device)
 {
     static uint32_t numbers_given;
     device->number = ++numbers_given;
-    JOURNAL_DEFINE(devices, device);
+    PENDING_DEFINE(devices, device);
     return device->number;
 }
 
-uint32_t journal_new_event_number(void)
+uint32_t pending_new_event_number(void)
 {
     static _Atomic uint32_t numbers_given;
     return ++numbers_given;
 }
 
-void journal_add_event(const void *piece, size_t size)
+void pending_add_event(const void *piece, size_t size)
 {
     shim_lock();
     bool fits = events.length + size <= EVENTS_MAX_SIZE;
-    buffer_append(&events, piece, fits ? size : 0);
+    if (fits) {
+        buffer_append(&events, piece, size);
+    }
     if (recovered(&events) && fits) {
         event_count++;
     } else {
@@ -66,19 +68,19 @@ void journal_add_event(const void *piece, size_t size)
     shim_unlock();
 }
 
-void journal_add_message(const Track__Batch *piece)
+void pending_add_message(const Track__Batch *piece)
 {
     buffer_t packed = {0};
     buffer_append_message(&packed, &piece->base);
     if (packed.failed) {
         problem_count(PROBLEM_EVENTS_DROPPED, 1, NULL);
     } else {
-        journal_add_event(packed.data, packed.length);
+        pending_add_event(packed.data, packed.length);
     }
     buffer_free(&packed);
 }
 
-void journal_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__TimingMethod method)
+void pending_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__TimingMethod method)
 {
     shim_lock();
     if (BUFFER_COUNT(&samples.rows, uint32_t) < SAMPLES_MAX) {
@@ -98,7 +100,7 @@ static void clear_label_changes(void)
     buffer_clear(&label_changes.at_ns);
 }
 
-void journal_add_label_change(uint32_t label)
+void pending_add_label_change(uint32_t label)
 {
     /* Rows carry their own labels; only the spans in time give way. */
     if (BUFFER_COUNT(&label_changes.labels, uint32_t) == LABEL_CHANGES_MAX) {
@@ -145,7 +147,7 @@ static void take_columns(buffer_t *batch)
     clear_label_changes();
 }
 
-size_t journal_take(buffer_t *batch)
+size_t pending_take(buffer_t *batch)
 {
     if (definitions.length > definitions_taken) {
         buffer_append(batch, definitions.data + definitions_taken,
@@ -160,12 +162,12 @@ size_t journal_take(buffer_t *batch)
     return taken;
 }
 
-void journal_repeat(void)
+void pending_repeat(void)
 {
     definitions_taken = 0;
 }
 
-void journal_reset_in_child(void)
+void pending_reset_in_child(void)
 {
     definitions_taken = 0;
     buffer_clear(&events);

@@ -82,7 +82,7 @@ static replay_t *add(const replay_kernel_t *kernels, size_t count, bool incomple
             replay->kernels[replay->count++] = kernels[i];
         }
     }
-    if (!JOURNAL_DEFINE(graphs, &message)) {
+    if (!PENDING_DEFINE(graphs, &message)) {
         free(replay);
         return NULL;
     }

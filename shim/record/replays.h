@@ -15,12 +15,13 @@ typedef struct {
 
 typedef struct replay replay_t;
 
-/* Locked. `kernels` is used as scratch space. `incomplete` says that a replay may launch others
- * too. The result lives as long as the process, and is NULL when out of memory. */
+/* The caller holds shim_lock. `kernels` is used as scratch space. `incomplete` says that a replay
+ * may launch others too. The result lives as long as the process, and is NULL when out of memory.
+ */
 const replay_t *replays_intern(replay_kernel_t *kernels, size_t count, bool incomplete);
 
-/* Locked. Gives the row for the label and device of `key`, or NULL if TRACK_KERNELS lets none of
- * the kernels through. False when out of memory. */
+/* The caller holds shim_lock. Gives the row for the label and device of `key`, or NULL if
+ * TRACK_KERNELS lets none of the kernels through. False when out of memory. */
 bool replays_row(const replay_t *replay, row_key_t key, row_t **row);
 
 #endif

@@ -37,7 +37,7 @@ static bool define(const row_t *row)
     message.grid = grid;
     message.n_block = block[0] ? COUNT_OF(block) : 0;
     message.block = block;
-    return JOURNAL_DEFINE(rows, &message);
+    return PENDING_DEFINE(rows, &message);
 }
 
 static row_t *add(row_key_t key)

@@ -55,29 +55,30 @@ struct row {
     uint64_t reported;
 };
 
-/* Locked. Finds or adds the row that counts launches of `key`. Past a limit that is a row with less
- * in its key. NULL when out of memory. */
+/* The caller holds shim_lock. Finds or adds the row that counts launches of `key`. Past a limit
+ * that is a row with less in its key. NULL when out of memory. */
 row_t *rows_intern(row_key_t key);
 
-/* Locked. Adds the row of a kernel that each replay launches `per_replay` times. */
+/* The caller holds shim_lock. Adds the row of a kernel that each replay launches `per_replay`
+ * times. */
 bool rows_add_node(const row_t *replay, uint32_t function, shape_t shape, uint32_t per_replay);
 
-/* Locked. Whether a new graph's rows should do without shapes. */
+/* The caller holds shim_lock. Whether a new graph's rows should do without shapes. */
 bool rows_are_scarce(void);
 
 /* As if the process had reached ROWS_MAX. */
 void rows_fold_from_now(void);
 
-/* Locked. Finds or adds the tally of `thread`. NULL when out of memory. */
+/* The caller holds shim_lock. Finds or adds the tally of `thread`. NULL when out of memory. */
 tally_t *rows_tally(row_t *row, const void *thread);
 
-/* Locked. Appends the counts that have changed to `batch`. */
+/* The caller holds shim_lock. Appends the counts that have changed to `batch`. */
 void rows_take_counts(buffer_t *batch);
 
-/* Locked. Makes every count new again. */
+/* The caller holds shim_lock. Makes every count new again. */
 void rows_repeat(void);
 
-/* Locked. A child counts from 0. */
+/* The caller holds shim_lock. A child counts from 0. */
 void rows_reset_in_child(void);
 
 #endif

@@ -86,7 +86,9 @@ static void receive(channel_t *channel)
 {
     uint8_t bytes[2048];
     ssize_t got = recv(channel->fd, bytes, sizeof bytes, MSG_DONTWAIT);
-    buffer_append(&channel->received, bytes, got > 0 ? (size_t)got : 0);
+    if (got > 0) {
+        buffer_append(&channel->received, bytes, (size_t)got);
+    }
     if (got == 0 || (got < 0 && errno != EAGAIN) || channel->received.failed) {
         channel_close(channel);
     }

@@ -116,7 +116,9 @@ void outbox_add(buffer_t *batch, size_t events)
     frame_append_packed_batch(&box.frames, batch);
     held_t held = {stamp.number, box.frames.length - before, events, clock.monotonic_ns};
     bool whole = !batch->failed && !box.frames.failed;
-    buffer_append(&box.held, &held, whole ? sizeof held : 0);
+    if (whole) {
+        buffer_append(&box.held, &held, sizeof held);
+    }
     if (!whole || box.held.failed) {
         buffer_truncate(&box.frames, before);
         box.frames.failed = box.held.failed = false;

@@ -42,14 +42,14 @@ static void gather(bool ending)
 {
     buffer_t *batch = &state.batch;
     bool repeat = outbox_needs_repeat();
-    bool counted = recorder_has_news();
-    recorder_take_timelines(!outbox_is_under_pressure(), batch);
+    bool counted = launch_cache_has_news();
+    launch_cache_take_timelines(!outbox_is_under_pressure(), batch);
     shim_lock();
     if (outbox_was_told_to_fold()) {
         rows_fold_from_now();
     }
     if (repeat) {
-        journal_repeat();
+        pending_repeat();
         problems_repeat_locked();
         rows_repeat();
     }
@@ -57,7 +57,7 @@ static void gather(bool ending)
         rows_take_counts(batch);
         call_sites_take(batch, repeat);
     }
-    size_t events = journal_take(batch);
+    size_t events = pending_take(batch);
     problems_take_locked(batch);
     shim_unlock();
     if (ending) {

@@ -32,8 +32,8 @@ static ssize_t write_for_triton(int fd, const void *bytes, size_t size)
 bool pass_reports_begin(void)
 {
     /* Each time, because a backend may load a code generator of its own later. */
-    listening = imports_redirect("libtriton", "write", (void *)write_for_triton) &&
-                imports_redirect("libtriton", "getenv", (void *)getenv_for_triton);
+    listening = got_patch("libtriton", "write", (void *)write_for_triton) &&
+                got_patch("libtriton", "getenv", (void *)getenv_for_triton);
     return listening;
 }
 

@@ -33,7 +33,7 @@ SERVICE(emit)
     if (!parse_bytes(arguments, &bytes, &size)) {
         return NULL;
     }
-    journal_add_event(bytes, (size_t)size);
+    pending_add_event(bytes, (size_t)size);
     sender_start();
     return none();
 }
@@ -109,7 +109,7 @@ SERVICE(captures)
 
 SERVICE(begin_event)
 {
-    return python.Py_BuildValue("II", journal_new_event_number(), current_label);
+    return python.Py_BuildValue("II", pending_new_event_number(), current_label);
 }
 
 SERVICE(push_label)

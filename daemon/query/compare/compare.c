@@ -228,7 +228,9 @@ static void add_labels(label_sum_t *sums, metric_t metric, query_t *query)
                                          sum->kernels + sum->left_out);
         }
         judge(&change, metric, HASH_COUNT(sums));
-        buffer_append(&changes, &change, sum->kernels > 0 ? sizeof change : 0);
+        if (sum->kernels > 0) {
+            buffer_append(&changes, &change, sizeof change);
+        }
     }
     add_rows(&changes, query);
 }

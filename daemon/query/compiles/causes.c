@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-void detective_init(detective_t *detective)
+void cause_finder_init(cause_finder_t *finder)
 {
-    *detective = (detective_t){0};
-    lineage_init(&detective->lineage);
+    *finder = (cause_finder_t){0};
+    lineage_init(&finder->lineage);
 }
 
-void detective_free(detective_t *detective)
+void cause_finder_free(cause_finder_t *finder)
 {
-    buffer_free(&detective->causes);
-    lineage_free(&detective->lineage);
+    buffer_free(&finder->causes);
+    lineage_free(&finder->lineage);
 }
 
 /* NULL if the cause lies in how it differs from earlier variants. */
@@ -44,17 +44,19 @@ static difference_t cause_of_build(const Track__Compile *compile, const Track__C
     return (difference_t){.change = "module build"};
 }
 
-const buffer_t *detective_explain(detective_t *detective, const attempt_t *attempt)
+const buffer_t *cause_finder_explain(cause_finder_t *finder, const attempt_t *attempt)
 {
     difference_t plain = {.change = plain_cause(attempt)};
     if (attempt_build(attempt)) {
-        plain = cause_of_build(attempt->compile, &detective->last_build, &detective->lineage.arena);
+        plain = cause_of_build(attempt->compile, &finder->last_build, &finder->lineage.arena);
     }
-    buffer_clear(&detective->causes);
-    buffer_append(&detective->causes, &plain, plain.change ? sizeof plain : 0);
+    buffer_clear(&finder->causes);
+    if (plain.change) {
+        buffer_append(&finder->causes, &plain, sizeof plain);
+    }
     if (attempt->variant && !attempt_build(attempt)) {
-        lineage_add(&detective->lineage, attempt->variant,
-                    attempt->selected && !plain.change ? &detective->causes : NULL);
+        lineage_add(&finder->lineage, attempt->variant,
+                    attempt->selected && !plain.change ? &finder->causes : NULL);
     }
-    return &detective->causes;
+    return &finder->causes;
 }

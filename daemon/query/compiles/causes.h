@@ -10,13 +10,13 @@ typedef struct {
     lineage_t lineage;
     const Track__Compile *last_build;
     buffer_t causes;
-} detective_t;
+} cause_finder_t;
 
-void detective_init(detective_t *detective);
-void detective_free(detective_t *detective);
+void cause_finder_init(cause_finder_t *finder);
+void cause_finder_free(cause_finder_t *finder);
 
 /* It must see every attempt in order, since one that is not selected still counts as earlier. For
  * one that is, the result holds at least one difference_t, until the next call. */
-const buffer_t *detective_explain(detective_t *detective, const attempt_t *attempt);
+const buffer_t *cause_finder_explain(cause_finder_t *finder, const attempt_t *attempt);
 
 #endif

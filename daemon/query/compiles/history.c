@@ -135,7 +135,7 @@ static void put_in_order(history_t *history)
             add_loads(&entries[known->latest].loads, &entry->loads);
             continue;
         }
-        /* A worker cannot know that it compiles ahead for its employer's autotuner. */
+        /* A worker cannot know that it compiles ahead for its parent's autotuner. */
         if (known && entry->for_tuning && entries[known->first].process != entry->process) {
             entries[known->first].for_tuning = true;
         }
@@ -204,9 +204,9 @@ static void add_tunings(history_t *history)
 
 bool history_open(history_t *history, walk_t *walk)
 {
-    /* A worker whose employer is not selected stands for itself. */
-    const process_t *employer = walk->process->works_for;
-    if (employer && process_is_selected(employer, walk->query->selection)) {
+    /* A worker whose parent is not selected stands for itself. */
+    const process_t *parent = walk->process->works_for;
+    if (parent && process_is_selected(parent, walk->query->selection)) {
         return false;
     }
     *history = (history_t){.walk = walk};

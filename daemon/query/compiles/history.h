@@ -62,7 +62,7 @@ typedef struct {
 } history_t;
 
 /* For the process that the walk is at. False, and nothing to close, if that is a worker: its
- * employer's history has its compiles. */
+ * parent's history has its compiles. */
 bool history_open(history_t *history, walk_t *walk);
 void history_close(history_t *history);
 

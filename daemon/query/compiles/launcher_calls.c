@@ -34,7 +34,9 @@ static void list_calls(walk_t *walk, void *unused)
     FOR_EACH(entry_t, entry, &history.entries) {
         attempt_t attempt = history_read(&history, entry);
         bool wanted = attempt.selected && entry->is_compile && entry->process == walk->process;
-        buffer_append(&selected, &attempt, wanted ? sizeof attempt : 0);
+        if (wanted) {
+            buffer_append(&selected, &attempt, sizeof attempt);
+        }
     }
     size_t count = BUFFER_COUNT(&selected, attempt_t);
     attempt_t *attempts = arena_adopt(&walk->definitions.arena, &selected);

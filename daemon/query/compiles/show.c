@@ -27,7 +27,7 @@ typedef struct {
     const char *stage;
     bool by_name;
     shown_t *shown;
-    nearest_t nearest;
+    suggestions_t nearest;
     bool launched_without_variant;
 } search_t;
 
@@ -89,7 +89,7 @@ static void consider(history_t *history, const attempt_t *attempt, search_t *sea
                        .binary_digest = variant->binary_digest};
     shown_t *shown = shown_of(search, &kernel, &history->scratch, &query->arena);
     if (!shown) {
-        nearest_consider(&search->nearest, kernel.name);
+        suggest_consider(&search->nearest, kernel.name);
         return;
     }
     const Track__Compile *compile = attempt->compile;
@@ -201,7 +201,7 @@ static bool fail_as_missing(query_t *query, const search_t *search)
                 "no variant has the kernel name or the id '%.200s'; %s%s%strackctl compiles lists "
                 "the variants",
                 search->wanted, search->nearest.count ? "the nearest kernels are " : "",
-                nearest_list(&search->nearest, &query->arena),
+                suggest_list(&search->nearest, &query->arena),
                 search->nearest.count ? ", and " : "");
 }
 

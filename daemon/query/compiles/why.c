@@ -102,11 +102,11 @@ static void explain_process(walk_t *walk, void *causes)
     if (!history_open(&history, walk)) {
         return;
     }
-    detective_t detective;
-    detective_init(&detective);
+    cause_finder_t finder;
+    cause_finder_init(&finder);
     FOR_EACH(entry_t, entry, &history.entries) {
         attempt_t attempt = history_read(&history, entry);
-        const buffer_t *differences = detective_explain(&detective, &attempt);
+        const buffer_t *differences = cause_finder_explain(&finder, &attempt);
         if (attempt.selected) {
             blame(causes, &attempt, differences, &history.scratch);
         }
@@ -116,7 +116,7 @@ static void explain_process(walk_t *walk, void *causes)
             add_trials(causes, &history, *tuning);
         }
     }
-    detective_free(&detective);
+    cause_finder_free(&finder);
     history_close(&history);
 }
 

@@ -60,21 +60,21 @@ static void list_attempts(walk_t *walk, void *unused)
     if (!history_open(&history, walk)) {
         return;
     }
-    detective_t detective;
-    detective_init(&detective);
+    cause_finder_t finder;
+    cause_finder_init(&finder);
     for (size_t i = 0; i < BUFFER_COUNT(&history.entries, entry_t); i++) {
         attempt_t attempt = history_read(&history, &BUFFER_ITEMS(&history.entries, entry_t)[i]);
         attempt.selected &= i >= walk->position;
         if (attempt.selected && walk_page_ends_at(walk, i)) {
             break;
         }
-        const buffer_t *causes = detective_explain(&detective, &attempt);
+        const buffer_t *causes = cause_finder_explain(&finder, &attempt);
         if (attempt.selected) {
             add_cells(walk->process, &attempt, causes, &history.scratch, &walk->query->answer);
             answer_end_row(&walk->query->answer);
         }
     }
-    detective_free(&detective);
+    cause_finder_free(&finder);
     history_close(&history);
 }
 

@@ -42,7 +42,7 @@ static void look_for_kernel(walk_t *walk, history_t *history)
     }
 }
 
-/* A compile worker is not listed: its compiles are its employer's. */
+/* A compile worker is not listed: its compiles are its parent's. */
 static void list_process(walk_t *walk, void *unused)
 {
     (void)unused;

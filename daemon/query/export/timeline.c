@@ -93,8 +93,9 @@ static void gather_run(walk_t *walk, const Track__TimelineRun *run, buffer_t *la
     for (size_t i = 0; i < run->n_rows && i < run->n_deltas; i++) {
         at_ns += run->unit_ns * run->deltas[i];
         launch = (launch_t){run->rows[i], run->thread, process_unix_ns(walk->process, at_ns)};
-        buffer_append(launches, &launch,
-                      moment_is_selected(selection, launch.at_unix_ns) ? sizeof launch : 0);
+        if (moment_is_selected(selection, launch.at_unix_ns)) {
+            buffer_append(launches, &launch, sizeof launch);
+        }
     }
     if (run->missed_after > 0 && moment_is_selected(selection, launch.at_unix_ns)) {
         add_row(walk, (series_t){.first = launch, .missed = KNOWN(run->missed_after)}, arena);

@@ -11,7 +11,7 @@
 
 typedef struct {
     totals_t totals;
-    work_t work;
+    throughput_t work;
 } sums_t;
 
 typedef struct {
@@ -47,7 +47,7 @@ static void group_rows(walk_t *walk, void *context)
         sums_t *sums = sums_of(grouping, &identity);
         totals_add_row(&sums->totals, row.stored, row.device);
         if (grouping->by[BY_LABEL]) {
-            work_add_row(&sums->work, &calls, walk, &row);
+            throughput_add_row(&sums->work, &calls, walk, &row);
         }
         grouping->timing_was_off |= timing && strcmp(timing, "off") == 0;
         grouping->timing_needs_asking |= row.device->timed_on_request;
@@ -62,7 +62,7 @@ static void add_sum_cells(void *state, answer_t *answer, void *context)
     grouping_t *grouping = context;
     totals_add_cells(&sums->totals, answer);
     if (grouping->by[BY_LABEL]) {
-        work_add_cells(&sums->work, answer);
+        throughput_add_cells(&sums->work, answer);
     }
     if (grouping->with_buckets) {
         totals_add_bucket_cells(&sums->totals, answer);

@@ -87,7 +87,7 @@ static void read_calls(calls_t *calls, walk_t *walk)
     calls->read = true;
 }
 
-void work_add_row(work_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row)
+void throughput_add_row(throughput_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row)
 {
     const Track__Label *stated = work_of(walk, row);
     if (!stated) {
@@ -111,7 +111,7 @@ void work_add_row(work_t *work, calls_t *calls, walk_t *walk, const launch_row_t
     work->call_ns_sum += call->ns;
 }
 
-void work_add_cells(const work_t *work, answer_t *answer)
+void throughput_add_cells(const throughput_t *work, answer_t *answer)
 {
     bool agreed = work->rows > 0 && !work->mixed;
     double call_ns =

@@ -23,11 +23,11 @@ typedef struct {
     double call_ns_sum;
     bool untimed; /* a kernel has no median */
     bool mixed;   /* the rows disagree on the work */
-} work_t;
+} throughput_t;
 
 /* Does nothing for a row that is not part of a call. */
-void work_add_row(work_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row);
-void work_add_cells(const work_t *work, answer_t *answer);
+void throughput_add_row(throughput_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row);
+void throughput_add_cells(const throughput_t *work, answer_t *answer);
 void calls_free(calls_t *calls);
 
 #endif

@@ -111,7 +111,7 @@ static bool is_eligible(query_t *query, session_t *session)
 
 /* Looks through the labels that code placed. `nearest` may be NULL. */
 static bool has_inner_label(query_t *query, session_t *session, const label_filter_t *filter,
-                            nearest_t *nearest)
+                            suggestions_t *nearest)
 {
     session_load_processes(&query->reader, session);
     bool found = false;
@@ -123,7 +123,7 @@ static bool has_inner_label(query_t *query, session_t *session, const label_filt
             const char *path = definitions_label(&definitions, (uint32_t)scan.key.number);
             found = !nearest && passes(filter, path);
             if (nearest) {
-                nearest_consider(nearest, path);
+                suggest_consider(nearest, path);
             }
         }
         definitions_close(&definitions);
@@ -349,12 +349,12 @@ static bool fail_to_match(catalog_t *catalog, const char *what, const char *want
             "; record another run, or see trackctl sessions",
             store, what, catalog->too_recent - 1);
     }
-    nearest_t nearest = {.wanted = wanted};
+    suggestions_t nearest = {.wanted = wanted};
     bool looked_inside = false;
     for (session_t *session = catalog->sessions; session < catalog->sessions + catalog->count;
          session++) {
         for (size_t i = 0; i < session->stored->n_labels; i++) {
-            nearest_consider(&nearest, session->stored->labels[i]);
+            suggest_consider(&nearest, session->stored->labels[i]);
             if (!looked_inside && is_at_or_below(wanted, session->stored->labels[i])) {
                 looked_inside = true;
                 has_inner_label(query, session, NULL, &nearest);
@@ -364,7 +364,7 @@ static bool fail_to_match(catalog_t *catalog, const char *what, const char *want
     return FAIL(&query->failure,
                 "no session in the store %s matches %s; the nearest labels are %s, and trackctl "
                 "sessions lists them all",
-                store, what, nearest_list(&nearest, &query->arena));
+                store, what, suggest_list(&nearest, &query->arena));
 }
 
 static bool take_named(catalog_t *catalog)

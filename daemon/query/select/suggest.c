@@ -27,7 +27,7 @@ static size_t edit_distance(const char *wanted, const char *name)
     return row[length];
 }
 
-void nearest_consider(nearest_t *nearest, const char *name)
+void suggest_consider(suggestions_t *nearest, const char *name)
 {
     if (!name) {
         return;
@@ -52,7 +52,7 @@ void nearest_consider(nearest_t *nearest, const char *name)
     }
 }
 
-const char *nearest_list(const nearest_t *nearest, arena_t *arena)
+const char *suggest_list(const suggestions_t *nearest, arena_t *arena)
 {
     buffer_t list = {0};
     for (size_t i = 0; i < nearest->count; i++) {

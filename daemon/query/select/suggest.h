@@ -14,12 +14,12 @@ typedef struct {
         char name[NEAREST_NAME_SIZE];
         size_t distance;
     } best[NEAREST_KEPT];
-} nearest_t;
+} suggestions_t;
 
 /* `name` may be NULL. Of equally near names the earlier wins. */
-void nearest_consider(nearest_t *nearest, const char *name);
+void suggest_consider(suggestions_t *nearest, const char *name);
 
 /* The names, quoted and separated by commas. */
-const char *nearest_list(const nearest_t *nearest, arena_t *arena);
+const char *suggest_list(const suggestions_t *nearest, arena_t *arena);
 
 #endif

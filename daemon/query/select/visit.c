@@ -11,7 +11,7 @@ bool walk_wants(walk_t *walk, const kernel_t *kernel)
     bool wanted = kernel_matches(kernel, walk->query->selection->kernels);
     walk->found_kernel |= wanted;
     if (!walk->found_kernel) {
-        nearest_consider(&walk->other_kernels, kernel->name);
+        suggest_consider(&walk->other_kernels, kernel->name);
     }
     return wanted;
 }
@@ -55,7 +55,7 @@ bool walk_processes(query_t *query, const char *things, visit_t *visit, void *co
                     walk.other_kernels.count
                         ? "a glob must cover the whole name, and the nearest are "
                         : "it has none at all",
-                    nearest_list(&walk.other_kernels, &query->arena));
+                    suggest_list(&walk.other_kernels, &query->arena));
     }
     return true;
 }

@@ -11,7 +11,7 @@ typedef struct {
     const session_t *session;
     const process_t *process;
     definitions_t definitions;
-    nearest_t other_kernels;
+    suggestions_t other_kernels;
     bool found_kernel;
     uint64_t position; /* where in this process the page begins; 0 is its start */
 } walk_t;

@@ -32,7 +32,9 @@ static void add_distinct(buffer_t *set, const char *text)
             return;
         }
     }
-    buffer_append(set, &text, text ? sizeof text : 0);
+    if (text) {
+        buffer_append(set, &text, sizeof text);
+    }
 }
 
 static void set_version(summary_t *summary, const char *name, const char *version)

@@ -5,7 +5,7 @@
 #include "daemon/query/sessions/requests.h"
 #include "proto/base/system.h"
 
-static void add_cells(query_t *query, const holdings_t *holdings)
+static void add_cells(query_t *query, const store_summary_t *summary)
 {
     const health_t *health = &query->context->state.health;
     answer_t *answer = &query->answer;
@@ -31,21 +31,21 @@ static void add_cells(query_t *query, const holdings_t *holdings)
     answer_integer(answer, "refused_connections", KNOWN(health->refused_connections));
     answer_integer(answer, "commits", KNOWN(health->commits));
     answer_integer(answer, "failed_commits", KNOWN(health->failed_commits));
-    answer_integer(answer, "sessions", KNOWN(holdings->count));
-    answer_integer(answer, "running_sessions", KNOWN(holdings->running));
-    answer_integer(answer, "cut_sessions", KNOWN(holdings->cut));
-    answer_integer(answer, "dropped", KNOWN(holdings->dropped));
-    answer_integer(answer, "missing_batches", KNOWN(holdings->missing_batches));
+    answer_integer(answer, "sessions", KNOWN(summary->count));
+    answer_integer(answer, "running_sessions", KNOWN(summary->running));
+    answer_integer(answer, "cut_sessions", KNOWN(summary->cut));
+    answer_integer(answer, "dropped", KNOWN(summary->dropped));
+    answer_integer(answer, "missing_batches", KNOWN(summary->missing_batches));
 }
 
 bool answer_status(query_t *query)
 {
-    holdings_t holdings = {0};
-    add_cells(query, &holdings);
+    store_summary_t summary = {0};
+    add_cells(query, &summary);
     answer_end_columns(&query->answer);
-    holdings = holdings_of(&query->reader,
-                           KNOWN_IF(!query->context->may_read_all, query->context->caller));
-    add_cells(query, &holdings);
+    summary = store_summary_read(&query->reader,
+                                 KNOWN_IF(!query->context->may_read_all, query->context->caller));
+    add_cells(query, &summary);
     answer_end_row(&query->answer);
     return true;
 }

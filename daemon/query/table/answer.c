@@ -92,7 +92,9 @@ void answer_append_row_key(const answer_t *answer, buffer_t *key)
     FOR_EACH(cell_t, cell, &answer->row) {
         int64_t numbers[] = {cell->number.known, cell->number.value, cell->text != NULL};
         buffer_append(key, numbers, sizeof numbers);
-        buffer_append(key, cell->text, cell->text ? strlen(cell->text) + 1 : 0);
+        if (cell->text) {
+            buffer_append(key, cell->text, strlen(cell->text) + 1);
+        }
     }
 }
 

@@ -67,7 +67,7 @@ void calibration_settle(context_t *context)
         message.empty_pair_ns = calibration->raw_ns[SAMPLE_EMPTY_PAIR];
         message.n_empty_kernel_ns = calibration->taken[SAMPLE_EMPTY_KERNEL];
         message.empty_kernel_ns = calibration->raw_ns[SAMPLE_EMPTY_KERNEL];
-        context->device->calibrated = JOURNAL_DEFINE(calibrations, &message);
+        context->device->calibrated = PENDING_DEFINE(calibrations, &message);
     }
     shim_unlock();
 }

@@ -51,7 +51,7 @@ static void record(const sample_t *sample, uint64_t raw_ns)
         return;
     }
     sampler_learn(sample->row, raw_ns);
-    journal_add_sample(sample->row->number, raw_ns, sample->weight,
+    pending_add_sample(sample->row->number, raw_ns, sample->weight,
                        sample->gated ? TRACK__TIMING_METHOD__GATED_EVENTS
                                      : TRACK__TIMING_METHOD__WAITING);
 }
@@ -75,7 +75,9 @@ static bool read_sample(sample_t *sample)
     if (measured) {
         record(sample, (uint64_t)((double)ms * (double)NS_PER_MS + 0.5));
     }
-    problem_count(PROBLEM_SAMPLE_DISCARDED, !measured && is_a_loss(sample), NULL);
+    if (!measured && is_a_loss(sample)) {
+        problem_count(PROBLEM_SAMPLE_DISCARDED, 1, NULL);
+    }
     retire(sample, measured, true);
     return true;
 }
@@ -113,7 +115,9 @@ static void abandon_samples(context_t *context)
 {
     sample_t *sample;
     while ((sample = next_pending(context, NULL))) {
-        problem_count(PROBLEM_UNFINISHED_AT_EXIT, is_a_loss(sample), NULL);
+        if (is_a_loss(sample)) {
+            problem_count(PROBLEM_UNFINISHED_AT_EXIT, 1, NULL);
+        }
         retire(sample, false, false);
     }
 }

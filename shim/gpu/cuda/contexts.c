@@ -71,7 +71,7 @@ static device_t *device_of(CUcontext handle)
     LL_SEARCH_SCALAR(devices, device, ordinal, ordinal);
     if (!device && (device = calloc(1, sizeof *device))) {
         device->ordinal = ordinal;
-        device->number = journal_define_device(&facts.message);
+        device->number = pending_define_device(&facts.message);
         LL_PREPEND(devices, device);
     }
     shim_unlock();

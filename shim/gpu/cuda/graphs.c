@@ -54,7 +54,9 @@ static bool read_node(CUgraphNode handle, CUgraphNode top, int depth, contents_t
             return false;
         }
         node_t node = kernel_node(top, &params, true);
-        buffer_append(&contents->nodes, &node, node.function ? sizeof node : 0);
+        if (node.function) {
+            buffer_append(&contents->nodes, &node, sizeof node);
+        }
         return node.function && !contents->nodes.failed;
     }
     if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
@@ -115,7 +117,7 @@ static void changed(exec_t *exec)
 {
     if (exec->replay) {
         exec->replay = NULL;
-        recorder_forget_handles();
+        launch_cache_forget_handles();
     }
 }
 
@@ -316,7 +318,9 @@ static const replay_t *replay_of(const contents_t *contents)
     buffer_t kernels = {0};
     FOR_EACH(node_t, node, &contents->nodes) {
         replay_kernel_t kernel = {node->function, node->shape, 1};
-        buffer_append(&kernels, &kernel, node->disabled ? 0 : sizeof kernel);
+        if (!node->disabled) {
+            buffer_append(&kernels, &kernel, sizeof kernel);
+        }
     }
     const replay_t *replay =
         kernels.failed ? NULL

@@ -11,7 +11,7 @@ bool graphs_was_launched(CUgraphExec exec);
  * counted and its kernels are reported as unknown. False when out of memory. */
 bool graphs_note_launch(CUgraphExec exec);
 
-/* Locked. As replays_row. */
+/* The caller holds shim_lock. As replays_row. */
 bool graphs_replay_row(CUgraphExec exec, row_key_t key, row_t **row);
 
 #endif

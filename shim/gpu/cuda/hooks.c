@@ -12,7 +12,7 @@
 enum { ENTRY_POINTS(ENUMERATE) HOOKS };
 enum { NOT_FOUND = CUDA_ERROR_NOT_FOUND };
 
-static const routes_t ROUTES;
+static const hook_table_t HOOK_TABLE;
 static void *_Atomic targets[HOOKS][WRAPPERS];
 static THREAD_LOCAL bool inside_hook;
 
@@ -23,8 +23,8 @@ ENTRY_POINTS(WRAP)
 
 #define LIST_HOOK(name, suffix, since, handler) HOOK_OF(name##suffix)
 static const hook_t HOOK_LIST[HOOKS] = {ENTRY_POINTS(LIST_HOOK)};
-static const routes_t ROUTES = {HOOKS,         HOOK_LIST,   targets,
-                                &CUDA_BACKEND, driver_find, driver_symbol};
+static const hook_table_t HOOK_TABLE = {HOOKS,         HOOK_LIST,   targets,
+                                        &CUDA_BACKEND, driver_find, driver_symbol};
 
 #define STATE_FACTS(name, suffix, since, handler) {#name, since, IS_PER_THREAD(suffix)},
 static const struct {
@@ -35,12 +35,12 @@ static const struct {
 
 static bool hooks(const char *name)
 {
-    return routes_hook_of(&ROUTES, name) < HOOKS;
+    return wrappers_hook_of(&HOOK_TABLE, name) < HOOKS;
 }
 
 static void *find_hooked(void *handle, const char *name)
 {
-    return routes_dlsym(&ROUTES, handle, name);
+    return wrappers_dlsym(&HOOK_TABLE, handle, name);
 }
 
 static void reset_in_child(void)
@@ -92,12 +92,12 @@ static void wrap_proc_address(const char *name, void **function, int version, ui
         hook++;
     }
     if (hook < HOOKS || version <= ENTRY_POINTS_KNOWN_UP_TO) {
-        *function = routes_wrap(&ROUTES, hook < HOOKS ? hook : expected, *function);
+        *function = wrappers_wrap(&HOOK_TABLE, hook < HOOKS ? hook : expected, *function);
         return;
     }
     char detail[PROBLEM_DETAIL_SIZE];
     snprintf(detail, sizeof detail, "%s of CUDA %d.%d", name, version / 1000, version % 1000 / 10);
-    routes_report_gap(detail);
+    wrappers_report_gap(detail);
 }
 
 HANDLER(get_proc_address)

@@ -21,7 +21,7 @@ typedef struct {
     uint32_t phase;
     bool is_graph;
     bool captured;
-    bool met; /* `tally` is settled */
+    bool resolved; /* `tally` is settled */
 } launch_t;
 
 /* Finds the stream's context, or that the launch only goes into a graph. */
@@ -61,19 +61,19 @@ static void remember(launch_t *launch, const function_t *function)
         }
     }
     const known_launch_t *known =
-        has_room ? recorder_remember(&launch->key, row, launch->context) : NULL;
+        has_room ? launch_cache_remember(&launch->key, row, launch->context) : NULL;
     shim_unlock();
-    launch->met = known != NULL;
+    launch->resolved = known != NULL;
     launch->tally = known ? known->tally : NULL;
 }
 
 /* A handle that is new may be invalid, and its first launch may load or upload it. So it is neither
  * asked about nor timed until the driver has accepted it. */
-RARE static void meet_before(launch_t *launch)
+RARE static void resolve_before_launch(launch_t *launch)
 {
     sender_start();
     launch->context = contexts_get((CUcontext)launch->key.context);
-    if (!launch->context || !launch->key.handle || !recorder_prepare()) {
+    if (!launch->context || !launch->key.handle || !launch_cache_prepare()) {
         return;
     }
     timing_prepare(launch->context, launch->stream);
@@ -83,16 +83,18 @@ RARE static void meet_before(launch_t *launch)
     }
 }
 
-RARE static void meet_after(launch_t *launch)
+RARE static void resolve_after_launch(launch_t *launch)
 {
-    if (launch->context && recorder_prepare()) {
+    if (launch->context && launch_cache_prepare()) {
         const function_t *function =
             launch->is_graph ? NULL : cuda_function_of((CUfunction)launch->key.handle);
         if (function || (launch->is_graph && graphs_note_launch((CUgraphExec)launch->key.handle))) {
             remember(launch, function);
         }
     }
-    problem_count(PROBLEM_LAUNCHES_DROPPED, !launch->met, "out of memory");
+    if (!launch->resolved) {
+        problem_count(PROBLEM_LAUNCHES_DROPPED, 1, "out of memory");
+    }
 }
 
 RARE static void find_call_site(launch_t *launch)
@@ -111,7 +113,7 @@ HOT void describe(launch_t *launch, const void *handle, shape_t shape, bool is_g
     launch->context = NULL;
     launch->sample = NULL;
     launch->is_graph = is_graph;
-    launch->captured = launch->met = false;
+    launch->captured = launch->resolved = false;
 }
 
 HOT void begin(launch_t *launch, const call_t *call, CUstream stream)
@@ -125,13 +127,13 @@ HOT void begin(launch_t *launch, const call_t *call, CUstream stream)
     if (UNLIKELY(settings.captures & CAPTURE_CALLSITES)) {
         find_call_site(launch);
     }
-    const known_launch_t *known = recorder_find(&launch->key);
+    const known_launch_t *known = launch_cache_find(&launch->key);
     if (LIKELY(known)) {
-        launch->met = true;
+        launch->resolved = true;
         launch->tally = known->tally;
         launch->context = known->context_state;
     } else {
-        meet_before(launch);
+        resolve_before_launch(launch);
     }
     if (LIKELY(launch->tally) && UNLIKELY(sampler_is_due(launch->tally))) {
         launch->sample = timing_begin(launch->context, launch->stream, launch->tally);
@@ -153,11 +155,11 @@ HOT CUresult end(launch_t *launch, CUresult result)
     if (UNLIKELY(result != CUDA_SUCCESS || launch->captured)) {
         return result;
     }
-    if (UNLIKELY(!launch->met)) {
-        meet_after(launch);
+    if (UNLIKELY(!launch->resolved)) {
+        resolve_after_launch(launch);
     }
     if (LIKELY(launch->tally)) {
-        recorder_count(launch->tally);
+        launch_cache_count(launch->tally);
     }
     return result;
 }
@@ -200,7 +202,7 @@ HANDLER(graph_launch)
 static CUresult uncounted(CUresult result)
 {
     if (result == CUDA_SUCCESS) {
-        routes_report_gap("cuLaunch, cuLaunchGrid or cuLaunchCooperativeKernelMultiDevice");
+        wrappers_report_gap("cuLaunch, cuLaunchGrid or cuLaunchCooperativeKernelMultiDevice");
     }
     return result;
 }

@@ -115,7 +115,9 @@ void timing_prepare(context_t *context, CUstream stream)
     if (!context->prepared && (is_usable(stream) || !driver.cuStreamIsCapturing)) {
         driver_visit_t visit = driver_visit(context->handle);
         const char *obstacle = set_up(context);
-        problem_count(PROBLEM_TIMING_UNAVAILABLE, obstacle != NULL, obstacle);
+        if (obstacle) {
+            problem_count(PROBLEM_TIMING_UNAVAILABLE, 1, obstacle);
+        }
         if (!obstacle) {
             calibrate(context, stream);
         }

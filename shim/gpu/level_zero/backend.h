@@ -19,7 +19,7 @@ uint64_t level_zero_build_ns(void);
 /* Counts the samples that are unread. It never calls the loader, which may have shut down. */
 void level_zero_abandon_samples(void);
 
-/* Locked. */
+/* The caller holds shim_lock. */
 void level_zero_reset_in_child(void);
 
 #endif

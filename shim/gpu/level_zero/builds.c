@@ -42,7 +42,7 @@ static void send_report(report_t *report)
     Track__Batch piece = TRACK__BATCH__INIT;
     piece.n_compiles = 1;
     piece.compiles = (Track__Compile *[]){&report->compile};
-    journal_add_message(&piece);
+    pending_add_message(&piece);
     sender_start();
 }
 
@@ -185,7 +185,7 @@ HANDLER(create_module)
     device_described(device);
     report_t report = {.compile = TRACK__COMPILE__INIT, .build = TRACK__BUILD__INIT};
     report.compile.build = &report.build;
-    report.compile.number = journal_new_event_number();
+    report.compile.number = pending_new_event_number();
     report.compile.started_ns = monotonic_ns();
     SET_FIELD(&report.compile, label, current_label);
     describe_input(&report, desc);

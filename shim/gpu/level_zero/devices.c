@@ -55,7 +55,7 @@ static void describe(device_t *device)
     if (!device->number) {
         device->timestamp_mask = bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
         device->ns_per_tick = resolution < LEAST_TICKS_PER_S ? resolution : 1e9 / resolution;
-        device->number = journal_define_device(&message);
+        device->number = pending_define_device(&message);
     }
     shim_unlock();
 }

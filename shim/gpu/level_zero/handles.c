@@ -7,7 +7,7 @@ const char KIND_MARKS[LIST + 1];
 
 static object_t *objects;
 
-/* Locked. */
+/* The caller holds shim_lock. */
 static void forget(ze_handle_t handle)
 {
     object_t *object;
@@ -16,7 +16,7 @@ static void forget(ze_handle_t handle)
         return;
     }
     HASH_DEL(objects, object);
-    recorder_forget_handles();
+    launch_cache_forget_handles();
     if (object->kind == LIST) {
         buffer_free(&((list_t *)object)->appended);
     }
@@ -43,14 +43,14 @@ bool handles_add(object_t *object, ze_handle_t handle, object_kind_t kind)
 void *handles_look_up(ze_handle_t handle, object_kind_t kind)
 {
     /* Only those on the launch path are worth a place in the thread's table. */
-    bool remember = kind >= KERNEL && recorder_prepare();
+    bool remember = kind >= KERNEL && launch_cache_prepare();
     shim_lock();
     object_t *object;
     HASH_FIND_PTR(objects, &handle, object);
     object = object && object->kind == kind ? object : NULL;
     if (object && remember) {
-        recorder_remember(&(launch_key_t){.handle = handle, .context = &KIND_MARKS[kind]}, NULL,
-                          object);
+        launch_cache_remember(&(launch_key_t){.handle = handle, .context = &KIND_MARKS[kind]}, NULL,
+                              object);
     }
     shim_unlock();
     return object;

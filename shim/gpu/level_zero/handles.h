@@ -73,7 +73,7 @@ void *handles_look_up(ze_handle_t handle, object_kind_t kind);
 /* The same without a lock, but NULL too if this thread has not looked it up lately. */
 HOT void *handles_remembered(ze_handle_t handle, object_kind_t kind)
 {
-    return recorder_find_state(handle, &KIND_MARKS[kind]);
+    return launch_cache_find_state(handle, &KIND_MARKS[kind]);
 }
 
 HOT void *handles_find(ze_handle_t handle, object_kind_t kind)
@@ -82,13 +82,13 @@ HOT void *handles_find(ze_handle_t handle, object_kind_t kind)
     return LIKELY(object) ? object : handles_look_up(handle, kind);
 }
 
-/* Locked. The newest; `hh.prev` leads to the older ones. */
+/* The caller holds shim_lock. The newest; `hh.prev` leads to the older ones. */
 object_t *handles_newest(void);
 
 /* Defines it for the daemon the first time. Never NULL. */
 device_t *device_described(ze_handle_t handle);
 
 /* For a handle whose creation was not seen, too. NULL when out of memory. */
-kernel_t *kernel_met(ze_handle_t handle);
+kernel_t *kernel_resolve(ze_handle_t handle);
 
 #endif

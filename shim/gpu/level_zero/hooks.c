@@ -7,7 +7,7 @@
 enum { ENTRY_POINTS(ENUMERATE) HOOKS };
 enum { NOT_FOUND = ZE_ERROR_UNSUPPORTED_FEATURE };
 
-static const routes_t ROUTES;
+static const hook_table_t HOOK_TABLE;
 static void *_Atomic targets[HOOKS][WRAPPERS];
 static THREAD_LOCAL bool inside_hook; /* a tracer may append a launch again */
 
@@ -16,17 +16,17 @@ ENTRY_POINTS(WRAP)
 
 #define LIST_HOOK(symbol, handler) HOOK_OF(symbol)
 static const hook_t HOOK_LIST[HOOKS] = {ENTRY_POINTS(LIST_HOOK)};
-static const routes_t ROUTES = {HOOKS,       HOOK_LIST,    targets, &LEVEL_ZERO_BACKEND,
-                                loader_find, loader_symbol};
+static const hook_table_t HOOK_TABLE = {HOOKS,       HOOK_LIST,    targets, &LEVEL_ZERO_BACKEND,
+                                        loader_find, loader_symbol};
 
 static bool hooks(const char *name)
 {
-    return routes_hook_of(&ROUTES, name) < HOOKS;
+    return wrappers_hook_of(&HOOK_TABLE, name) < HOOKS;
 }
 
 static void *find_hooked(void *handle, const char *name)
 {
-    return routes_dlsym(&ROUTES, handle, name);
+    return wrappers_dlsym(&HOOK_TABLE, handle, name);
 }
 
 const backend_t LEVEL_ZERO_BACKEND = {
@@ -50,7 +50,7 @@ HANDLER(get_extension)
     for (size_t hook = 0; hook < HOOKS; hook++) {
         size_t stem = strlen(HOOK_LIST[hook].symbol) - 1;
         if (strncmp(name, HOOK_LIST[hook].symbol, stem) == 0 && strlen(name) == stem + 1) {
-            *function = routes_wrap(&ROUTES, hook, *function);
+            *function = wrappers_wrap(&HOOK_TABLE, hook, *function);
         }
     }
     return result;

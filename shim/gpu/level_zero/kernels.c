@@ -23,7 +23,7 @@ static kernel_t *add_kernel(ze_handle_t handle, const char *name, const char *di
     return handles_add(&kernel->object, handle, KERNEL) ? kernel : NULL;
 }
 
-kernel_t *kernel_met(ze_handle_t handle)
+kernel_t *kernel_resolve(ze_handle_t handle)
 {
     kernel_t *kernel = handles_find(handle, KERNEL);
     if (kernel) {
@@ -59,7 +59,7 @@ static void report_resources(ze_handle_t kernel, module_t *module)
     shim_unlock();
     if (is_news) {
         Track__Load load = TRACK__LOAD__INIT;
-        load.number = journal_new_event_number();
+        load.number = pending_new_event_number();
         load.started_ns = monotonic_ns();
         SET_FIELD(&load, compile, module->build);
         SET_FIELD(&load, spill_bytes, facts.spill_bytes);
@@ -67,7 +67,7 @@ static void report_resources(ze_handle_t kernel, module_t *module)
         Track__Batch piece = TRACK__BATCH__INIT;
         piece.n_loads = 1;
         piece.loads = (Track__Load *[]){&load};
-        journal_add_message(&piece);
+        pending_add_message(&piece);
     }
 }
 
@@ -88,7 +88,7 @@ HANDLER(set_group_size)
 {
     int result = FORWARD(set_group_size);
     kernel_t *known = LIKELY(result == ZE_SUCCESS) ? handles_find(kernel, KERNEL) : NULL;
-    if (LIKELY(known) || (result == ZE_SUCCESS && (known = kernel_met(kernel)))) {
+    if (LIKELY(known) || (result == ZE_SUCCESS && (known = kernel_resolve(kernel)))) {
         STORE_RELAXED(&known->group_size[0], x);
         STORE_RELAXED(&known->group_size[1], y);
         STORE_RELAXED(&known->group_size[2], z);
@@ -96,7 +96,7 @@ HANDLER(set_group_size)
     return result;
 }
 
-/* Locked. */
+/* The caller holds shim_lock. */
 static kernel_t *newest_like(function_facts_t facts)
 {
     for (object_t *object = handles_newest(); object; object = object->hh.prev) {

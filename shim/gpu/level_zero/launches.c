@@ -62,12 +62,12 @@ HANDLER(reset_list)
     return result;
 }
 
-RARE static tally_t *meet(const launch_key_t *key, const function_t *function,
-                          const device_t *device)
+RARE static tally_t *resolve(const launch_key_t *key, const function_t *function,
+                             const device_t *device)
 {
     sender_start();
     const known_launch_t *known = NULL;
-    if (recorder_prepare()) {
+    if (launch_cache_prepare()) {
         row_key_t row_key = {.function = function->number,
                              .label = key->label,
                              .device = device->number,
@@ -75,10 +75,12 @@ RARE static tally_t *meet(const launch_key_t *key, const function_t *function,
                              .shape = key->shape};
         shim_lock();
         row_t *row = function->recorded ? rows_intern(row_key) : NULL;
-        known = row || !function->recorded ? recorder_remember(key, row, NULL) : NULL;
+        known = row || !function->recorded ? launch_cache_remember(key, row, NULL) : NULL;
         shim_unlock();
     }
-    problem_count(PROBLEM_LAUNCHES_DROPPED, !known, "out of memory");
+    if (!known) {
+        problem_count(PROBLEM_LAUNCHES_DROPPED, 1, "out of memory");
+    }
     return known ? known->tally : NULL;
 }
 
@@ -90,8 +92,8 @@ static tally_t *tally_of(const list_t *list, const appended_t *launch)
     if (UNLIKELY(settings.captures & CAPTURE_CALLSITES) && launch->function->recorded) {
         key.call_site = operators_call_site(launch->function, key.label);
     }
-    const known_launch_t *known = recorder_find(&key);
-    return LIKELY(known) ? known->tally : meet(&key, launch->function, list->device);
+    const known_launch_t *known = launch_cache_find(&key);
+    return LIKELY(known) ? known->tally : resolve(&key, launch->function, list->device);
 }
 
 /* One append, from before the driver has it until after. */
@@ -99,7 +101,7 @@ typedef struct {
     list_t *list; /* NULL if it or the kernel is not known yet */
     appended_t launch;
     tally_t *tally;
-    loan_t *loan;
+    timing_event_t *lent;
 } append_t;
 
 /* A NULL `sizes` means the kernel's own, and a NULL `groups` that only the device knows them. */
@@ -127,7 +129,7 @@ HOT tally_t *plain_tally(ze_handle_t list_handle, ze_handle_t kernel_handle,
     }
     launch_key_t key = launch_key_of(LOAD_RELAXED(&kernel->function), list->device,
                                      shape_of(kernel, groups, sizes), LOAD_RELAXED(&current_label));
-    const known_launch_t *known = recorder_find(&key);
+    const known_launch_t *known = launch_cache_find(&key);
     return LIKELY(known && known->tally && sampler_passes_over(known->tally)) ? known->tally : NULL;
 }
 
@@ -141,21 +143,24 @@ static void describe(append_t *append, list_t *list, const kernel_t *kernel,
     }
 }
 
-/* Handles that are not known may be invalid, so they are met only once the driver has taken them.
+/* Handles that are not known may be invalid, so they are resolved only once the driver has taken
+ * them.
  */
 RARE static void describe_late(append_t *append, ze_handle_t list, ze_handle_t kernel,
                                const ze_dimensions_t *groups, const ze_dimensions_t *sizes)
 {
     list_t *known = handles_find(list, LIST);
-    const kernel_t *met = kernel_met(kernel);
+    const kernel_t *found = kernel_resolve(kernel);
     if (!known) {
         problem_count(PROBLEM_COUNT_IS_A_BOUND, 1,
                       "a command list whose creation was not seen is taken for an immediate one");
         known = add_list(list, (list_t){.device = device_described(NULL), .is_immediate = true});
     }
-    problem_count(PROBLEM_LAUNCHES_DROPPED, !known || !met, "out of memory");
-    if (known && met) {
-        describe(append, known, met, groups, sizes);
+    if (!known || !found) {
+        problem_count(PROBLEM_LAUNCHES_DROPPED, 1, "out of memory");
+    }
+    if (known && found) {
+        describe(append, known, found, groups, sizes);
     }
 }
 
@@ -169,7 +174,7 @@ static append_t begin(ze_handle_t list, ze_handle_t kernel, const ze_dimensions_
         describe(&append, known_list, known_kernel, groups, sizes);
     }
     if (append.tally && sampler_is_due(append.tally)) {
-        append.loan = timing_lend(append.list, append.tally, event);
+        append.lent = timing_lend(append.list, append.tally, event);
     }
     return append;
 }
@@ -177,7 +182,7 @@ static append_t begin(ze_handle_t list, ze_handle_t kernel, const ze_dimensions_
 static void count_append(const append_t *append)
 {
     if (append->tally) {
-        recorder_count(append->tally);
+        launch_cache_count(append->tally);
     } else if (append->list && !append->list->is_immediate && !append->list->is_capturing) {
         buffer_append(&append->list->appended, &append->launch, sizeof append->launch);
     }
@@ -189,14 +194,14 @@ static void count_append(const append_t *append)
     if (LIKELY(plain)) {                                                                           \
         int result = FORWARD(handler);                                                             \
         if (LIKELY(result == ZE_SUCCESS)) {                                                        \
-            recorder_count(plain);                                                                 \
+            launch_cache_count(plain);                                                             \
         }                                                                                          \
         return result;                                                                             \
     }                                                                                              \
     append_t append = begin(list, kernel, groups, sizes, &event);                                  \
     int result = FORWARD(handler);                                                                 \
-    if (append.loan) {                                                                             \
-        timing_settle(append.loan, result == ZE_SUCCESS);                                          \
+    if (append.lent) {                                                                             \
+        timing_settle(append.lent, result == ZE_SUCCESS);                                          \
     }                                                                                              \
     if (result == ZE_SUCCESS) {                                                                    \
         if (!append.list) {                                                                        \
@@ -229,8 +234,10 @@ HANDLER(append_indirect)
 HANDLER(append_several)
 {
     int result = FORWARD(append_several);
-    problem_count(PROBLEM_COUNT_IS_A_BOUND, result == ZE_SUCCESS,
-                  "zeCommandListAppendLaunchMultipleKernelsIndirect");
+    if (result == ZE_SUCCESS) {
+        problem_count(PROBLEM_COUNT_IS_A_BOUND, 1,
+                      "zeCommandListAppendLaunchMultipleKernelsIndirect");
+    }
     for (uint32_t i = 0; result == ZE_SUCCESS && i < most; i++) {
         append_t append = {0};
         describe_late(&append, list, kernels[i], NULL, NULL);
@@ -246,15 +253,16 @@ static int executed(int result, const ze_handle_t *lists, uint32_t count)
         if (!list) {
             continue;
         }
-        problem_count(PROBLEM_LAUNCHES_DROPPED, list->appended.failed,
-                      "out of memory, for some of a command list");
+        if (list->appended.failed) {
+            problem_count(PROBLEM_LAUNCHES_DROPPED, 1, "out of memory, for some of a command list");
+        }
         FOR_EACH(appended_t, launch, &list->appended) {
             tally_t *tally = tally_of(list, launch);
             if (tally && sampler_is_due(tally)) {
                 timing_lend(list, tally, &(ze_handle_t){0}); /* which only says why it cannot */
             }
             if (tally) {
-                recorder_count(tally);
+                launch_cache_count(tally);
             }
         }
     }
@@ -282,8 +290,9 @@ static int note_capture(int result, ze_handle_t list, bool is_capturing)
     if (known) {
         known->is_capturing = is_capturing;
     }
-    problem_count(PROBLEM_COUNT_IS_A_BOUND, result == ZE_SUCCESS && !known && is_capturing,
-                  "launches that were captured into a graph");
+    if (result == ZE_SUCCESS && !known && is_capturing) {
+        problem_count(PROBLEM_COUNT_IS_A_BOUND, 1, "launches that were captured into a graph");
+    }
     return result;
 }
 
@@ -300,12 +309,12 @@ HANDLER(end_capture)
 
 HANDLER(append_graph)
 {
-    routes_report_gap("replays of a Level Zero graph");
+    wrappers_report_gap("replays of a Level Zero graph");
     return FORWARD(append_graph);
 }
 
 HANDLER(mutate_list)
 {
-    routes_report_gap("a mutable command list counts as it was first recorded");
+    wrappers_report_gap("a mutable command list counts as it was first recorded");
     return FORWARD(mutate_list);
 }

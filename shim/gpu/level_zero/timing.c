@@ -15,7 +15,7 @@ enum { EVENTS_PER_CONTEXT = 1024, POLLS_PER_LAUNCH = 2 };
 /* Whoever moves it to HELD has it alone. */
 typedef enum { FREE, HELD, PENDING, RETIRED } state_t;
 
-struct loan {
+struct timing_event {
     _Atomic state_t state;
     ze_handle_t event; /* made at its first use */
     row_t *row;
@@ -30,7 +30,7 @@ typedef struct pool {
     _Atomic uint32_t next_lent;
     _Atomic uint32_t next_read;
     struct pool *next;
-    loan_t loans[EVENTS_PER_CONTEXT];
+    timing_event_t events[EVENTS_PER_CONTEXT];
 } pool_t;
 
 static pool_t *_Atomic pools;
@@ -38,10 +38,10 @@ static _Atomic uint32_t pending;
 static _Atomic bool given_up;
 static _Atomic bool adding_pool;
 
-static bool hold(loan_t *loan, state_t from)
+static bool hold(timing_event_t *lent, state_t from)
 {
-    return LOAD_RELAXED(&loan->state) == from &&
-           atomic_compare_exchange_strong(&loan->state, &from, HELD);
+    return LOAD_RELAXED(&lent->state) == from &&
+           atomic_compare_exchange_strong(&lent->state, &from, HELD);
 }
 
 static pool_t *find_pool(ze_handle_t context)
@@ -80,61 +80,61 @@ static pool_t *pool_of(ze_handle_t context)
 }
 
 /* False if it is still pending. */
-static bool read_if_done(loan_t *loan)
+static bool read_if_done(timing_event_t *lent)
 {
-    if (!hold(loan, PENDING)) {
+    if (!hold(lent, PENDING)) {
         return true;
     }
-    int status = LOADER(zeEventQueryStatus, loan->event);
+    int status = LOADER(zeEventQueryStatus, lent->event);
     if (status == ZE_NOT_READY) {
-        loan->state = PENDING;
+        lent->state = PENDING;
         return false;
     }
     ze_timestamps_t ticks;
     if (status == ZE_SUCCESS &&
-        LOADER(zeEventQueryKernelTimestamp, loan->event, &ticks) == ZE_SUCCESS) {
-        uint64_t elapsed = (ticks.global.end - ticks.global.start) & loan->device->timestamp_mask;
-        double ns = (double)elapsed * loan->device->ns_per_tick;
+        LOADER(zeEventQueryKernelTimestamp, lent->event, &ticks) == ZE_SUCCESS) {
+        uint64_t elapsed = (ticks.global.end - ticks.global.start) & lent->device->timestamp_mask;
+        double ns = (double)elapsed * lent->device->ns_per_tick;
         uint64_t raw_ns = ns < 0x1p62 ? (uint64_t)ns : 0;
-        journal_add_sample(loan->row->number, raw_ns, loan->weight,
+        pending_add_sample(lent->row->number, raw_ns, lent->weight,
                            TRACK__TIMING_METHOD__TIMESTAMPS);
-        sampler_learn(loan->row, raw_ns);
+        sampler_learn(lent->row, raw_ns);
     } else {
         problem_count(PROBLEM_NOT_TIMED_SAFELY, 1, "the driver gave no timestamps");
     }
     pending--;
-    loan->state = LOADER(zeEventHostReset, loan->event) == ZE_SUCCESS ? FREE : RETIRED;
+    lent->state = LOADER(zeEventHostReset, lent->event) == ZE_SUCCESS ? FREE : RETIRED;
     return true;
 }
 
-/* In the order of the loans, and past one that is slow. */
+/* In the order of lending, and past one that is slow. */
 static void read_some(pool_t *pool)
 {
     unsigned polls = 0;
     for (unsigned step = 0; step < EVENTS_PER_CONTEXT && polls < POLLS_PER_LAUNCH && pending > 0;
          step++) {
-        loan_t *loan = &pool->loans[pool->next_read++ % EVENTS_PER_CONTEXT];
-        if (LOAD_RELAXED(&loan->state) == PENDING) {
-            read_if_done(loan);
+        timing_event_t *lent = &pool->events[pool->next_read++ % EVENTS_PER_CONTEXT];
+        if (LOAD_RELAXED(&lent->state) == PENDING) {
+            read_if_done(lent);
             polls++;
         }
     }
 }
 
-static loan_t *take_free(pool_t *pool)
+static timing_event_t *take_free(pool_t *pool)
 {
     uint32_t index = pool->next_lent++ % EVENTS_PER_CONTEXT;
-    loan_t *loan = &pool->loans[index];
-    if (!read_if_done(loan) || !hold(loan, FREE)) {
+    timing_event_t *lent = &pool->events[index];
+    if (!read_if_done(lent) || !hold(lent, FREE)) {
         return NULL;
     }
     ze_event_desc_t desc = {{ZE_EVENT_DESC, NULL}, index, ZE_SCOPE_HOST, ZE_SCOPE_HOST};
-    if (!loan->event && LOADER(zeEventCreate, pool->handle, &desc, &loan->event) != ZE_SUCCESS) {
-        loan->event = NULL;
-        loan->state = RETIRED;
+    if (!lent->event && LOADER(zeEventCreate, pool->handle, &desc, &lent->event) != ZE_SUCCESS) {
+        lent->event = NULL;
+        lent->state = RETIRED;
         return NULL;
     }
-    return loan;
+    return lent;
 }
 
 static const char *obstacle_to(const list_t *list, const ze_handle_t *event)
@@ -153,7 +153,7 @@ static const char *obstacle_to(const list_t *list, const ze_handle_t *event)
                : "the device has no timestamps that are known";
 }
 
-loan_t *timing_lend(const list_t *list, tally_t *tally, ze_handle_t *event)
+timing_event_t *timing_lend(const list_t *list, tally_t *tally, ze_handle_t *event)
 {
     if (!settings.timing_was_asked_for) {
         tally->countdown = UINT32_MAX;
@@ -170,24 +170,24 @@ loan_t *timing_lend(const list_t *list, tally_t *tally, ze_handle_t *event)
         return NULL;
     }
     read_some(pool);
-    loan_t *loan = take_free(pool);
-    if (!loan) {
+    timing_event_t *lent = take_free(pool);
+    if (!lent) {
         problem_count(PROBLEM_NOT_TIMED_SAFELY, 1, "all of the context's events were in use");
         sampler_carry(tally, weight);
         return NULL;
     }
-    loan->row = tally->row;
-    loan->device = list->device;
-    loan->weight = weight;
-    *event = loan->event;
-    return loan;
+    lent->row = tally->row;
+    lent->device = list->device;
+    lent->weight = weight;
+    *event = lent->event;
+    return lent;
 }
 
-void timing_settle(loan_t *loan, bool launched)
+void timing_settle(timing_event_t *lent, bool launched)
 {
-    sampler_charge(loan->row, SAMPLE_COST_NS);
+    sampler_charge(lent->row, SAMPLE_COST_NS);
     pending += launched;
-    loan->state = launched ? PENDING : FREE;
+    lent->state = launched ? PENDING : FREE;
 }
 
 void timing_give_up(void)
@@ -203,34 +203,36 @@ HANDLER(wait)
         unsigned unfinished = 0;
         uint32_t oldest = pool->next_lent;
         for (uint32_t i = 0; i < EVENTS_PER_CONTEXT && unfinished < 4 * POLLS_PER_LAUNCH; i++) {
-            unfinished += !read_if_done(&pool->loans[(oldest + i) % EVENTS_PER_CONTEXT]);
+            unfinished += !read_if_done(&pool->events[(oldest + i) % EVENTS_PER_CONTEXT]);
         }
     }
     return result;
 }
 
-static void take_back(loan_t *loan)
+static void take_back(timing_event_t *lent)
 {
-    read_if_done(loan);
+    read_if_done(lent);
     bool is_unread = false;
     /* Another thread may be reading it, which is brief. */
-    while (!hold(loan, FREE) && !hold(loan, RETIRED) && !(is_unread = hold(loan, PENDING))) {
+    while (!hold(lent, FREE) && !hold(lent, RETIRED) && !(is_unread = hold(lent, PENDING))) {
         sched_yield();
     }
     pending -= is_unread;
-    problem_count(PROBLEM_UNFINISHED_AT_EXIT, is_unread, NULL);
-    if (loan->event) {
-        LOADER(zeEventDestroy, loan->event);
+    if (is_unread) {
+        problem_count(PROBLEM_UNFINISHED_AT_EXIT, 1, NULL);
     }
-    loan->event = NULL;
-    loan->state = FREE;
+    if (lent->event) {
+        LOADER(zeEventDestroy, lent->event);
+    }
+    lent->event = NULL;
+    lent->state = FREE;
 }
 
 HANDLER(destroy_context)
 {
     pool_t *pool = context ? find_pool(context) : NULL;
     for (size_t i = 0; pool && i < EVENTS_PER_CONTEXT; i++) {
-        take_back(&pool->loans[i]);
+        take_back(&pool->events[i]);
     }
     if (pool && pool->handle) {
         LOADER(zeEventPoolDestroy, pool->handle);
