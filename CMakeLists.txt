@@ -27,6 +27,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffunction-
 # Messages are cut on purpose. Only GCC has the first, and clang-tidy reads GCC's options.
 add_compile_options(-Wno-format-truncation -Wno-unknown-warning-option)
 add_link_options(LINKER:--gc-sections)
+# Assertions guard against reading out of bounds, so every build type keeps them.
+add_compile_options(-UNDEBUG)
+if(TRACKD_TESTS)
+  add_compile_definitions(TRACKD_TESTS)
+endif()
 if(TRACKD_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -51,14 +51,25 @@ void frame_append(buffer_t *out, const Track__Frame *frame)
     end_frame(out, start);
 }
 
-void frame_append_hello(buffer_t *out, const Track__Process *process)
+void frame_append_hello(buffer_t *out, const Track__Process *process, bool wants_welcome)
 {
     Track__Hello hello = TRACK__HELLO__INIT;
     hello.protocol = PROTOCOL_VERSION;
+    hello.has_wants_welcome = hello.wants_welcome = wants_welcome;
     hello.process = (Track__Process *)process;
     Track__Frame frame = TRACK__FRAME__INIT;
     frame.body_case = TRACK__FRAME__BODY_HELLO;
     frame.hello = &hello;
+    frame_append(out, &frame);
+}
+
+void frame_append_sync(buffer_t *out)
+{
+    Track__Request request = TRACK__REQUEST__INIT;
+    request.command = "sync";
+    Track__Frame frame = TRACK__FRAME__INIT;
+    frame.body_case = TRACK__FRAME__BODY_REQUEST;
+    frame.request = &request;
     frame_append(out, &frame);
 }
 

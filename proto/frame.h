@@ -28,8 +28,12 @@ void frame_free(Track__Frame *frame);
 
 void frame_append(buffer_t *out, const Track__Frame *frame);
 
-/* `process` is NULL for a connection that only asks. */
-void frame_append_hello(buffer_t *out, const Track__Process *process);
+/* `process` is NULL for a connection that only asks. A hello in a file wants no welcome. */
+void frame_append_hello(buffer_t *out, const Track__Process *process, bool wants_welcome);
+
+/* A request for an empty table, which any daemon answers once it has stored all that came before.
+ */
+void frame_append_sync(buffer_t *out);
 
 void frame_append_refusal(buffer_t *out, const failure_t *reason);
 

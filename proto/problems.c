@@ -43,6 +43,10 @@ static const struct {
          "calls whose launches the device decides, so their counts may be too high"},
     [PROBLEM_ROWS_FOLDED] = {"rows_folded", "times that launches lost their label and grid, but "
                                             "not their count, because there are too many rows"},
+    [PROBLEM_UNKNOWN_TO_DAEMON] = {"unknown_to_daemon",
+                                   "parts of records that the daemon is too old to understand, so "
+                                   "upgrade and restart it"},
+    [PROBLEM_OLDER_DAEMON] = {"older_daemon", "details that the shim left out for an older daemon"},
 };
 
 const char *problem_name(problem_kind_t kind)

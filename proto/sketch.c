@@ -1,5 +1,6 @@
 #include "proto/sketch.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -104,6 +105,7 @@ Track__StoredSketch sketch_as_stored(const sketch_t *sketch, uint32_t method)
 
 double sketch_quantile(const sketch_t *sketch, double fraction)
 {
+    assert(sketch->weights.length > 0);
     const double *weights = BUFFER_ITEMS(&sketch->weights, double);
     size_t last = BUFFER_COUNT(&sketch->weights, double) - 1;
     double wanted = (fraction - TIE_MARGIN) * sketch->total_weight;

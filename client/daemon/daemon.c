@@ -23,16 +23,6 @@ Track__Request request_named(const char *command)
     return request;
 }
 
-static bool say_hello(link_t *link, const Track__Process *process, failure_t *failure)
-{
-    buffer_t hello = {0};
-    frame_append_hello(&hello, process);
-    require_memory(!hello.failed);
-    bool sent = link_send(link, hello.data, hello.length, failure);
-    buffer_free(&hello);
-    return sent;
-}
-
 static bool ask(const Track__Request *request, int patience_s, table_t *answer, buffer_t *records,
                 failure_t *failure)
 {
@@ -48,7 +38,8 @@ static bool ask(const Track__Request *request, int patience_s, table_t *answer, 
             buffer_clear(records);
         }
         hand_over_spool(&location, patience_s);
-        answered = say_hello(&link, NULL, failure) && link_ask(&link, request, answer, failure);
+        answered =
+            link_say_hello(&link, NULL, failure) && link_ask(&link, request, answer, failure);
         link_close(&link);
     }
     return answered;
@@ -96,7 +87,7 @@ bool daemon_stop(bool *was_running, failure_t *failure)
     Track__Request request = TRACK__REQUEST__INIT;
     request.command = "stop";
     table_t nothing = {0};
-    bool stopped = say_hello(&link, NULL, failure) &&
+    bool stopped = link_say_hello(&link, NULL, failure) &&
                    link_ask(&link, &request, &nothing, failure) &&
                    link_await_hang_up(&link, failure);
     table_free(&nothing);
@@ -113,7 +104,7 @@ bool daemon_deliver(const Track__Process *process, const buffer_t *frames, bool 
     }
     link_t link;
     if (link_open_or_start(&link, &location, PATIENCE_OF_RUN_S, failure)) {
-        bool delivered = say_hello(&link, process, failure) &&
+        bool delivered = link_say_hello(&link, process, failure) &&
                          link_send(&link, frames->data, frames->length, failure) &&
                          (!durably || link_sync(&link, failure));
         if (durably || !delivered) {

@@ -1,5 +1,6 @@
 #include "client/daemon/files.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
 
@@ -26,6 +27,17 @@ void bundle_append(buffer_t *file, const buffer_t *frames)
 static bool starts_with(const buffer_t *file, const char *start)
 {
     return strncmp(buffer_text(file), start, strlen(start)) == 0;
+}
+
+bool file_is_of_later_format(const buffer_t *file)
+{
+    static const char *const STARTS[] = {"trackd bundle ", "trackd spool "};
+    for (size_t i = 0; i < COUNT_OF(STARTS); i++) {
+        if (starts_with(file, STARTS[i])) {
+            return strtoul(buffer_text(file) + strlen(STARTS[i]), NULL, 10) > 1;
+        }
+    }
+    return false;
 }
 
 typedef struct {
@@ -101,7 +113,7 @@ bool any_file_read(const buffer_t *file, frame_taker_t *take, void *context, fai
             failure,
             "its line ends were converted, as if it were text; copy it again as a binary file");
     }
-    if (starts_with(file, "trackd bundle ") || starts_with(file, "trackd spool ")) {
+    if (file_is_of_later_format(file)) {
         return FAIL_USAGE(failure, "its format is newer than trackctl " TRACKD_VERSION
                                    " reads; upgrade trackd");
     }

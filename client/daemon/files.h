@@ -17,4 +17,7 @@ typedef bool frame_taker_t(void *context, const uint8_t *frame, size_t size, fai
 bool spool_file_read(const buffer_t *file, frame_taker_t *take, void *context, failure_t *failure);
 bool any_file_read(const buffer_t *file, frame_taker_t *take, void *context, failure_t *failure);
 
+/* By its first line. */
+bool file_is_of_later_format(const buffer_t *file);
+
 #endif

@@ -56,6 +56,10 @@ static bool hand_over_file(upload_t *to, const char *path)
         if (status.st_nlink > 0) {
             unlink(path);
         }
+    } else if (to->is_too_new) {
+        if (to->files_waiting++ == 0) {
+            report("the spool file %s waits, so results may be incomplete: %s", path, failure.text);
+        }
     } else if (failure.wrong_usage) {
         set_aside(path, &failure);
     } else {

@@ -18,7 +18,8 @@ link_result_t link_open(link_t *link, const char *path, int patience_s, failure_
     }
     *link = (link_t){.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0),
                      .path = path,
-                     .patience_s = patience_s};
+                     .patience_s = patience_s,
+                     .protocol = 1};
     struct timeval patience = {.tv_sec = patience_s};
     if (link->fd >= 0 &&
         setsockopt(link->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
@@ -85,8 +86,8 @@ static bool frame_is_record(const uint8_t *bytes, size_t size)
     return is_record;
 }
 
-/* The next frame that is not an acknowledgement, in the memory of `table`. NULL on a failure or a
- * refusal. */
+/* The next frame that is not an acknowledgement or a welcome, in the memory of `table`. NULL on a
+ * failure or a refusal. */
 static const Track__Frame *receive_frame(link_t *link, table_t *table, failure_t *failure)
 {
     for (;;) {
@@ -116,7 +117,10 @@ static const Track__Frame *receive_frame(link_t *link, table_t *table, failure_t
             failure_set(failure, frame->refusal->wrong_usage, "%s", frame->refusal->message);
             return NULL;
         }
-        if (frame->body_case != TRACK__FRAME__BODY_ACK) {
+        if (frame->body_case == TRACK__FRAME__BODY_WELCOME) {
+            link->protocol = frame->welcome->protocol;
+            link->capabilities = capabilities_of(frame->welcome);
+        } else if (frame->body_case != TRACK__FRAME__BODY_ACK) {
             return frame;
         }
     }
@@ -142,6 +146,16 @@ bool link_send(link_t *link, const void *frames, size_t size, failure_t *failure
     return true;
 }
 
+bool link_say_hello(link_t *link, const Track__Process *process, failure_t *failure)
+{
+    buffer_t hello = {0};
+    frame_append_hello(&hello, process, true);
+    require_memory(!hello.failed);
+    bool sent = link_send(link, hello.data, hello.length, failure);
+    buffer_free(&hello);
+    return sent;
+}
+
 bool link_ask(link_t *link, const Track__Request *request, table_t *answer, failure_t *failure)
 {
     Track__Frame question = TRACK__FRAME__INIT;
@@ -159,6 +173,7 @@ bool link_ask(link_t *link, const Track__Request *request, table_t *answer, fail
                  FAIL(failure, "the daemon at %s sent an answer out of order; upgrade trackctl",
                       link->path));
     }
+    answer->is_from_older_daemon = link->capabilities != ALL_CAPABILITIES;
     return going;
 }
 

@@ -12,6 +12,10 @@ typedef struct {
     int patience_s;
     bool is_import;       /* the user asked for it, so even a deleted session takes it */
     pair_list_t sessions; /* its keys are the ids that an import has met */
+    bool is_too_new; /* the last file needs a later trackctl or daemon, and none of it was sent */
+    size_t files_waiting;
+    uint32_t daemon_protocol; /* 0 until it has been asked */
+    capabilities_t daemon_capabilities;
     bool is_open;
     link_t link;
 } upload_t;

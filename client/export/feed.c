@@ -15,10 +15,10 @@ static const struct {
     const char *things;
     const char *total; /* a column of the processes */
 } KINDS[] = {
-    [FEED_ROWS] = {"rows", "rows", ""},
-    [FEED_ATTEMPTS] = {"attempts", "compiles", ""},
+    [FEED_ROWS] = {"rows", "rows", NULL},
+    [FEED_ATTEMPTS] = {"attempts", "compiles", NULL},
     [FEED_TIMELINE] = {"timeline", "launches", "timeline_launches"},
-    [FEED_LABEL_CHANGES] = {"label-changes", "labels", ""},
+    [FEED_LABEL_CHANGES] = {"label-changes", "labels", NULL},
 };
 
 bool feed_ask(const feed_t *feed, Track__Request request, table_t *answer)
@@ -88,7 +88,7 @@ bool feed_read(const feed_t *feed, feed_kind_t kind, take_rows_t *take, void *co
         SET_FIELD(&place, process,
                   (uint32_t)table_integer(processes, feed->only, "process_number"));
         SET_FIELD(&place, ends_with_process, true);
-        total = table_integer(processes, feed->only, KINDS[kind].total);
+        total = KINDS[kind].total ? table_integer(processes, feed->only, KINDS[kind].total) : 0;
     }
     Track__Request request = request_named(KINDS[kind].request);
     request.page = &place;
@@ -135,7 +135,7 @@ bool feed_append_text(const feed_t *feed, size_t process, const json_t *digests,
 int64_t feed_total(const feed_t *feed, const char *column)
 {
     int64_t total = 0;
-    for (size_t row = 0; row < table_rows(&feed->processes); row++) {
+    for (size_t row = 0; column && row < table_rows(&feed->processes); row++) {
         total += table_integer(&feed->processes, row, column);
     }
     return total;

@@ -121,7 +121,7 @@ static void find_differences(const table_t *table, size_t row, size_t other, con
         /* Inductor states only some of the options. */
         bool is_comparable = json_object_get(theirs, key) || strcmp(field, "options") != 0;
         bool has_own_column =
-            table_text(table, row, "flags") &&
+            table_optional_field(table, row, "flags")->text &&
             (strcmp(key, "module_flags") == 0 || strcmp(key, "build_format") == 0);
         if (is_comparable && !has_own_column && !json_equal(value, json_object_get(theirs, key)) &&
             !json_object_get(found, key)) {
@@ -170,7 +170,7 @@ void render_constexprs(const table_t *table, size_t row, size_t column, buffer_t
         }
     }
     append_members(out, shown);
-    if (table_text(table, row, "overridden")) {
+    if (table_optional_field(table, row, "overridden")->text) {
         buffer_printf(out, "%s(overridden)", out->length ? " " : "");
     }
 }

@@ -34,12 +34,12 @@ void object_field(buffer_t *out, const char *name, const table_t *table, size_t 
 
 void object_fields(buffer_t *out, const table_t *table, size_t row, const char *fields)
 {
-    while (*fields) {
+    while (*(fields += strspn(fields, " "))) {
         char field[FIELD_NAME_SIZE];
         int length = (int)strcspn(fields, " ");
         snprintf(field, sizeof field, "%.*s", length, fields);
         object_field(out, field, table, row, field);
-        fields += length + (fields[length] == ' ');
+        fields += length;
     }
 }
 

@@ -1,5 +1,7 @@
 #include "client/output/table.h"
 
+#include <assert.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,6 +78,7 @@ size_t table_rows(const table_t *table)
 
 const cell_t *table_cell(const table_t *table, size_t row, size_t column)
 {
+    assert(row < table_rows(table) && column < table->head->n_columns);
     return &BUFFER_ITEMS(&table->cells, cell_t)[row * table->head->n_columns + column];
 }
 
@@ -91,6 +94,7 @@ bool table_find_column(const table_t *table, const char *name, size_t *column)
 
 table_t table_slice(const table_t *table, size_t first, size_t count)
 {
+    assert(first + count <= table_rows(table));
     size_t row_size = table->head->n_columns * sizeof(cell_t);
     table_t slice = *table;
     slice.cells =
@@ -107,11 +111,22 @@ table_t table_section(const table_t *table, size_t first, const char *name)
     return table_slice(table, first, end - first);
 }
 
-const cell_t *table_field(const table_t *table, size_t row, const char *name)
+const cell_t *table_optional_field(const table_t *table, size_t row, const char *name)
 {
     static const cell_t UNKNOWN = {0};
     size_t column;
     return table_find_column(table, name, &column) ? table_cell(table, row, column) : &UNKNOWN;
+}
+
+const cell_t *table_field(const table_t *table, size_t row, const char *name)
+{
+#ifdef TRACKD_TESTS
+    if (!table->is_from_older_daemon && !table_find_column(table, name, &(size_t){0})) {
+        fprintf(stderr, "trackctl: the answer has no column '%s'\n", name);
+        abort();
+    }
+#endif
+    return table_optional_field(table, row, name);
 }
 
 bool table_is(const table_t *table, size_t row, const char *name, const char *text)

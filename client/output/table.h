@@ -25,6 +25,7 @@ typedef struct {
     buffer_t cells; /* cell_t, row after row */
     arena_t *arena; /* holds the frames */
     bool complete;
+    bool is_from_older_daemon; /* so it may lack columns that this trackctl knows */
 } table_t;
 
 /* Decodes a complete frame into the table's memory. NULL if it is malformed. */
@@ -46,11 +47,15 @@ table_t table_slice(const table_t *table, size_t first, size_t count);
 /* The rows from `first` on, for as long as they agree in the text of column `name`. */
 table_t table_section(const table_t *table, size_t first, const char *name);
 
-/* Unknown if there is no such column. */
+/* For a column that only some answers have: unknown if there is none. */
+const cell_t *table_optional_field(const table_t *table, size_t row, const char *name);
+
+/* For a column that the answer always has. If an older daemon's lacks it, the cell is unknown. Any
+ * other missing column is a bug, which ends a test build. */
 const cell_t *table_field(const table_t *table, size_t row, const char *name);
 bool table_is(const table_t *table, size_t row, const char *name, const char *text);
 
-/* By a column's name. NULL, or 0, if the column is missing or the cell unknown. */
+/* By a column's name. NULL, or 0, if the cell is unknown. */
 const char *table_text(const table_t *table, size_t row, const char *name);
 int64_t table_integer(const table_t *table, size_t row, const char *name);
 

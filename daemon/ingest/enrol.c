@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "daemon/ingest/intake.h"
+#include "proto/capabilities.h"
 #include "proto/env/option_lists.h"
 
 enum { LABELS_PER_SESSION_MAX = 1024, TAGS_PER_SESSION_MAX = 1024 };
@@ -71,6 +72,9 @@ static void add_process(intake_t *intake, const Track__Process *process)
     track__stored_progress__init(intake->progress);
     intake->progress->number = ++session->processes;
     store_put(intake->transaction, intake_key(intake, FACT_PROCESS, 0), &process->base);
+    const char *where = NULL;
+    size_t unknown = count_unknown_fields(&process->base, &where);
+    intake_count_unknown(intake, unknown, where);
 
     if (process->clock->unix_ns < session->started_unix_ns) {
         session->started_unix_ns = process->clock->unix_ns;

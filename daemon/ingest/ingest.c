@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "daemon/ingest/intake.h"
+#include "daemon/store/row_kinds.h"
 #include "daemon/store/texts.h"
 #include "proto/base/system.h"
+#include "proto/capabilities.h"
 #include "proto/env/option_lists.h"
+#include "proto/problems.h"
 
 enum { KINDS_PER_PROCESS_MAX = 256 }; /* of problems, and of versions */
 
@@ -97,22 +100,55 @@ static void put_call_site(intake_t *intake, const Track__CallSite *site)
     }
 }
 
-static void merge_problem(intake_t *intake, const Track__Problem *problem)
+static Track__Problem *find_problem(const Track__StoredProgress *progress, const char *kind)
 {
-    Track__StoredProgress *progress = intake->progress;
     for (size_t i = 0; i < progress->n_problems; i++) {
-        Track__Problem *known = progress->problems[i];
-        if (strcmp(known->kind, problem->kind) == 0) {
-            known->count = problem->count > known->count ? problem->count : known->count;
-            known->detail =
-                known->detail ? known->detail : arena_text(&intake->arena, problem->detail);
-            return;
+        if (strcmp(progress->problems[i]->kind, kind) == 0) {
+            return progress->problems[i];
         }
     }
-    if (progress->n_problems < KINDS_PER_PROCESS_MAX) {
+    return NULL;
+}
+
+void intake_merge_problem(intake_t *intake, const Track__Problem *problem)
+{
+    Track__StoredProgress *progress = intake->progress;
+    Track__Problem *known = find_problem(progress, problem->kind);
+    if (known) {
+        known->count = problem->count > known->count ? problem->count : known->count;
+        known->detail = known->detail ? known->detail : arena_text(&intake->arena, problem->detail);
+    } else if (progress->n_problems < KINDS_PER_PROCESS_MAX) {
         ARENA_APPEND(&intake->arena, progress, problems,
                      arena_message(&intake->arena, &problem->base));
     }
+}
+
+void intake_count_unknown(intake_t *intake, size_t count, const char *where)
+{
+    if (count == 0) {
+        return;
+    }
+    Track__Problem problem = TRACK__PROBLEM__INIT;
+    problem.kind = (char *)problem_name(PROBLEM_UNKNOWN_TO_DAEMON);
+    problem.detail = arena_printf(&intake->arena, "the first was in a %s", where);
+    const Track__Problem *known = find_problem(intake->progress, problem.kind);
+    problem.count = count + (known ? known->count : 0);
+    intake_merge_problem(intake, &problem);
+}
+
+static void count_unknown_parts(intake_t *intake, const Track__Batch *batch)
+{
+    const char *where = NULL;
+    size_t count = count_unknown_fields(&batch->base, &where);
+    for (size_t i = 0; i < batch->n_rows; i++) {
+        count += !row_kind(batch->rows[i])->name;
+    }
+    where = count > 0 && !where ? "Row" : where;
+    for (size_t i = 0; batch->samples && i < batch->samples->n_methods; i++) {
+        count += !protobuf_c_enum_descriptor_get_value(&track__timing_method__descriptor,
+                                                       (int)batch->samples->methods[i]);
+    }
+    intake_count_unknown(intake, count, where ? where : "Samples");
 }
 
 static void merge_version(intake_t *intake, const Track__Pair *version)
@@ -147,6 +183,7 @@ static void take_batch(intake_t *intake, const Track__Batch *batch)
     if (!batch_ranges_add(intake->progress, batch->number, &intake->arena)) {
         return;
     }
+    count_unknown_parts(intake, batch);
     put_as_they_are(intake, batch);
     for (size_t i = 0; i < batch->n_variants; i++) {
         intake_put_variant(intake, batch->variants[i]);
@@ -158,7 +195,7 @@ static void take_batch(intake_t *intake, const Track__Batch *batch)
         put_call_site(intake, batch->call_sites[i]);
     }
     for (size_t i = 0; i < batch->n_problems; i++) {
-        merge_problem(intake, batch->problems[i]);
+        intake_merge_problem(intake, batch->problems[i]);
     }
     for (size_t i = 0; i < batch->n_versions; i++) {
         merge_version(intake, batch->versions[i]);

@@ -27,6 +27,12 @@ static inline fact_key_t intake_key(const intake_t *intake, fact_kind_t kind, ui
  * started, unless it is imported. */
 bool intake_enrol(intake_t *intake, uid_t owner, const Track__Hello *hello);
 
+/* The higher count wins. */
+void intake_merge_problem(intake_t *intake, const Track__Problem *problem);
+
+/* Counts parts of records that are of a later version as a problem. `where` names a message. */
+void intake_count_unknown(intake_t *intake, size_t count, const char *where);
+
 void intake_put_variant(intake_t *intake, const Track__Variant *variant);
 void intake_take_snapshot(intake_t *intake, const Track__Snapshot *part);
 

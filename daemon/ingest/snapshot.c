@@ -1,6 +1,8 @@
 /* Takes a bundle's snapshot of a process in place of what the store has, if it is the later. */
 #include "daemon/ingest/intake.h"
+#include "daemon/store/row_kinds.h"
 #include "daemon/store/texts.h"
+#include "proto/capabilities.h"
 
 static void count_timeline(intake_t *intake, fact_kind_t kind, int64_t bytes)
 {
@@ -26,10 +28,29 @@ static void forget_process(intake_t *intake, uint64_t age)
     SET_FIELD(intake->progress, importing, age);
 }
 
+/* The records are kept as they are, so a later daemon will read all of them. */
+static void count_unknown_parts(intake_t *intake, const Track__Snapshot__Record *record)
+{
+    const ProtobufCMessageDescriptor *type = record_kind(record->kind)->message;
+    ProtobufCMessage *message =
+        type ? protobuf_c_message_unpack(type, NULL, record->value.len, record->value.data) : NULL;
+    if (message) {
+        const char *where = "Row";
+        size_t count = count_unknown_fields(message, &where);
+        count += record->kind == FACT_ROW && !row_kind(((Track__StoredRow *)message)->row)->name;
+        intake_count_unknown(intake, count, where);
+        protobuf_c_message_free_unpacked(message, NULL);
+    }
+}
+
 static void adopt_progress(intake_t *intake, const Track__StoredProgress *theirs)
 {
     uint32_t number = intake->progress->number;
+    const Track__StoredProgress *ours = intake->progress;
     intake->progress = arena_message(&intake->arena, &theirs->base);
+    for (size_t i = 0; i < ours->n_problems; i++) {
+        intake_merge_problem(intake, ours->problems[i]);
+    }
     intake->progress->number = number;
     intake->progress->has_importing = false;
     if (theirs->last_clock && theirs->last_clock->unix_ns > intake->session->updated_unix_ns) {
@@ -56,6 +77,7 @@ void intake_take_snapshot(intake_t *intake, const Track__Snapshot *part)
     }
     for (size_t i = 0; i < part->n_records; i++) {
         const Track__Snapshot__Record *record = part->records[i];
+        count_unknown_parts(intake, record);
         count_timeline(intake, record->kind, (int64_t)record->value.len);
         store_put_bytes(intake->transaction, intake_key(intake, record->kind, record->number),
                         record->value);

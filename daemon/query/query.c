@@ -9,6 +9,7 @@
 #include "daemon/query/launches/requests.h"
 #include "daemon/query/ranks/requests.h"
 #include "daemon/query/sessions/requests.h"
+#include "proto/capabilities.h"
 
 typedef struct {
     const char *name;
@@ -81,6 +82,13 @@ static bool run(query_t *query)
                     "trackd " TRACKD_VERSION " does not know the request '%s'; restart it from a "
                     "newer trackd (trackctl stop)",
                     request->command);
+    }
+    /* An unknown filter that was ignored would select too much, even for delete. */
+    const char *where;
+    if (count_unknown_fields(&request->base, &where) > 0) {
+        return FAIL(&query->failure, "trackd " TRACKD_VERSION
+                                     " does not know an option of this request, so nothing was "
+                                     "done; restart it from a newer trackd (trackctl stop)");
     }
     query->reader.transaction = store_begin(query->store, command->writes);
     const health_t *health = &query->context->state.health;

@@ -9,6 +9,7 @@
 
 #include "daemon/ingest/validate.h"
 #include "proto/base/arena.h"
+#include "proto/capabilities.h"
 
 enum { READ_SIZE = 64 << 10, BATCHES_PAUSE_SIZE = 1 << 20, USER_BUDGET_SIZE = 256 << 20 };
 
@@ -52,6 +53,16 @@ void connection_refuse(connection_t *connection, const failure_t *reason)
     connection_stop_reading(connection);
 }
 
+static void welcome(connection_t *connection)
+{
+    if (connection->hello->hello->wants_welcome) {
+        buffer_t frame = {0};
+        frame_append_welcome(&frame);
+        connection_send_frames(connection, &frame);
+        buffer_free(&frame);
+    }
+}
+
 /* Sets `*frame` to NULL if it keeps it. */
 static bool take_frame(connection_t *connection, Track__Frame **frame, const uint8_t *bytes,
                        size_t size, failure_t *failure)
@@ -80,6 +91,7 @@ static bool take_frame(connection_t *connection, Track__Frame **frame, const uin
             return false;
         }
         connection->hello = *frame;
+        welcome(connection);
     } else if (body == TRACK__FRAME__BODY_REQUEST && !connection->request) {
         connection->request = *frame;
     } else {

@@ -27,7 +27,7 @@ static bool write_frames(int fd, off_t size, const Track__Process *process, cons
     buffer_t head = {0};
     if (size == 0) {
         buffer_append_text(&head, SPOOL_MAGIC);
-        frame_append_hello(&head, process);
+        frame_append_hello(&head, process, false);
     }
     bool written = !head.failed && write_all(fd, head.data, head.length) &&
                    write_all(fd, frames->data, frames->length);

@@ -22,6 +22,19 @@ static struct {
     buffer_t labels, at_ns;
 } label_changes;
 
+_Atomic capabilities_t pending_unwanted;
+
+/* Release 0.1 does not know this problem, so the detail is a whole sentence. */
+void pending_count_left_out(size_t count)
+{
+    buffer_t detail = {0};
+    buffer_append_text(&detail, "the daemon is older than the shim, and cannot store ");
+    capabilities_describe(pending_unwanted, &detail);
+    buffer_append_text(&detail, "; restart it from the newer trackd");
+    problem_count(PROBLEM_OLDER_DAEMON, count, buffer_text(&detail));
+    buffer_free(&detail);
+}
+
 /* A failed append changes nothing, so the buffer can go on being used. */
 static bool recovered(buffer_t *buffer)
 {

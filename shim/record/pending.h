@@ -3,8 +3,14 @@
 #ifndef TRACK_SHIM_RECORD_PENDING_H
 #define TRACK_SHIM_RECORD_PENDING_H
 
-#include "proto/frame.h"
+#include "proto/capabilities.h"
 #include "shim/host/problems.h"
+
+/* What the daemon lacks, as far as is known. It is not worth recording. */
+extern _Atomic capabilities_t pending_unwanted;
+
+/* Tells the user that so many details were left out for that reason. */
+void pending_count_left_out(size_t count);
 
 /* The caller holds shim_lock. Adds the definition of a number that others refer to. Definitions are
  * kept, so that they can be said again. False when there is no room. */

@@ -47,6 +47,8 @@ bool channel_open(channel_t *channel, const char *path)
     }
     channel->open = true;
     channel->fd = fd;
+    channel->has_answered = false;
+    channel->capabilities = 0;
     channel->device = status.st_dev;
     channel->inode = status.st_ino;
     buffer_clear(&channel->received);
@@ -106,7 +108,10 @@ uint64_t channel_read_acks(channel_t *channel)
     frame_status_t status;
     while ((status = frame_measure(received->data, received->length, &size)) != FRAME_PARTIAL) {
         Track__Frame *frame = status == FRAME_COMPLETE ? frame_unpack(received->data, size) : NULL;
-        if (frame && frame->body_case == TRACK__FRAME__BODY_ACK) {
+        channel->has_answered |= frame && frame->body_case != TRACK__FRAME__BODY_REFUSAL;
+        if (frame && frame->body_case == TRACK__FRAME__BODY_WELCOME) {
+            channel->capabilities = capabilities_of(frame->welcome);
+        } else if (frame && frame->body_case == TRACK__FRAME__BODY_ACK) {
             acknowledged = frame->ack->batch;
             channel->told_to_fold |= frame->ack->fold;
         } else if (!frame || frame->body_case == TRACK__FRAME__BODY_REFUSAL) {

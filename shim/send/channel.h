@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "proto/base/buffer.h"
+#include "proto/capabilities.h"
 
 /* All zeros is closed. */
 typedef struct {
@@ -15,6 +15,8 @@ typedef struct {
     ino_t inode;
     buffer_t received;
     bool told_to_fold; /* see Ack.fold */
+    bool has_answered; /* on this connection, so `capabilities` is known */
+    capabilities_t capabilities;
 } channel_t;
 
 bool channel_open(channel_t *channel, const char *path);

@@ -4,9 +4,10 @@
 #include "proto/env/spool.h"
 #include "shim/host/debug.h"
 #include "shim/host/lock.h"
-#include "shim/host/problems.h"
 #include "shim/host/settings.h"
+#include "shim/record/pending.h"
 #include "shim/send/channel.h"
+#include "shim/send/downgrade.h"
 
 enum { HELD_MAX_SIZE = 2 << 20, SPOOLED_TIMELINE_MAX_SIZE = 64 << 20 };
 static const uint64_t HELD_MAX_NS = 900 * NS_PER_MS;
@@ -25,10 +26,13 @@ typedef struct {
 static struct {
     const Track__Process *process;
     uint64_t batches_numbered;
-    buffer_t frames; /* not yet acknowledged */
-    buffer_t held;   /* held_t, one for each frame */
-    size_t sent;     /* bytes of `frames` that this connection has had */
-    buffer_t lead;   /* goes before them: the hello, or the rest of a frame that was spooled */
+    buffer_t frames;   /* not yet acknowledged */
+    buffer_t held;     /* held_t, one for each frame */
+    size_t cleared;    /* bytes of `frames` that this connection's daemon understands */
+    size_t sent;       /* those of them that it has had */
+    bool wants_answer; /* the next frame cannot be cleared until the daemon has answered */
+    bool asked;        /* a request has gone out to make it answer */
+    buffer_t lead;     /* goes before them: the hello, or the rest of a frame that was spooled */
     channel_t channel;
     uint64_t retry_at_ns;
     uint64_t retry_after_ns;
@@ -72,9 +76,10 @@ bool outbox_connect(void)
         !channel_open(&box.channel, box.location.socket)) {
         return false;
     }
-    box.sent = 0;
+    box.sent = box.cleared = 0;
+    box.wants_answer = box.asked = false;
     buffer_clear(&box.lead);
-    frame_append_hello(&box.lead, box.process);
+    frame_append_hello(&box.lead, box.process, true);
     box.needs_repeat |= box.batches_numbered > 0;
     box.daemon_missed_some = false;
     return true;
@@ -139,9 +144,72 @@ static void release_acknowledged(uint64_t acknowledged)
     buffer_drop_front(&box.held, frames * sizeof(held_t));
     buffer_drop_front(&box.frames, size);
     box.sent -= size;
+    box.cleared -= size;
     box.retry_after_ns = FIRST_RETRY_NS;
     box.needs_repeat |= box.daemon_missed_some;
     box.daemon_missed_some = false;
+}
+
+/* Puts `fresh` in place of the frame at box.cleared. */
+static bool replace_frame(held_t *held, const buffer_t *fresh)
+{
+    if (fresh->failed || fresh->length > held->size) {
+        return false;
+    }
+    uint8_t *start = box.frames.data + box.cleared;
+    memcpy(start, fresh->data, fresh->length);
+    memmove(start + fresh->length, start + held->size,
+            box.frames.length - box.cleared - held->size);
+    buffer_truncate(&box.frames, box.frames.length - (held->size - fresh->length));
+    held->size = fresh->length;
+    return true;
+}
+
+/* False if the frame at box.cleared has to wait. */
+static bool clear_frame(held_t *held)
+{
+    capabilities_t lacking = ALL_CAPABILITIES & ~box.channel.capabilities;
+    if (!lacking) {
+        return true;
+    }
+    buffer_t fresh = {0};
+    downgrade_t outcome = downgrade_frame(box.frames.data + box.cleared, held->size, lacking,
+                                          box.channel.has_answered ? &fresh : NULL);
+    bool cleared =
+        outcome == DOWNGRADE_NEEDLESS || (outcome == DOWNGRADE_DONE && replace_frame(held, &fresh));
+    buffer_free(&fresh);
+    return cleared;
+}
+
+static void clear_frames(void)
+{
+    if (box.channel.has_answered) {
+        pending_unwanted = ALL_CAPABILITIES & ~box.channel.capabilities;
+    } else if (box.wants_answer) {
+        return;
+    }
+    size_t start = 0;
+    FOR_EACH(held_t, held, &box.held) {
+        if (start == box.cleared) {
+            box.wants_answer = !clear_frame(held);
+            box.cleared += box.wants_answer ? 0 : held->size;
+        }
+        start += held->size;
+    }
+}
+
+/* Release 0.1 sends no welcome, and only its answer to something else shows that. */
+static void ask_for_an_answer(void)
+{
+    if (box.wants_answer && !box.channel.has_answered && !box.asked && box.sent == box.cleared) {
+        box.asked = true;
+        frame_append_sync(&box.lead);
+    }
+}
+
+static bool has_bytes_to_send(void)
+{
+    return box.lead.length > 0 || box.sent < box.cleared;
 }
 
 static bool all_sent(void)
@@ -155,13 +223,15 @@ static void exchange(void)
         channel_close(&box.channel);
     }
     buffer_drop_front(&box.lead, channel_send(&box.channel, box.lead.data, box.lead.length));
-    if (box.lead.length == 0 && box.sent < box.frames.length) {
-        box.sent +=
-            channel_send(&box.channel, box.frames.data + box.sent, box.frames.length - box.sent);
-    }
     uint64_t acknowledged = channel_read_acks(&box.channel);
     if (acknowledged > 0) {
         release_acknowledged(acknowledged);
+    }
+    if (box.channel.open) {
+        clear_frames();
+    }
+    if (box.lead.length == 0 && box.sent < box.cleared) {
+        box.sent += channel_send(&box.channel, box.frames.data + box.sent, box.cleared - box.sent);
     }
 }
 
@@ -181,7 +251,7 @@ static size_t let_go(void)
     box.daemon_missed_some |= !all_sent();
     buffer_clear(&box.frames);
     buffer_clear(&box.held);
-    box.sent = 0;
+    box.sent = box.cleared = 0;
     return events;
 }
 
@@ -211,8 +281,10 @@ void outbox_deliver(delivery_t delivery)
     uint64_t deadline = now + (delivery == DELIVER_DURABLY ? ACK_WAIT_NS : ROOM_WAIT_NS);
     exchange();
     while (box.channel.open && !is_satisfied(delivery) && now < deadline) {
-        channel_wait(&box.channel, !all_sent(), deadline - now);
+        channel_wait(&box.channel, has_bytes_to_send(),
+                     deadline - now < ROOM_WAIT_NS ? deadline - now : ROOM_WAIT_NS);
         exchange();
+        ask_for_an_answer();
         now = monotonic_ns();
     }
     if (box.frames.length == 0) {

@@ -1,5 +1,13 @@
 /* Batches on their way to safety: the daemon's disk or, failing that, the spool. It belongs to the
- * sender's thread. */
+ * sender's thread. A batch is in one of these states, and the oldest is the furthest on:
+ *
+ *   held     numbered, and in memory. It may wait here until the daemon has said what it knows.
+ *   cleared  it has nothing that this connection's daemon does not understand.
+ *   sent     written to the socket. A new connection puts it back to held.
+ *
+ * It leaves when it is acknowledged. All that are left go to the spool when there is no daemon, the
+ * oldest has waited 0.9 s, or they pass 2 MiB. If the spool fails too, they are dropped at 2 MiB,
+ * and counts and definitions are sent again later. */
 #ifndef TRACK_SHIM_SEND_OUTBOX_H
 #define TRACK_SHIM_SEND_OUTBOX_H
 

@@ -1,8 +1,10 @@
 """A client that is not ours: frames written by hand."""
 
 import socket
+import struct
+import subprocess
 
-from harness import frame
+from harness import ROOT, frame
 
 
 def hello(name="a", extra=""):
@@ -29,3 +31,30 @@ def send(track, data, await_reply=True):
         connection.sendall(data)
         connection.shutdown(socket.SHUT_WR)
         return connection.recv(4096) if await_reply else None
+
+
+def listen(track):
+    """In place of the daemon."""
+    track.env["TRACK_SOCKET"] = track.root / "mock.sock"
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(str(track.env["TRACK_SOCKET"]))
+    listener.listen()
+    listener.settimeout(60)
+    return listener
+
+
+def receive_bytes(connection, size):
+    data = b""
+    while len(data) < size:
+        more = connection.recv(size - len(data))
+        assert more, "the peer hung up"
+        data += more
+    return data
+
+
+def receive(connection):
+    """The next frame, as text."""
+    (size,) = struct.unpack(">I", receive_bytes(connection, 4))
+    command = ["protoc-c", "--decode=track.Frame", "wire.proto"]
+    body = receive_bytes(connection, size)
+    return subprocess.check_output(command, input=body, cwd=ROOT / "proto").decode()

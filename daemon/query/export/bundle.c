@@ -91,7 +91,7 @@ static void add_process(query_t *query, const session_t *session, const process_
     arena_init(&packer.arena);
     packer.part.batches = progress_batches(process->progress);
     SET_FIELD(&packer.part, first, true);
-    frame_append_hello(query->reply, process->facts);
+    frame_append_hello(query->reply, process->facts, false);
     if (process == session->processes) {
         add_what_processes_share(&packer, session);
     }

@@ -1,5 +1,6 @@
 #include "daemon/query/table/answer.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,12 @@ static void add_cell(answer_t *answer, const char *name, Track__Column__Type typ
         column->name = (char *)name;
         column->type = type;
         BUFFER_PUSH(&answer->columns, Track__Column *, column);
+    } else {
+        /* A row with other cells than the columns would be read out of bounds, or mislabelled. */
+        size_t index = BUFFER_COUNT(&answer->row, cell_t);
+        assert(index < BUFFER_COUNT(&answer->columns, Track__Column *));
+        const Track__Column *column = BUFFER_ITEMS(&answer->columns, Track__Column *)[index];
+        assert(column->type == type && (column->name == name || strcmp(column->name, name) == 0));
     }
     buffer_append(&answer->row, &cell, sizeof cell);
 }
@@ -133,6 +140,8 @@ void answer_resume_row(answer_t *answer, partial_row_t row)
 
 void answer_end_row(answer_t *answer)
 {
+    require_memory(!answer->row.failed);
+    assert(BUFFER_COUNT(&answer->row, cell_t) == BUFFER_COUNT(&answer->columns, Track__Column *));
     row_t row = {.cells = answer_set_row_aside(answer).cells};
     buffer_append(&answer->rows, &row, sizeof row);
     require_memory(!answer->rows.failed);

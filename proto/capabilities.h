@@ -1,0 +1,32 @@
+/* What a daemon understands beyond release 0.1, and what a message needs of it. Whoever adds a
+ * field to a batch or a request adds a capability here. */
+#ifndef TRACK_PROTO_CAPABILITIES_H
+#define TRACK_PROTO_CAPABILITIES_H
+
+#include "proto/frame.h"
+
+typedef enum {
+    CAN_REPORT_UNKNOWN = 1 << 0, /* it never ignores a field in silence */
+    ALL_CAPABILITIES = (1 << 1) - 1,
+} capability_t;
+
+/* A set of capability_t. */
+typedef unsigned capabilities_t;
+
+void frame_append_welcome(buffer_t *out);
+capabilities_t capabilities_of(const Track__Welcome *welcome);
+
+capabilities_t batch_needs(const Track__Batch *batch);
+
+/* Takes out of `batch` all that needs one of `lacking`, and returns how many records lost
+ * something. It frees nothing, so the batch must be in an arena or the like. */
+size_t batch_leave_out(Track__Batch *batch, capabilities_t lacking);
+
+/* Appends what they stand for, in words for a user. */
+void capabilities_describe(capabilities_t capabilities, buffer_t *out);
+
+/* How many fields, at any depth, are of a later version than this one. Unless it is 0, `*where` is
+ * the name of the message that has the first. */
+size_t count_unknown_fields(const ProtobufCMessage *message, const char **where);
+
+#endif
