@@ -7,36 +7,7 @@
 #include "daemon/ingest/ingest.h"
 #include "daemon/ingest/intake.h"
 #include "proto/env/process_identity.h"
-#include "tests/unit/unit.h"
-
-typedef struct {
-    char directory[sizeof "/tmp/trackd-unit-XXXXXX"];
-    store_t *store;
-    arena_t arena;
-    process_identity_t process;
-} fixture_t;
-
-static int set_up(void **state)
-{
-    static fixture_t fixture;
-    fixture = (fixture_t){.directory = "/tmp/trackd-unit-XXXXXX"};
-    failure_t failure;
-    fixture.store = store_open(mkdtemp(fixture.directory), &failure);
-    arena_init(&fixture.arena);
-    process_identity_init(&fixture.process, "session", clock_anchor_now());
-    *state = &fixture;
-    return fixture.store ? 0 : -1;
-}
-
-static int tear_down(void **state)
-{
-    fixture_t *fixture = *state;
-    store_close(fixture->store);
-    unlink(arena_printf(&fixture->arena, "%s/store.mdb", fixture->directory));
-    unlink(arena_printf(&fixture->arena, "%s/store.mdb-lock", fixture->directory));
-    arena_free(&fixture->arena);
-    return rmdir(fixture->directory);
-}
+#include "tests/unit/store_fixture.h"
 
 static void batch_ranges_act_as_a_set(void **state)
 {
