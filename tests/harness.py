@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TRACKD_BUILD", ROOT / "build" / "check")).resolve()
 TRACKCTL, TRACKD = BUILD / "bin" / "trackctl", BUILD / "bin" / "trackd"
 SHIM = BUILD / "lib" / "libtrack.so"
+RELEASED = ROOT / "build" / "released"
 TESTING = BUILD / "testing"
 WORKLOAD = TESTING / "workload"
 

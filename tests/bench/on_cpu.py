@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from figures import added, alternate, megabytes, percent_added, spread
-from harness import SHIM, TESTING, WORKLOAD, finish
+from harness import RELEASED, SHIM, TESTING, WORKLOAD, finish
 
 
 def workload(track, steps, recorded=True, **variables):
@@ -23,15 +23,20 @@ def launch(track):
         # In bursts that fit the ring, so that every launch also goes into the timeline.
         steps = f"kernel=k grids=8 threads={threads} launch=100" + " sleep=45 launch=30000 cost" * 5
 
-        def cost(recorded, steps=steps):
-            return spread(
-                list(map(float, workload(track, steps, recorded, TRACK_TIMING="off").split()))
-            ).median
+        def cost(shim, steps=steps):
+            printed = workload(track, steps, LD_PRELOAD=shim, TRACK_TIMING="off")
+            return spread(list(map(float, printed.split()))).median
 
-        ns = alternate({"plain": partial(cost, False), "trackd": partial(cost, True)}, 11)
+        shims = {"plain": None, "trackd": SHIM}
+        if RELEASED.is_dir():
+            shims["released"] = RELEASED / "lib/libtrack.so"
+        ns = alternate({name: partial(cost, shim) for name, shim in shims.items()}, 11)
         extra = added(ns["trackd"], ns["plain"])
         what = f"CPU time added to a launch, timing off, threads: {threads}"
         yield what, f"{extra: ns|.0f}", "50 ns", extra.median <= 50
+        if "released" in ns:
+            change = added(ns["trackd"], ns["released"])
+            yield "The same, less the last release's", f"{change: ns|+.1f}", "0 ns", change.low <= 0
 
 
 def level_zero_launch(track):

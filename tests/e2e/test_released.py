@@ -1,0 +1,98 @@
+"""The released shim, daemon and trackctl, built from git history, against today's."""
+
+import json
+
+import pytest
+from harness import BUILD, RELEASED, WORKLOAD, Track, finish
+
+pytestmark = [
+    pytest.mark.unsanitized,
+    pytest.mark.skipif(
+        not RELEASED.is_dir(),
+        reason="no released build: ./dev test makes it, unless the clone has no history",
+    ),
+]
+
+TREES = {"old": RELEASED, "new": BUILD}
+STEPS = "kernel=k_takes_20000ns launch=3000 push=inner grids=2 launch=500 pop fork launch=7 sync"
+
+
+def start_daemon(track, age):
+    track.env["TRACK_SOCKET"] = track.socket
+    daemon = track.start([TREES[age] / "bin/trackd", "--dir", track.directory])
+    assert "listening" in daemon.stderr.readline()
+    return daemon
+
+
+def record(track, age, label="job"):
+    env = {"LD_PRELOAD": TREES[age] / "lib/libtrack.so", "TRACK_LABEL": label}
+    assert track.call([WORKLOAD, *STEPS.split()], env=env).stderr == ""
+
+
+@pytest.mark.parametrize("client", TREES)
+@pytest.mark.parametrize("daemon", TREES)
+@pytest.mark.parametrize("shim", TREES)
+def test_every_pairing_counts_and_times(track, shim, daemon, client):
+    start_daemon(track, daemon)
+    track.trackctl = TREES[client] / "bin/trackctl"
+    record(track, shim)
+    assert track.counts(by="label") == {"job": 3014, "job/inner": 500}
+    assert track.kernels()["k_takes_20000ns"]["device_p50_ns"] == pytest.approx(20000, rel=0.03)
+    assert "k_takes_20000ns" in track.ctl("query").stdout
+    session = track.session()
+    assert (session["state"], session["dropped"], session["missing_batches"]) == ("ended", 0, 0)
+    assert "unknown_to_daemon" not in session["problems"]
+
+
+COMMANDS = [
+    "query",
+    "query --by label,kernel,rank",
+    "sessions",
+    "compiles",
+    "why",
+    "autotune",
+    "compare before after",
+    "top --frames 1",
+    "status",
+    "export --format csv",
+    "export --format perfetto",
+    "export --format hatchet",
+    "export --format html",
+    "export --format bundle -o out.bundle",
+    "pin --label before",
+]
+
+
+@pytest.mark.parametrize(("client", "daemon"), [("old", "new"), ("new", "old")])
+def test_each_command_works_across_versions(track, client, daemon):
+    start_daemon(track, daemon)
+    track.trackctl = TREES[client] / "bin/trackctl"
+    track.ctl("import", RELEASED / "share/doc/trackd/examples/two-runs.bundle")
+    for command in COMMANDS:
+        track.ctl(*command.split())
+    track.workload("kernel=k launch=5")
+    assert track.counts() == {"k": 5}
+
+
+def test_the_old_trackctl_gets_the_same_rows_from_both_daemons(track):
+    answers = {}
+    for age in TREES:
+        own = Track()
+        own.trackctl = RELEASED / "bin/trackctl"
+        daemon = start_daemon(own, age)
+        own.ctl("import", RELEASED / "share/doc/trackd/examples/two-runs.bundle")
+        answers[age] = [own.rows(command, "--all") for command in ("query", "compiles", "why")]
+        daemon.terminate()
+        finish(daemon)
+        own.close()
+
+    def exact(row, fields):
+        """Estimates may improve."""
+        estimates = ("device_total_ns", "timed_launches", "device_mean_ns", "tflops", "timing")
+        return json.dumps([row[field] for field in fields if field not in estimates])
+
+    for old, new in zip(answers["old"], answers["new"]):
+        fields = list(old[0])
+        assert sorted(exact(row, fields) for row in new) == sorted(
+            exact(row, fields) for row in old
+        )
