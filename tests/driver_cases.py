@@ -34,7 +34,7 @@ def test_every_launch_call_is_counted_by_every_route(track):
     assert track.query("--kernel", "extended")[0]["grid"] == [2, 3, 4]
 
 
-def test_f4_both_kinds_of_handle_are_named_and_bad_calls_are_not_launches(track):
+def test_both_kinds_of_handle_are_named_and_bad_calls_are_not_launches(track):
     track.cuda("""
         plain = function("a_function")
         launch(plain, 2)
@@ -60,7 +60,7 @@ def test_a_reused_handle_gets_its_new_name(track):
     assert track.counts() == {f"kernel{index}": index for index in range(1, 6)}
 
 
-def test_f7_captures_survive_pending_samples(track):
+def test_captures_survive_pending_samples(track):
     track.cuda(
         """
         hold = getattr(library, "standin_hold_device", lambda *_: None)
@@ -82,7 +82,7 @@ def test_f7_captures_survive_pending_samples(track):
     assert track.kernels()["direct"]["samples"] > 500
 
 
-def test_f8_contexts_come_and_go(track):
+def test_contexts_come_and_go(track):
     track.cuda(
         """
         first, first_stream = function("first"), stream()

@@ -192,7 +192,7 @@ def test_a_running_a_failed_and_a_killed_compile_are_shown(track):
     assert (killed["kernel"], killed["constexprs"]["BLOCK"]) == ("fill", 2048)
 
 
-def test_f15_cold_compiles_and_cache_hits_stay_apart_by_label(track):
+def test_cold_compiles_and_cache_hits_stay_apart_by_label(track):
     source = "fill[(1,)](Tensor(), 8, BLOCK=32)"
     caches = {"TRITON_CACHE_DIR": track.root / "own", "TMPDIR": track.root}
     for label, options in ("first", []), ("warm", []), ("cold", ["--cold"]):
@@ -298,7 +298,7 @@ def test_a_triton_that_lacks_something_is_still_counted_and_says_what(track):
     assert track.query()[0]["constexprs"]["BLOCK"] == 32
 
 
-def test_f20_tritonparse_and_trackd_both_see_every_compile(track):
+def test_tritonparse_and_trackd_both_see_every_compile(track):
     pytest.importorskip("tritonparse")
     source = """
         import standin_torch, tritonparse.structured_logging

@@ -68,7 +68,7 @@ def test_a_driver_that_cannot_name_handles_still_gives_names(track):
     assert track.counts() == {"a": 2, "b": 3, "c": 4}
 
 
-def test_f3_an_unknown_variant_is_left_alone_and_reported(track):
+def test_an_unknown_variant_is_left_alone_and_reported(track):
     track.cuda("""
         def address(name):
             return ctypes.cast(getattr(library, name), c_void_p).value
@@ -94,7 +94,7 @@ def test_a_deprecated_launch_call_is_reported_as_a_gap(track):
     assert track.session()["problems"] == {"coverage_gap": 1}
 
 
-def test_f8_devices_and_sizes_beyond_32_bits(track):
+def test_devices_and_sizes_beyond_32_bits(track):
     track.cuda("""
         first, first_stream = function("first"), stream()
         start(1)
@@ -108,7 +108,7 @@ def test_f8_devices_and_sizes_beyond_32_bits(track):
 
 
 @pytest.mark.unsanitized
-def test_f9_a_long_job_has_flat_memory_and_its_last_kernel_is_timed(track):
+def test_a_long_job_has_flat_memory_and_its_last_kernel_is_timed(track):
     done = track.workload(
         "kernel=busy launch=2000000 sleep=200 status=VmRSS launch=8000000 sleep=200 status=VmRSS "
         "kernel=late_takes_70000ns launch=10"
@@ -122,7 +122,7 @@ def test_f9_a_long_job_has_flat_memory_and_its_last_kernel_is_timed(track):
     assert "SAMPLES" in track.ctl("query").stdout
 
 
-def test_f9_replays_of_a_graph_never_seen_are_counted_and_its_kernels_are_said_to_be_unknown(track):
+def test_replays_of_a_graph_never_seen_are_counted_and_its_kernels_are_said_to_be_unknown(track):
     track.cuda("""
         replay(make("standin_instantiate", graph(node(function("k_takes_9000ns")))[0]), 500)
     """)

@@ -41,7 +41,7 @@ def test_a_named_socket_is_used_and_never_started(track):
     assert track.session()["exit_status"] == 6
 
 
-def test_f24_a_second_daemon_exits_and_the_first_is_unharmed(track):
+def test_a_second_daemon_exits_and_the_first_is_unharmed(track):
     track.workload("kernel=k launch=3")
     pid = track.daemon_pid()
     second = track.call([TRACKD, "--dir", track.directory], status=1)
@@ -51,7 +51,7 @@ def test_f24_a_second_daemon_exits_and_the_first_is_unharmed(track):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("call", ["flock", "fcntl"])
-def test_f24_a_lock_error_names_the_path_and_the_remedy(track, call):
+def test_a_lock_error_names_the_path_and_the_remedy(track, call):
     env = {"LD_PRELOAD": TESTING / "libinterposer.so", "INTERPOSER_FAILS": call}
     [line] = track.call([TRACKD, "--dir", track.directory], status=1, env=env).stderr.splitlines()
     for part in (str(track.directory), "No locks available", "local file system", "TRACK_DIR"):
@@ -77,7 +77,7 @@ def test_a_file_in_the_sockets_place_is_not_removed(track):
 
 
 @pytest.mark.parametrize("length", [107, 108, 200])
-def test_f25_a_long_socket_path_works_or_is_refused_and_the_workload_runs(track, length):
+def test_a_long_socket_path_works_or_is_refused_and_the_workload_runs(track, length):
     directory = track.root / ("x" * (length - len(f"{track.root}//trackd.sock")))
     track.env["TRACK_DIR"] = directory
     track.socket = directory / "trackd.sock"
@@ -101,7 +101,7 @@ def test_a_directory_that_cannot_be_made_does_not_stop_the_workload(track):
     assert "this run is not recorded" in line
 
 
-def test_f27_two_processes_with_pid_1_keep_their_owners(track):
+def test_two_processes_with_pid_1_keep_their_owners(track):
     with track.daemon_paused():
         send(track, hello("a", 'label: "left" rank: 0') + batch(5), await_reply=False)
         send(track, hello("b", 'label: "right" rank: 1') + batch(7), await_reply=False)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import time
 
@@ -13,10 +14,12 @@ from harness import (
     WORKLOAD,
     anonymous_kb,
     finish,
+    frame,
     reach,
     resume,
     wait_until,
 )
+from raw_client import listen, receive
 
 
 def kill(daemon):
@@ -54,7 +57,7 @@ def test_200_kills_of_the_daemon_under_load_lose_and_double_nothing(track):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("trouble", ["absent", "paused", "gone at the exit"])
-def test_f28_the_workload_goes_on_in_bounded_memory_and_every_count_arrives(track, trouble):
+def test_the_workload_goes_on_in_bounded_memory_and_every_count_arrives(track, trouble):
     daemon = track.start_daemon()
     if trouble == "absent":
         kill(daemon)
@@ -102,22 +105,40 @@ def test_counts_arrive_even_with_no_room_for_a_spool(track):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV])
 @pytest.mark.parametrize("with_daemon", [True, False])
-def test_a_fatal_signal_loses_only_the_last_moment(track, number, with_daemon):
+def test_what_was_launched_a_moment_before_a_fatal_signal_is_kept(track, number, with_daemon):
     if with_daemon:
         track.ctl("status")
-    steps = f"kernel=early launch=100 sleep=2000 kernel=late launch=7 raise={number}"
+    steps = f"kernel=k launch=100 pause=a raise={number}"
     limited = ["sh", "-c", 'ulimit -c 0; exec "$@"', "sh", WORKLOAD]
-    track.call([*limited, *steps.split()], status=-number, env={"LD_PRELOAD": SHIM})
-    counts = track.counts()
-    assert counts["early"] == 100
-    assert counts.get("late", 0) <= 7
+    process = track.start([*limited, *steps.split()], env={"LD_PRELOAD": SHIM})
+    reach(process, "a")
+    if not with_daemon:
+        wait_until(lambda: list(track.directory.glob("spool/*")), "it has spooled")
+    wait_until(lambda: [s["launches"] for s in track.rows("sessions")] == [100], "it is stored")
+    resume(process)
+    finish(process, -number)
+    assert track.counts() == {"k": 100}
     assert track.session()["state"] == "cut"
     assert "is cut" in track.ctl("compiles").stderr
 
 
 @pytest.mark.unsanitized
+def test_the_shim_sends_at_least_every_50_ms(track):
+    """So a kill loses no more. Load lengthens some intervals, but never all of them."""
+    with listen(track) as listener:
+        process = track.start([WORKLOAD, "kernel=k", "until=10"], env={"LD_PRELOAD": SHIM})
+        with listener.accept()[0] as connection:
+            receive(connection)
+            connection.sendall(frame('welcome { protocol: 1 version: "0" }'))
+            batches = [receive(connection) for _ in range(20)]
+    launched(process)
+    sent_ns = [int(ns) for batch in batches for ns in re.findall(r"monotonic_ns: (\d+)", batch)]
+    assert min(later - earlier for earlier, later in zip(sent_ns, sent_ns[1:])) <= 50e6
+
+
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("failing_size", [1 << 30, 4096], ids=["any write", "the meta page"])
-def test_f23_a_full_disk_degrades_the_daemon_until_there_is_room(track, failing_size):
+def test_a_full_disk_degrades_the_daemon_until_there_is_room(track, failing_size):
     full = track.root / "full"
     env = {"LD_PRELOAD": TESTING / "libinterposer.so", "INTERPOSER_FULL": full}
     daemon = track.start_daemon(env=env)
@@ -136,7 +157,7 @@ def test_f23_a_full_disk_degrades_the_daemon_until_there_is_room(track, failing_
     assert track.rows("status")[0]["health"] == "ok"
 
 
-def test_f26_a_restart_keeps_the_directory_and_a_new_store_gets_the_names_again(track):
+def test_a_restart_keeps_the_directory_and_a_new_store_gets_the_names_again(track):
     daemon = track.start_daemon()
     inode = track.directory.stat().st_ino
     process = track.start_workload("push=inner kernel=named launch=5 pause=a launch=2 pause=b")

@@ -10,7 +10,7 @@ from harness import SHIM, TESTING, WORKLOAD, finish, reach, resume, wait_until
 
 
 @pytest.mark.unsanitized
-def test_f2_only_exact_names_are_wrapped_wherever_the_shim_is(track):
+def test_only_exact_names_are_wrapped_wherever_the_shim_is(track):
     moved = track.root / "cudnn" / "libcuda_hook.so.7"
     moved.parent.mkdir()
     shutil.copy(SHIM, moved)
@@ -53,7 +53,7 @@ def test_errno_is_as_the_driver_left_it(track):
 
 
 @pytest.mark.unsanitized
-def test_f5_a_shell_and_a_compiler_notice_nothing(track):
+def test_a_shell_and_a_compiler_notice_nothing(track):
     (track.root / "a.c").write_text('#include <stdio.h>\nint main() { puts("hi"); return 3; }\n')
     script = """
         cc a.c -o a && ./a; echo status $?
@@ -70,7 +70,7 @@ def test_f5_a_shell_and_a_compiler_notice_nothing(track):
 
 
 @pytest.mark.unsanitized
-def test_f11_exit_is_clean_with_work_pending(track):
+def test_exit_is_clean_with_work_pending(track):
     track.ctl("status")
     steps = "kernel=k launch=20 churn kernel=never_ends launch=20".split()  # noqa: SIM905
     env = {"LD_PRELOAD": SHIM, "TRACK_SESSION": "exits"}

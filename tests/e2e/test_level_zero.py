@@ -60,7 +60,7 @@ def shapes(track):
     }
 
 
-def test_f14_every_launch_counts_once_and_a_regular_list_at_each_execution(anyone):
+def test_every_launch_counts_once_and_a_regular_list_at_each_execution(anyone):
     source = """
         now, later, k = immediate(1), regular(), kernel("k")
         launch(now, k, 3, grid=(4, 2, 1))
@@ -158,7 +158,7 @@ def test_what_cannot_be_counted_exactly_is_said(intel):
         assert words in notes
 
 
-def test_f15_a_failed_build_and_its_retry_are_listed(anyone):
+def test_a_failed_build_and_its_retry_are_listed(anyone):
     source = """
         import trackd
         for label in "first", "second":
@@ -211,7 +211,7 @@ def test_a_build_that_hangs_is_seen(intel):
 
 
 @pytest.mark.parametrize("bits", [32, 36, 64])
-def test_f13_times_are_right_across_a_wrap_and_the_applications_event_is_its_own(any_caller, bits):
+def test_times_are_right_across_a_wrap_and_the_applications_event_is_its_own(any_caller, bits):
     source = """
         now, later, own = immediate(), regular(), event()
         launch(now, kernel("takes_100000"), 3000)

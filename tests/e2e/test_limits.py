@@ -100,7 +100,7 @@ def test_a_flood_and_a_stalled_client_hurt_no_other(track):
 
 
 @pytest.mark.unsanitized
-def test_f22_stalled_and_killed_readers_do_not_make_the_store_grow(track):
+def test_stalled_and_killed_readers_do_not_make_the_store_grow(track):
     track.start_daemon()
     rows = "grids=1000" + "".join(f" kernel=k{i} launch=1000" for i in range(10))
     track.workload(rows, "--label=large", "--quiet")
@@ -127,7 +127,7 @@ def cpu_ticks(pid):
     return int(fields[11]) + int(fields[12])
 
 
-def test_f30_without_descriptors_it_backs_off_logs_once_and_recovers(track):
+def test_without_descriptors_it_backs_off_logs_once_and_recovers(track):
     daemon = track.start_daemon(through=["prlimit", "--nofile=64"])
     clients = [connect(track) for _ in range(300)]
     assert "cannot accept clients for now" in daemon.stderr.readline()

@@ -16,7 +16,7 @@ def labels(track):
 
 
 @pytest.mark.unsanitized
-def test_f21_a_soak_at_ten_times_the_limit_has_flat_disk_and_memory(track):
+def test_a_soak_at_ten_times_the_limit_has_flat_disk_and_memory(track):
     limit = 8 << 20
     daemon = track.start_daemon("--max-size", "8M")
     track.workload(ROWS, "--label=baseline", "--quiet")

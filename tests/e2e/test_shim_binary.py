@@ -20,7 +20,7 @@ def needed_by(binary):
     return set(re.findall(r"NEEDED\s+(\S+)", output("objdump", "-p", binary)))
 
 
-def test_f1_it_imports_only_what_glibc_2_17_has():
+def test_it_imports_only_what_glibc_2_17_has():
     assert needed_by(SHIM) == {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
     versions = set(re.findall(r"GLIBC_([\w.]+)", output("objdump", "-T", SHIM)))
     assert "PRIVATE" not in versions
@@ -28,7 +28,7 @@ def test_f1_it_imports_only_what_glibc_2_17_has():
     assert "glibc 2.17" in (ROOT / "README.md").read_text()
 
 
-def test_f1_it_records_on_glibc_2_17_and_on_this_one(track):
+def test_it_records_on_glibc_2_17_and_on_this_one(track):
     sysroot = Path(os.environ.get("TRACKD_OLD_SYSROOT", "/nonexistent"))
     if not sysroot.is_dir():
         pytest.skip("no glibc 2.17: ./dev test fetches it when micromamba is on PATH")

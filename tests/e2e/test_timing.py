@@ -143,7 +143,7 @@ def test_the_legacy_stream_is_left_alone_while_a_blocking_stream_is_captured(tra
     assert track.counts() == {"k": 2}
 
 
-def test_f10_the_shim_neither_waits_nor_loads_and_a_blocked_launch_blocks_no_other(track):
+def test_the_shim_neither_waits_nor_loads_and_a_blocked_launch_blocks_no_other(track):
     # The stand-in ends the process if the shim synchronises, creates a context or forces a load.
     track.cuda(
         """

@@ -118,7 +118,7 @@ def test_counts_are_exact_with_8_threads_across_fork_and_a_restart(track):
     assert (session["dropped"], session["missing_batches"]) == (0, 0)
 
 
-def test_f18_odd_constexprs_change_nothing_and_give_valid_bounded_json(track):
+def test_odd_constexprs_change_nothing_and_give_valid_bounded_json(track):
     source = """
         import enum
         @triton.jit

@@ -108,7 +108,7 @@ def test_one_users_flood_evicts_nothing_of_anothers(track, node):
 
 
 @pytest.mark.parametrize("umask", [0o077, 0o000], ids=oct)
-def test_f29_the_socket_has_its_mode_under_any_umask(track, node, umask):
+def test_the_socket_has_its_mode_under_any_umask(track, node, umask):
     through = ["sh", "-c", f'umask {umask:o}; exec "$@"', "sh"]
     daemon = track.start_daemon("--socket-mode=660", f"--socket-group={READERS}", through=through)
     assert stat.S_IMODE(track.socket.stat().st_mode) == 0o660

@@ -108,7 +108,7 @@ def test_since_and_until_keep_earlier_variants_in_mind(track):
     assert len(track.rows("compiles", "--until", second)) == 1
 
 
-def test_f19_a_server_that_compiles_20000_variants_after_warm_up(track):
+def test_a_server_that_compiles_20000_variants_after_warm_up(track):
     done = run(
         track,
         """

@@ -17,7 +17,7 @@ BY_PATH = """
 """
 
 
-def test_f16_a_binary_is_tied_by_its_digest_or_its_path_and_never_guessed(track):
+def test_a_binary_is_tied_by_its_digest_or_its_path_and_never_guessed(track):
     source = """
     import pathlib, shutil
     cuda_driver.start()
@@ -45,7 +45,7 @@ def test_f16_a_binary_is_tied_by_its_digest_or_its_path_and_never_guessed(track)
     assert track.rows("compiles") == []
 
 
-def test_f17_workers_compile_under_their_parents_rank_and_current_label(track):
+def test_workers_compile_under_their_parents_rank_and_current_label(track):
     (track.root / "site").mkdir()
     (track.root / "site/sitecustomize.py").write_text("import os; os.environ['MINE'] = 'ran'")
     script = track.script(

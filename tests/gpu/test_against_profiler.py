@@ -163,7 +163,7 @@ def test_cupy(track):
     assert_same_counts(track, seen)
 
 
-def test_f12_short_kernels_and_dependent_cluster_and_cooperative_launches(track):
+def test_short_kernels_and_dependent_cluster_and_cooperative_launches(track):
     seen = profile(
         track,
         """

@@ -49,7 +49,7 @@ def test_an_autotuned_matmul_gives_complete_rows(track):
     assert len(track.query("--label", "t/autotune", "--kernel", "matmul")) == 3
 
 
-def test_f16_torch_compile_with_its_worker_pool_cold_and_warm(track):
+def test_torch_compile_with_its_worker_pool_cold_and_warm(track):
     caches = {"TORCHINDUCTOR_CACHE_DIR": track.root / "inductor", "TRITON_CACHE_DIR": None}
     steady = {}
     for run in "cold", "warm":
@@ -79,9 +79,11 @@ def test_f16_torch_compile_with_its_worker_pool_cold_and_warm(track):
     assert {row["change"] for row in track.rows("why", "--label", "warm")} == {"no compile seen"}
 
 
+MAX_AUTOTUNE = {"MODE": "max-autotune-no-cudagraphs", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
+
+
 def test_inductors_trials_stay_out_of_the_steady_rows(track):
-    env = {"MODE": "max-autotune-no-cudagraphs", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
-    track.python(MODEL, "--label=t", "--cold", prelude=TORCH, env=env)
+    track.python(MODEL, "--label=t", "--cold", prelude=TORCH, env=MAX_AUTOTUNE)
     track.show("autotune", "why", "query --by label")
     winners = [row for row in track.rows("autotune") if row["winner"]]
     assert {row["kernel"].partition("_")[0] for row in winners} == {"max-autotune", "triton"}
@@ -90,5 +92,9 @@ def test_inductors_trials_stay_out_of_the_steady_rows(track):
     launches = track.counts(by="label")
     assert launches["t/first/autotune"] > 20 * launches["t/first"]
     assert set(track.session()["problems"]) <= {"sample_discarded"}
-    if "source" in {row["change"] for row in track.rows("why", "--kernel", "triton_mm")}:
-        pytest.xfail("max-autotune's compiles ahead of its search are not told from accidents")
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="they are listed as `source`")
+def test_max_autotunes_compiles_ahead_of_its_search_count_as_autotuning(track):
+    track.python(MODEL, "--cold", prelude=TORCH, env=MAX_AUTOTUNE)
+    assert "source" not in {row["change"] for row in track.rows("why", "--kernel", "triton_mm")}

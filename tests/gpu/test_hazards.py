@@ -113,7 +113,7 @@ def test_nccl_between_two_ranks(track):
     assert track.counts("--kernel", "add", by="rank") == {0: 50, 1: 50}
 
 
-def test_f6_proton_gives_its_usual_profile(track):
+def test_proton_gives_its_usual_profile(track):
     source = """
         import triton.profiler as proton
         launch = vector_add(1 << 22)
@@ -138,7 +138,7 @@ def test_f6_proton_gives_its_usual_profile(track):
 
 
 @pytest.mark.skipif(not shutil.which("nsys"), reason="Nsight Systems is not installed")
-def test_f6_nsys_gives_its_usual_trace(track):
+def test_nsys_gives_its_usual_trace(track):
     script = track.script(
         "from cuda_driver import *\nstart()\nlaunch(function('k'), 300)\nsynchronize()"
     )
@@ -150,7 +150,7 @@ def test_f6_nsys_gives_its_usual_trace(track):
     assert int(line.split(",")[2]) == track.counts()["k"] == 300
 
 
-def test_f6_cupti_is_never_loaded(track):
+def test_cupti_is_never_loaded(track):
     track.cuda("""
         launch(function("k"), 100)
         synchronize()
