@@ -2,14 +2,126 @@
 
 #include <string.h>
 
+/* Each of these counts the records that need its capability, and with `remove` takes that part out
+ * of them. What merely serves those records is taken out too, and is not counted. */
+typedef struct {
+    size_t records;
+    bool serves;
+} found_t;
+
+static size_t find_samples(Track__Batch *batch, bool remove, uint32_t first, uint32_t last)
+{
+    Track__Samples *samples = batch->samples;
+    size_t count = samples ? samples->n_methods : 0;
+    if (count == 0 || samples->n_rows != count || samples->n_raw_ns != count ||
+        samples->n_weights != count) {
+        return 0;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (samples->methods[i] >= first && samples->methods[i] <= last) {
+            continue;
+        }
+        if (remove) {
+            samples->rows[kept] = samples->rows[i];
+            samples->raw_ns[kept] = samples->raw_ns[i];
+            samples->weights[kept] = samples->weights[i];
+            samples->methods[kept] = samples->methods[i];
+        }
+        kept++;
+    }
+    if (remove) {
+        samples->n_rows = samples->n_raw_ns = samples->n_weights = samples->n_methods = kept;
+    }
+    return count - kept;
+}
+
+static found_t find_queued_times(Track__Batch *batch, bool remove)
+{
+    uint32_t method = TRACK__TIMING_METHOD__QUEUED_EVENTS;
+    uint32_t cold = TRACK__TIMING_METHOD__QUEUED_COLD;
+    found_t found = {find_samples(batch, remove, method, method) +
+                         find_samples(batch, remove, cold, cold),
+                     false};
+    for (size_t i = 0; batch->samples && i < batch->samples->n_methods; i++) {
+        if (batch->samples->methods[i] == TRACK__TIMING_METHOD__GATED_COLD) {
+            found.serves = true;
+            batch->samples->methods[i] =
+                remove ? TRACK__TIMING_METHOD__GATED_EVENTS : TRACK__TIMING_METHOD__GATED_COLD;
+        }
+    }
+    for (size_t i = 0; i < batch->n_calibrations; i++) {
+        Track__Calibration *calibration = batch->calibrations[i];
+        found.serves |= calibration->n_queued_pair_ns + calibration->n_queued_kernel_ns +
+                            calibration->n_wide_kernel_ns >
+                        0;
+        if (remove) {
+            calibration->n_queued_pair_ns = calibration->n_queued_kernel_ns =
+                calibration->n_wide_kernel_ns = 0;
+            calibration->has_wide_kernel_bytes = false;
+        }
+    }
+    for (size_t i = 0; i < batch->n_rows; i++) {
+        found.serves |= batch->rows[i]->has_parameter_bytes;
+        batch->rows[i]->has_parameter_bytes &= !remove;
+    }
+    return found;
+}
+
+static found_t find_graph_times(Track__Batch *batch, bool remove)
+{
+    found_t found = {find_samples(batch, remove, TRACK__TIMING_METHOD__STAMPS,
+                                  TRACK__TIMING_METHOD__STAMPS_ALONE),
+                     false};
+    for (size_t i = 0; i < batch->n_graphs; i++) {
+        Track__Graph *graph = batch->graphs[i];
+        found.records += graph->has_family;
+        if (remove) {
+            graph->has_family = graph->has_blocks = graph->has_has_branches =
+                graph->has_has_dependent_launches = false;
+            graph->untimed_because = NULL;
+        }
+    }
+    return found;
+}
+
+static found_t find_gemms(Track__Batch *batch, bool remove)
+{
+    found_t found = {batch->n_gemms, false};
+    batch->n_gemms = remove ? 0 : batch->n_gemms;
+    for (size_t i = 0; i < batch->n_rows; i++) {
+        found.serves |= batch->rows[i]->has_gemm;
+        if (remove) {
+            batch->rows[i]->has_gemm = batch->rows[i]->has_later_in_gemm = false;
+        }
+    }
+    return found;
+}
+
+static found_t find_arguments(Track__Batch *batch, bool remove)
+{
+    found_t found = {batch->n_arguments, false};
+    batch->n_arguments = remove ? 0 : batch->n_arguments;
+    for (size_t i = 0; i < batch->n_functions; i++) {
+        found.serves |= batch->functions[i]->n_argument_names > 0;
+        if (remove) {
+            batch->functions[i]->n_argument_names = 0;
+        }
+    }
+    return found;
+}
+
 /* The names are on the wire, and never change. The index is the capability's bit. */
 static const struct {
     const char *name;
     const char *meaning;
-    /* Counts the records that need it, and with `remove` takes that part out of them. */
-    size_t (*find)(Track__Batch *batch, bool remove);
+    found_t (*find)(Track__Batch *batch, bool remove);
 } CAPABILITIES[] = {
     {"report-unknown", NULL, NULL},
+    {"queued-times", "samples behind a backlog", find_queued_times},
+    {"graph-times", "kernels' times inside graphs", find_graph_times},
+    {"gemms", "matrix shapes", find_gemms},
+    {"arguments", "arguments", find_arguments},
 };
 _Static_assert(ALL_CAPABILITIES == (1 << COUNT_OF(CAPABILITIES)) - 1, "each has a row");
 
@@ -45,7 +157,9 @@ capabilities_t batch_needs(const Track__Batch *batch)
 {
     capabilities_t needed = 0;
     for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
-        if (CAPABILITIES[i].find && CAPABILITIES[i].find((Track__Batch *)batch, false) > 0) {
+        found_t found = CAPABILITIES[i].find ? CAPABILITIES[i].find((Track__Batch *)batch, false)
+                                             : (found_t){0};
+        if (found.records > 0 || found.serves) {
             needed |= 1U << i;
         }
     }
@@ -57,7 +171,7 @@ size_t batch_leave_out(Track__Batch *batch, capabilities_t lacking)
     size_t records = 0;
     for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
         if (CAPABILITIES[i].find && lacking & 1U << i) {
-            records += CAPABILITIES[i].find(batch, true);
+            records += CAPABILITIES[i].find(batch, true).records;
         }
     }
     return records;

@@ -7,7 +7,11 @@
 
 typedef enum {
     CAN_REPORT_UNKNOWN = 1 << 0, /* it never ignores a field in silence */
-    ALL_CAPABILITIES = (1 << 1) - 1,
+    CAN_TIME_QUEUED = 1 << 1,
+    CAN_TIME_IN_GRAPHS = 1 << 2,
+    CAN_STORE_GEMMS = 1 << 3,
+    CAN_STORE_ARGUMENTS = 1 << 4,
+    ALL_CAPABILITIES = (1 << 5) - 1,
 } capability_t;
 
 /* A set of capability_t. */

@@ -9,9 +9,9 @@ static const struct {
     [PROBLEM_LAUNCHES_DROPPED] = {"launches_dropped", "launches that could not be recorded"},
     [PROBLEM_EVENTS_DROPPED] = {"events_dropped",
                                 "compile and load events that neither a daemon nor the spool took"},
-    [PROBLEM_COVERAGE_GAP] = {"coverage_gap",
-                              "driver entry points that trackd does not know, so launches through "
-                              "them are not counted"},
+    [PROBLEM_COVERAGE_GAP] =
+        {"coverage_gap",
+         "ways to launch that trackd cannot follow, so some launches may not be counted"},
     [PROBLEM_GRAPH_INCOMPLETE] = {"graph_incomplete",
                                   "graphs whose kernels are not all known, so those kernels are "
                                   "not counted"},
@@ -24,8 +24,8 @@ static const struct {
          "label changes left out of the timeline (counts keep their labels)"},
     [PROBLEM_TIMING_UNAVAILABLE] = {"timing_unavailable", "contexts whose launches are not timed"},
     [PROBLEM_SAMPLE_DISCARDED] = {"sample_discarded",
-                                  "timing samples discarded because the launch was held up or "
-                                  "another thread used its stream"},
+                                  "timing samples discarded because the launch was held up, or "
+                                  "another thread used its stream; times rest on fewer samples"},
     [PROBLEM_UNFINISHED_AT_EXIT] = {"unfinished_at_exit",
                                     "sampled launches that had not finished when their process or "
                                     "context ended, and are counted but not timed"},
@@ -47,6 +47,9 @@ static const struct {
                                    "parts of records that the daemon is too old to understand, so "
                                    "upgrade and restart it"},
     [PROBLEM_OLDER_DAEMON] = {"older_daemon", "details that the shim left out for an older daemon"},
+    [PROBLEM_SHAPES_DROPPED] =
+        {"shapes_dropped",
+         "cuBLAS calls that have no shape, because a process keeps 16,383 shapes at most"},
 };
 
 const char *problem_name(problem_kind_t kind)

@@ -8,8 +8,14 @@
 /* Whether the whole of `name` matches one of the shell patterns. An empty list matches all. */
 bool globs_match(const char *globs, const char *name);
 
-enum { CAPTURE_IR = 1, CAPTURE_PASSES = 2, CAPTURE_PROFILE = 4, CAPTURE_CALLSITES = 8 };
-#define CAPTURE_CHOICES "ir, passes, profile, callsites"
+enum {
+    CAPTURE_IR = 1,
+    CAPTURE_PASSES = 2,
+    CAPTURE_PROFILE = 4,
+    CAPTURE_CALLSITES = 8,
+    CAPTURE_ARGUMENTS = 16
+};
+#define CAPTURE_CHOICES "ir, passes, profile, callsites, arguments"
 
 /* `text` may be NULL. False if an item is unknown; the others are taken. */
 bool captures_parse(const char *text, unsigned *captures);
