@@ -5,7 +5,7 @@
 #include "daemon/store/row_kinds.h"
 #include "proto/sketch.h"
 
-enum { METHODS_PER_ROW_MAX = 8 };
+enum { METHODS_PER_ROW_MAX = 8, ARGUMENT_SETS_MAX = 8, ARGUMENTS_MAX = 64 };
 
 typedef struct {
     uint32_t method;
@@ -57,6 +57,38 @@ static void add_sample(open_row_t *row, uint32_t method, uint64_t raw_ns, float 
     }
 }
 
+static bool has_arguments(const Track__StoredArguments *set, const Track__Arguments *sample)
+{
+    return set->method == sample->method && set->n_values == sample->n_values &&
+           memcmp(set->values, sample->values, set->n_values * sizeof *set->values) == 0;
+}
+
+/* With no room, the newest set that was seen once gives way: seeds and offsets never repeat. */
+static void add_arguments(Track__StoredRow *stored, const Track__Arguments *sample, arena_t *arena)
+{
+    Track__StoredArguments *set = NULL;
+    for (size_t i = 0; i < stored->n_arguments; i++) {
+        if (has_arguments(stored->arguments[i], sample)) {
+            stored->arguments[i]->samples++;
+            stored->arguments[i]->raw_sum_ns += (double)sample->raw_ns;
+            return;
+        }
+        set = stored->arguments[i]->samples == 1 ? stored->arguments[i] : set;
+    }
+    if (stored->n_arguments < ARGUMENT_SETS_MAX) {
+        set = ARENA_ARRAY(arena, Track__StoredArguments, 1);
+        ARENA_APPEND(arena, stored, arguments, set);
+    }
+    if (set) {
+        track__stored_arguments__init(set);
+        set->n_values = sample->n_values;
+        set->values = arena_copy(arena, sample->values, sample->n_values * sizeof *set->values);
+        set->method = sample->method;
+        set->samples = 1;
+        set->raw_sum_ns = (double)sample->raw_ns;
+    }
+}
+
 void intake_add_rows(intake_t *intake, const Track__Batch *batch)
 {
     for (size_t i = 0; i < batch->n_rows; i++) {
@@ -76,6 +108,14 @@ void intake_add_rows(intake_t *intake, const Track__Batch *batch)
     for (size_t i = 0; samples && i < samples->n_rows; i++) {
         add_sample(open_row(intake, samples->rows[i]), samples->methods[i], samples->raw_ns[i],
                    samples->weights[i]);
+    }
+    SET_FIELD(intake->progress, samples,
+              intake->progress->samples + (samples ? samples->n_rows : 0));
+    for (size_t i = 0; i < batch->n_arguments; i++) {
+        const Track__Arguments *sample = batch->arguments[i];
+        if (sample->n_values > 0 && sample->n_values <= ARGUMENTS_MAX) {
+            add_arguments(open_row(intake, sample->row)->stored, sample, &intake->arena);
+        }
     }
 }
 

@@ -13,6 +13,9 @@ static const struct {
     [TIMED_LAUNCHES] = {"timed_launches_total", 1,
                         "The launches and graph replays that the device time covers."},
     [DEVICE_NS] = {"device_seconds_total", 1e9, "Device time, estimated from samples."},
+    [IN_GRAPH_NS] =
+        {"in_graph_seconds_total", 1e9,
+         "The time of kernels inside graphs, which is part of their replays' device time."},
     [COMPILES] = {"compiles_total", 1, "Compiles that have ended, cache hits included."},
     [COMPILE_NS] = {"compile_seconds_total", 1e9, "Time in the compiler."},
 };
@@ -77,10 +80,11 @@ static int most_first(const void *left, const void *right, void *context)
     return order ? order : strcmp(a->name, b->name);
 }
 
-/* Those that lead in launches, device time or compile time. The array is in `arena`. */
+/* Those that lead in launches, device time, time in graphs or compile time. The array is in
+ * `arena`. */
 static kernel_tally_t **top_kernels(const tally_t *tally, size_t *chosen, arena_t *arena)
 {
-    amount_t rankings[] = {LAUNCHES, DEVICE_NS, COMPILE_NS};
+    amount_t rankings[] = {LAUNCHES, DEVICE_NS, IN_GRAPH_NS, COMPILE_NS};
     size_t count = 0;
     kernel_tally_t **all = ARENA_ARRAY(arena, kernel_tally_t *, HASH_COUNT(tally->kernels));
     kernel_tally_t **top = ARENA_ARRAY(arena, kernel_tally_t *, COUNT_OF(rankings) * LEADERS);

@@ -94,13 +94,12 @@ static void read_launches(session_sums_t *sums, definitions_t *definitions)
     scan_t scan = scan_process(process->session, FACT_ROW, process->number);
     launch_row_t row;
     while (launch_rows_next(definitions, &scan, &row)) {
-        totals_t totals = {0};
-        totals_add_row(&totals, row.stored, row.device);
+        number_t device_ns = row_time_ns(&row, TIME_DEVICE);
         double *amounts = amounts_of(sums, row.kernel->name);
         amounts[LAUNCHES] += (double)row_kernel_launches(row.stored);
-        amounts[TIMED_LAUNCHES] += (double)totals.timed_launches;
-        amounts[DEVICE_NS] += (double)totals_device_ns(&totals).value;
-        totals_free(&totals);
+        amounts[TIMED_LAUNCHES] += device_ns.known ? (double)row.stored->launches : 0;
+        amounts[DEVICE_NS] += (double)device_ns.value;
+        amounts[IN_GRAPH_NS] += (double)row_time_ns(&row, TIME_IN_GRAPH).value;
     }
 }
 

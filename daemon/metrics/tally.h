@@ -7,7 +7,15 @@
 
 #include "daemon/model/session.h"
 
-typedef enum { LAUNCHES, TIMED_LAUNCHES, DEVICE_NS, COMPILES, COMPILE_NS, AMOUNTS } amount_t;
+typedef enum {
+    LAUNCHES,
+    TIMED_LAUNCHES,
+    DEVICE_NS,
+    IN_GRAPH_NS,
+    COMPILES,
+    COMPILE_NS,
+    AMOUNTS
+} amount_t;
 
 typedef struct {
     UT_hash_handle hh;

@@ -234,6 +234,8 @@ static kernel_t variant_of(definitions_t *definitions, const Track__Function *fu
     kernel_t kernel = kernel_of_variant(variant, &definitions->arena);
     kernel.variant = id;
     kernel.tie = tie;
+    kernel.function = function;
+    kernel.binary_digest = id ? kernel.binary_digest : function->binary_digest;
     return kernel;
 }
 
@@ -260,6 +262,7 @@ static const void *make_graph(definitions_t *definitions, uint32_t number)
 {
     kernel_t *kernel = ARENA_ARRAY(&definitions->arena, kernel_t, 1);
     const Track__Graph *graph = read_fact(definitions, FACT_GRAPH, number);
+    kernel->graph = graph;
     if (graph) {
         kernel->name = arena_printf(&definitions->arena, "graph:%012" PRIx64, graph->digest >> 16);
     }
@@ -269,6 +272,18 @@ static const void *make_graph(definitions_t *definitions, uint32_t number)
 const kernel_t *definitions_graph(definitions_t *definitions, uint32_t number)
 {
     return resolve(definitions, FACT_GRAPH, number, make_graph);
+}
+
+static const void *make_gemm(definitions_t *definitions, uint32_t number)
+{
+    gemm_t gemm = gemm_describe(number ? read_fact(definitions, FACT_GEMM, number) : NULL,
+                                &definitions->arena);
+    return arena_copy(&definitions->arena, &gemm, sizeof gemm);
+}
+
+const gemm_t *definitions_gemm(definitions_t *definitions, uint32_t number)
+{
+    return resolve(definitions, FACT_GEMM, number, make_gemm);
 }
 
 static int ascending(const void *left, const void *right)
@@ -296,12 +311,20 @@ static const void *make_device(definitions_t *definitions, uint32_t number)
         device->ordinal = KNOWN_IF(facts->has_ordinal, facts->ordinal);
     }
     const Track__Calibration *times = read_fact(definitions, FACT_CALIBRATION, number);
-    device->calibrated = times && times->n_empty_pair_ns > 0 && times->n_empty_kernel_ns > 0;
-    if (device->calibrated) {
-        /* The first is too low by a kernel's launch latency, the second too high by its run. */
-        device->constant_ns = (median(times->empty_pair_ns, times->n_empty_pair_ns) +
-                               median(times->empty_kernel_ns, times->n_empty_kernel_ns)) /
-                              2;
+    if (times && times->n_empty_pair_ns > 0 && times->n_empty_kernel_ns > 0) {
+        device->gated = (calibration_t){true, median(times->empty_pair_ns, times->n_empty_pair_ns),
+                                        median(times->empty_kernel_ns, times->n_empty_kernel_ns)};
+    }
+    if (times && times->n_queued_pair_ns > 0 && times->n_queued_kernel_ns > 0) {
+        device->queued =
+            (calibration_t){true, median(times->queued_pair_ns, times->n_queued_pair_ns),
+                            median(times->queued_kernel_ns, times->n_queued_kernel_ns)};
+    }
+    if (times && device->gated.is_known && times->n_wide_kernel_ns > 0 &&
+        times->wide_kernel_bytes > 0) {
+        double more_ns =
+            median(times->wide_kernel_ns, times->n_wide_kernel_ns) - device->gated.kernel_ns;
+        device->parameter_byte_ns = more_ns > 0 ? more_ns / times->wide_kernel_bytes : 0;
     }
     return device;
 }

@@ -3,6 +3,7 @@
 #ifndef TRACK_DAEMON_MODEL_DEFINITIONS_H
 #define TRACK_DAEMON_MODEL_DEFINITIONS_H
 
+#include "daemon/model/gemm.h"
 #include "daemon/model/session.h"
 
 /* A function or a variant, ready to be shown. A member that is NULL is unknown. */
@@ -12,7 +13,9 @@ typedef struct {
     const char *variant;
     const char *binary_digest;
     const char *overridden; /* the stage that was replaced */
-    const char *tie;        /* how a function's variant was found, or why it was not */
+    const Track__Function *function;
+    const Track__Graph *graph;
+    const char *tie; /* how a function's variant was found, or why it was not */
     /* JSON objects: */
     const char *constexprs;
     const char *constexpr_types;
@@ -23,13 +26,21 @@ typedef struct {
     const char *tuning_options; /* those that tell variants apart across runs and versions */
 } kernel_t;
 
+/* What events read around nothing, and around an empty kernel. */
+typedef struct {
+    bool is_known;
+    double pair_ns;
+    double kernel_ns;
+} calibration_t;
+
 typedef struct {
     const char *name;
     const char *backend;
     number_t ordinal;
     bool timed_on_request;
-    bool calibrated;
-    double constant_ns; /* what a gated sample has on top of the true time */
+    calibration_t gated;
+    calibration_t queued;
+    double parameter_byte_ns; /* what each byte of a kernel's parameters adds to both */
 } device_t;
 
 /* What a label and those above it state. */
@@ -50,12 +61,14 @@ typedef struct call_site {
 } call_site_t;
 
 typedef struct cached cached_t;
+typedef struct estimates estimates_t;
 
 typedef struct {
     const reader_t *reader;
     const process_t *process;
     arena_t arena;
     cached_t *cache;
+    estimates_t *estimates; /* NULL until one is asked for: see estimates.h */
 } definitions_t;
 
 void definitions_open(definitions_t *definitions, const reader_t *reader, const process_t *process);
@@ -67,6 +80,7 @@ const char *definitions_label(definitions_t *definitions, uint32_t number);
 const kernel_t *definitions_function(definitions_t *definitions, uint32_t number);
 const label_facts_t *definitions_label_facts(definitions_t *definitions, uint32_t number);
 const call_site_t *definitions_call_site(definitions_t *definitions, uint32_t number);
+const gemm_t *definitions_gemm(definitions_t *definitions, uint32_t number);
 const device_t *definitions_device(definitions_t *definitions, uint32_t number);
 
 /* A graph, under a name that is the same in every run that has the same graph. */

@@ -9,6 +9,8 @@
 typedef struct {
     const Track__StoredRow *stored;
     const Track__Row *row;
+    definitions_t *definitions;
+    uint32_t number; /* set by launch_rows_next */
     const char *label;
     const kernel_t *kernel; /* for a replay, the graph */
     const device_t *device;

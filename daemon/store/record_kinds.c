@@ -76,6 +76,7 @@ static const record_kind_t KINDS[FACT_KINDS] = {
     [FACT_TIMELINE_CHUNK] = {.in_snapshots = true, .is_timeline = true},
     [FACT_TEXT_USERS] = {.message = &track__stored_text_users__descriptor},
     [FACT_TUNING] = {OF_PROCESS(tuning), FROM_BATCH(tunings, number)},
+    [FACT_GEMM] = {OF_PROCESS(gemm), FROM_BATCH(gemms, number)},
     [FACT_LAUNCHER_CALLS] = {OF_PROCESS(stored_launcher_calls),
                              .validate = validate_launcher_calls},
 };

@@ -31,6 +31,7 @@ typedef enum {
     FACT_TUNING = 21,
     FACT_LAUNCHER_CALLS = 22,
     FACT_REMOVAL = 23,
+    FACT_GEMM = 24,
     FACT_KINDS
 } fact_kind_t;
 

@@ -19,6 +19,8 @@ static kernel_t keep_kernel(kernel_t kernel, arena_t *arena)
         *texts[i] = arena_text(arena, *texts[i]);
     }
     kernel.symbol = kernel.tie = kernel.constexpr_types = kernel.options = NULL;
+    kernel.function = NULL;
+    kernel.graph = NULL;
     return kernel;
 }
 
@@ -32,11 +34,11 @@ static void close_session(comparison_t *comparison, item_t *item)
 {
     item_side_t *side = &item->sides[comparison->side];
     arena_t *arena = &comparison->query->arena;
-    number_t median = totals_median_ns(&item->totals);
+    number_t median = time_median_ns(&item->totals.times[TIME_DEVICE]);
     if (median.known) {
         add_reading(side, METRIC_DEVICE,
                     (reading_t){.value = (double)median.value,
-                                .error = totals_median_error_ns(&item->totals)},
+                                .error = time_median_error_ns(&item->totals.times[TIME_DEVICE])},
                     arena);
     }
     for (metric_t metric = 0; metric < METRICS; metric++) {
@@ -105,7 +107,7 @@ static void read_launches(comparison_t *comparison, walk_t *walk)
                 json_of_dimensions(row.row->grid, row.row->n_grid, &walk->definitions.arena);
             item_t *item =
                 item_of(comparison, &comparison->launches, walk, row.label, row.kernel, grid);
-            totals_add_row(&item->totals, row.stored, row.device);
+            totals_add_row(&item->totals, &row);
         }
     }
 }

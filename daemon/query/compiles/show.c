@@ -122,7 +122,7 @@ static void add_launches(walk_t *walk, void *context)
     while (walk_next_row(walk, &scan, &row)) {
         shown_t *shown = shown_of(search, row.kernel, &walk->definitions.arena, NULL);
         if (shown) {
-            totals_add_row(&shown->totals, row.stored, row.device);
+            totals_add_row(&shown->totals, &row);
         }
         search->launched_without_variant |=
             row.kernel->name && strcmp(row.kernel->name, search->wanted) == 0;
@@ -254,6 +254,7 @@ static void add_sum_cells(const shown_t *shown, answer_t *answer)
 {
     answer_integer(answer, "compiles", KNOWN(shown->compiles));
     totals_add_cells(&shown->totals, answer);
+    totals_add_estimate_cells(&shown->totals, answer);
 }
 
 static bool add_rows(query_t *query, const search_t *search)

@@ -1,17 +1,22 @@
 /* Each process's own rows, unmerged, with their distributions. A position is a row's number. */
 #include "daemon/model/totals.h"
 #include "daemon/query/export/requests.h"
+#include "daemon/query/launches/details.h"
 #include "daemon/query/launches/group_keys.h"
 #include "daemon/query/table/cells.h"
 
 static void add_cells(const bool by[KEYS], const char *process, uint64_t number,
-                      const identity_t *identity, const totals_t *totals, answer_t *answer)
+                      const identity_t *identity, const totals_t *totals, details_t *details,
+                      answer_t *answer)
 {
     answer_text(answer, "process", process);
     answer_ordinal(answer, "row", KNOWN(number));
     identity_add_cells(by, identity, answer);
     totals_add_cells(totals, answer);
     totals_add_bucket_cells(totals, answer);
+    answer_real(answer, "tflops", details_gemm_tflops(details));
+    totals_add_estimate_cells(totals, answer);
+    details_add_cells(details, answer);
 }
 
 static void list_rows(walk_t *walk, void *by)
@@ -22,8 +27,10 @@ static void list_rows(walk_t *walk, void *by)
     while (walk_next_row(walk, &scan, &row) && !walk_page_ends_at(walk, scan.key.number)) {
         identity_t identity = identity_of(by, walk, &row);
         totals_t totals = {0};
-        totals_add_row(&totals, row.stored, row.device);
-        add_cells(by, process, scan.key.number, &identity, &totals, &walk->query->answer);
+        details_t details = {0};
+        totals_add_row(&totals, &row);
+        details_add_row(&details, &row, &walk->query->arena);
+        add_cells(by, process, scan.key.number, &identity, &totals, &details, &walk->query->answer);
         answer_end_row(&walk->query->answer);
         totals_free(&totals);
     }
@@ -35,7 +42,7 @@ bool answer_rows(query_t *query)
     for (size_t key = 0; key < KEYS; key++) {
         by[key] = true;
     }
-    add_cells(by, NULL, 0, &(identity_t){0}, &(totals_t){0}, &query->answer);
+    add_cells(by, NULL, 0, &(identity_t){0}, &(totals_t){0}, &(details_t){0}, &query->answer);
     answer_end_columns(&query->answer);
     return walk_page(query, list_rows, by);
 }

@@ -21,6 +21,7 @@ identity_t identity_of(const bool by[KEYS], walk_t *walk, const launch_row_t *la
         .grid = json_of_dimensions(row->grid, row->n_grid, &definitions->arena),
         .block =
             by[BY_BLOCK] ? json_of_dimensions(row->block, row->n_block, &definitions->arena) : NULL,
+        .gemm = *definitions_gemm(definitions, row->gemm),
         .params = definitions_label_facts(definitions, row->label)->params,
         .site = by[BY_CALLSITE] ? *definitions_call_site(definitions, row->call_site)
                                 : (call_site_t){0},
@@ -89,7 +90,9 @@ static void cells_of_kernel(const identity_t *identity, answer_t *answer)
 static void key_of_variant(const identity_t *identity, buffer_t *key)
 {
     append_text(key, identity->kernel.variant);
-    append_text(key, identity->kernel.overridden ? identity->kernel.binary_digest : NULL);
+    append_text(key, !identity->kernel.variant || identity->kernel.overridden
+                         ? identity->kernel.binary_digest
+                         : NULL);
 }
 
 static void cells_of_variant(const identity_t *identity, answer_t *answer)
@@ -121,6 +124,19 @@ static void cells_of_callsite(const identity_t *identity, answer_t *answer)
     {                                                                                              \
         add_cell(answer, #name, identity->name);                                                   \
     }
+
+static void key_of_shape(const identity_t *identity, buffer_t *key)
+{
+    append_text(key, identity->gemm.shape);
+    append_text(key, identity->gemm.types);
+}
+
+/* Every answer has them, among its details. */
+static void cells_of_shape(const identity_t *identity, answer_t *answer)
+{
+    (void)identity;
+    (void)answer;
+}
 
 PLAIN_KEY(host, append_text, answer_text)
 PLAIN_KEY(rank, append_number, answer_ordinal)

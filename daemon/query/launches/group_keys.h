@@ -16,6 +16,7 @@
     X(BY_VARIANT, variant)                                                                         \
     X(BY_GRID, grid)                                                                               \
     X(BY_BLOCK, block)                                                                             \
+    X(BY_SHAPE, shape)                                                                             \
     X(BY_CALLSITE, callsite)
 
 #define KEY_INDEX(index, name) index,
@@ -38,6 +39,7 @@ typedef struct {
     const char *grid;
     const char *block;
     const char *params;
+    gemm_t gemm;
     call_site_t site;
     const char *kind;
 } identity_t;

@@ -1,8 +1,10 @@
 /* trackctl query: rows, merged by the keys of --by. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "daemon/model/totals.h"
+#include "daemon/query/launches/details.h"
 #include "daemon/query/launches/group_keys.h"
 #include "daemon/query/launches/requests.h"
 #include "daemon/query/launches/throughput.h"
@@ -12,12 +14,20 @@
 typedef struct {
     totals_t totals;
     throughput_t work;
+    details_t details;
+    number_t graph_row; /* equal for a graph's row and those of its kernels */
 } sums_t;
 
 typedef struct {
     bool by[KEYS];
     groups_t groups;
     bool with_buckets;
+    bool is_flat;
+    bool is_nested;
+    groups_t graphs; /* each holds its number */
+    int64_t graph_count;
+    double device_ns;     /* of all rows of the selected labels, whatever --kernel says */
+    buffer_t graph_notes; /* char *, each once */
     bool timing_was_off;
     bool timing_needs_asking;
     bool lacks_call_sites;
@@ -35,6 +45,21 @@ static sums_t *sums_of(grouping_t *grouping, const identity_t *identity)
     return sums;
 }
 
+static number_t graph_row_of(grouping_t *grouping, identity_t identity)
+{
+    bool by[KEYS];
+    memcpy(by, grouping->by, sizeof by);
+    by[BY_KERNEL] = by[BY_VARIANT] = by[BY_GRID] = by[BY_BLOCK] = by[BY_SHAPE] = false;
+    identity.kind = NULL;
+    identity_make_key(by, &identity, &grouping->graphs.key);
+    number_t *number = groups_find(&grouping->graphs);
+    if (!number) {
+        number = groups_add(&grouping->graphs);
+        *number = KNOWN(++grouping->graph_count);
+    }
+    return *number;
+}
+
 static void group_rows(walk_t *walk, void *context)
 {
     grouping_t *grouping = context;
@@ -42,10 +67,22 @@ static void group_rows(walk_t *walk, void *context)
     calls_t calls = {0};
     scan_t scan = walk_scan_rows(walk);
     launch_row_t row;
-    while (walk_next_row(walk, &scan, &row)) {
+    while (launch_rows_next(&walk->definitions, &scan, &row)) {
+        if (!label_is_selected(walk->session, row.label)) {
+            continue;
+        }
+        grouping->device_ns += (double)row_time_ns(&row, TIME_DEVICE).value;
+        if (!walk_wants(walk, row.kernel)) {
+            continue;
+        }
         identity_t identity = identity_of(grouping->by, walk, &row);
         sums_t *sums = sums_of(grouping, &identity);
-        totals_add_row(&sums->totals, row.stored, row.device);
+        bool keeps_all = !grouping->is_flat || (grouping->is_nested && row.kind->is_replay);
+        (keeps_all ? totals_add_row : totals_add_row_flat)(&sums->totals, &row);
+        details_add_row(&sums->details, &row, &walk->query->arena);
+        if (grouping->is_nested && row.row->graph) {
+            sums->graph_row = graph_row_of(grouping, identity);
+        }
         if (grouping->by[BY_LABEL]) {
             throughput_add_row(&sums->work, &calls, walk, &row);
         }
@@ -56,16 +93,41 @@ static void group_rows(walk_t *walk, void *context)
     calls_free(&calls);
 }
 
+static void keep_graph_note(grouping_t *grouping, const details_t *details, arena_t *arena)
+{
+    enum { NOTES_MAX = 4 };
+    bool is_serious;
+    const char *note = details_graph_note(details, &is_serious, arena);
+    FOR_EACH(const char *, kept, &grouping->graph_notes) {
+        is_serious = is_serious && strcmp(*kept, note) != 0;
+    }
+    if (is_serious && BUFFER_COUNT(&grouping->graph_notes, char *) < NOTES_MAX) {
+        BUFFER_PUSH(&grouping->graph_notes, const char *, note);
+    }
+}
+
 static void add_sum_cells(void *state, answer_t *answer, void *context)
 {
     sums_t *sums = state;
     grouping_t *grouping = context;
     totals_add_cells(&sums->totals, answer);
     if (grouping->by[BY_LABEL]) {
-        throughput_add_cells(&sums->work, answer);
+        throughput_add_cells(&sums->work, details_gemm_tflops(&sums->details), answer);
     }
     if (grouping->with_buckets) {
         totals_add_bucket_cells(&sums->totals, answer);
+    }
+    if (!grouping->by[BY_LABEL]) {
+        answer_real(answer, "tflops", details_gemm_tflops(&sums->details));
+    }
+    totals_add_estimate_cells(&sums->totals, answer);
+    const time_sum_t *times = sums->totals.times;
+    double own_ns = times[TIME_DEVICE].total_ns + times[TIME_IN_GRAPH].total_ns;
+    answer_percent(answer, "share_percent", own_ns >= 1 ? 100 * own_ns / grouping->device_ns : NAN);
+    keep_graph_note(grouping, &sums->details, answer->arena);
+    details_add_cells(&sums->details, answer);
+    if (grouping->is_nested) {
+        answer_ordinal(answer, "graph_row", sums->graph_row);
     }
     grouping->uncalibrated_samples += sums->totals.uncalibrated_samples;
     totals_free(&sums->totals);
@@ -82,6 +144,9 @@ static void add_notes(const grouping_t *grouping, query_t *query)
     }
     if (grouping->lacks_call_sites) {
         answer_note(&query->answer, "launches have call sites only with run --capture callsites");
+    }
+    FOR_EACH(const char *, note, &grouping->graph_notes) {
+        answer_note(&query->answer, arena_printf(&query->arena, "a graph: %s", *note));
     }
     if (grouping->uncalibrated_samples > 0) {
         answer_note(&query->answer, arena_printf(&query->arena,
@@ -101,12 +166,22 @@ bool answer_launches(query_t *query)
         return false;
     }
     by[BY_KERNEL] |= by[BY_VARIANT];
+    bool is_table = query->request->layout == TRACK__REQUEST__LAYOUT__TABLE;
+    if (is_table && query->request->n_by == 0) {
+        by[BY_SHAPE] = by[BY_GRAPH] = true;
+    }
+    grouping.is_flat = is_table || query->request->layout == TRACK__REQUEST__LAYOUT__FLAT;
+    by[BY_SHAPE] |= grouping.is_flat && !is_table && by[BY_GRID];
+    grouping.is_nested = is_table && by[BY_GRAPH] && by[BY_KERNEL];
+    grouping.graphs = (groups_t){.answer = &query->answer, .state_size = sizeof(number_t)};
     identity_add_cells(by, &(identity_t){0}, &query->answer);
     add_sum_cells(&(sums_t){0}, &query->answer, &grouping);
     answer_end_columns(&query->answer);
     bool walked = walk_processes(query, "launches", group_rows, &grouping);
     groups_finish(&grouping.groups, add_sum_cells, &grouping);
+    groups_free(&grouping.graphs);
     add_notes(&grouping, query);
+    buffer_free(&grouping.graph_notes);
     return walked && answer_sort(&query->answer, "launches", &query->failure) &&
            answer_sort(&query->answer, "device_total_ns", &query->failure);
 }

@@ -82,8 +82,6 @@ static bool is_first_use(tree_t *tree, uint32_t number)
 
 static void add_row(tree_t *tree, const launch_row_t *row, const call_site_t *site)
 {
-    totals_t totals = {0};
-    totals_add_row(&totals, row->stored, row->device);
     const call_site_t *chain[DEPTH_MAX];
     size_t depth = 1;
     for (chain[0] = site; chain[depth - 1]->parent && depth < DEPTH_MAX; depth++) {
@@ -105,9 +103,9 @@ static void add_row(tree_t *tree, const launch_row_t *row, const call_site_t *si
         node->calls +=
             like.kind == NODE_OPERATOR && is_first_use(tree, step->number) ? step->calls : 0;
         node->launches += i > 0 ? row_kernel_launches(row->stored) : row->stored->launches;
-        node->device_ns = number_sum(node->device_ns, totals_device_ns(&totals));
+        node->device_ns = number_sum(node->device_ns,
+                                     i > 0 ? row_time_ns(row, TIME_DEVICE) : row_flat_time_ns(row));
     }
-    totals_free(&totals);
 }
 
 static void add_process(walk_t *walk, void *context)

@@ -62,7 +62,7 @@ static void add_part(part_t **parts, call_t *call, const launch_row_t *row, aren
         part = arena_copy(arena, &wanted, sizeof wanted);
         HASH_ADD(hh, *parts, key, sizeof part->key, part);
     }
-    totals_add_row(&part->totals, row->stored, row->device);
+    (row->kind->is_replay ? totals_add_row : totals_add_row_flat)(&part->totals, row);
 }
 
 /* From all the rows, so that --kernel does not change what a call takes. */
@@ -78,7 +78,7 @@ static void read_calls(calls_t *calls, walk_t *walk)
         }
     }
     for (part_t *part = parts; part; part = part->hh.next) {
-        number_t median = totals_median_ns(&part->totals);
+        number_t median = time_median_ns(&part->totals.times[TIME_DEVICE]);
         part->call->ns += (double)median.value;
         part->call->untimed |= !median.known;
         totals_free(&part->totals);
@@ -111,7 +111,7 @@ void throughput_add_row(throughput_t *work, calls_t *calls, walk_t *walk, const 
     work->call_ns_sum += call->ns;
 }
 
-void throughput_add_cells(const throughput_t *work, answer_t *answer)
+void throughput_add_cells(const throughput_t *work, double gemm_tflops, answer_t *answer)
 {
     bool agreed = work->rows > 0 && !work->mixed;
     double call_ns =
@@ -123,7 +123,7 @@ void throughput_add_cells(const throughput_t *work, answer_t *answer)
     answer_real(answer, "flops", flops);
     answer_real(answer, "bytes", bytes);
     answer_duration(answer, "call_ns", KNOWN_IF(isfinite(call_ns), llround(call_ns)));
-    answer_real(answer, "tflops", flops / call_ns / 1000);
+    answer_real(answer, "tflops", work->rows > 0 ? flops / call_ns / 1000 : gemm_tflops);
     answer_real(answer, "gbps", bytes / call_ns);
 }
 

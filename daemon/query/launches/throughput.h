@@ -27,7 +27,8 @@ typedef struct {
 
 /* Does nothing for a row that is not part of a call. */
 void throughput_add_row(throughput_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row);
-void throughput_add_cells(const throughput_t *work, answer_t *answer);
+/* `gemm_tflops` is shown where no label states the work. */
+void throughput_add_cells(const throughput_t *work, double gemm_tflops, answer_t *answer);
 void calls_free(calls_t *calls);
 
 #endif

@@ -96,8 +96,6 @@ static void add_launches(survey_t *survey, walk_t *walk)
     scan_t scan = walk_scan_rows(walk);
     launch_row_t row;
     while (walk_next_row(walk, &scan, &row)) {
-        totals_t totals = {0};
-        totals_add_row(&totals, row.stored, row.device);
         for (section_t section = SECTION_RANK; section <= SECTION_KERNEL; section++) {
             bool by_kernel = section == SECTION_KERNEL;
             if (!by_kernel || !walk_is_trial(walk, &row)) {
@@ -106,11 +104,12 @@ static void add_launches(survey_t *survey, walk_t *walk)
                              (subject_t){.kernel = by_kernel ? row.kernel->name : NULL});
                 share->launches +=
                     by_kernel ? row.stored->launches : row_kernel_launches(row.stored);
-                share->device_ns = number_sum(share->device_ns, totals_device_ns(&totals));
-                share->waiting_ns = number_sum(share->waiting_ns, totals_waiting_ns(&totals));
+                share->device_ns =
+                    number_sum(share->device_ns,
+                               by_kernel ? row_flat_time_ns(&row) : row_time_ns(&row, TIME_DEVICE));
+                share->waiting_ns = number_sum(share->waiting_ns, row_time_ns(&row, TIME_WAITING));
             }
         }
-        totals_free(&totals);
     }
 }
 

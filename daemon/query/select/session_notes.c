@@ -1,8 +1,25 @@
 #include "daemon/query/select/session_notes.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "proto/problems.h"
+
+/* A few samples are discarded in any run with threads or a busy host, and others take their place.
+ */
+static bool is_normal(const session_t *session, const Track__Problem *problem)
+{
+    enum { FEW = 10, ONE_IN = 10 };
+    uint64_t samples = 0;
+    bool is_counted = false; /* release 0.1 did not count them */
+    for (size_t i = 0; i < session->process_count; i++) {
+        samples += session->processes[i].progress->samples;
+        is_counted |= session->processes[i].progress->has_samples;
+    }
+    return strcmp(problem->kind, problem_name(PROBLEM_SAMPLE_DISCARDED)) == 0 &&
+           (problem->count <= samples / ONE_IN ||
+            (problem->count < FEW && (!is_counted || problem->count <= samples)));
+}
 
 void session_show(query_t *query, const session_t *session)
 {
@@ -41,6 +58,9 @@ void session_show(query_t *query, const session_t *session)
     Track__StoredProgress sum = session_problems(session, arena);
     for (size_t i = 0; i < sum.n_problems; i++) {
         const Track__Problem *problem = sum.problems[i];
+        if (is_normal(session, problem)) {
+            continue;
+        }
         answer_note(
             &query->answer,
             arena_printf(arena, "session %s: %s: %" PRIu64 "%s", id, problem_meaning(problem->kind),

@@ -10,6 +10,10 @@ void kernel_add_variant_cells(const kernel_t *kernel, answer_t *answer);
 
 void totals_add_cells(const totals_t *totals, answer_t *answer);
 
+/* Errors, and times inside graphs. They come after the older cells, whose columns keep their
+ * places. */
+void totals_add_estimate_cells(const totals_t *totals, answer_t *answer);
+
 /* The distribution of device times: each bucket's time, and how many launches it stands for. */
 void totals_add_bucket_cells(const totals_t *totals, answer_t *answer);
 

@@ -54,6 +54,11 @@ void groups_finish(groups_t *groups, void (*finish)(void *state, answer_t *answe
         finish(group->state, groups->answer, context);
         answer_end_row(groups->answer);
     }
+    groups_free(groups);
+}
+
+void groups_free(groups_t *groups)
+{
     HASH_CLEAR(hh, groups->table);
     buffer_free(&groups->key);
 }

@@ -27,6 +27,9 @@ void *groups_add(groups_t *groups);
 void groups_finish(groups_t *groups, void (*finish)(void *state, answer_t *answer, void *context),
                    void *context);
 
+/* For groups that are not to become rows. */
+void groups_free(groups_t *groups);
+
 /* Sets `by[i]` for each of the request's --by keys. `names` ends with NULL. */
 bool groups_parse_keys(const Track__Request *request, const char *const *names, bool *by,
                        failure_t *failure);

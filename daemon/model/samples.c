@@ -1,0 +1,42 @@
+#include "daemon/model/samples.h"
+
+#include <math.h>
+
+/* An empty pair is too short by a launch's latency, and an empty kernel too long by its own run.
+ * These say where between the two the constant lies: docs/timing.md has their source. */
+static const double WARM = 0.5;
+static const double COLD = 0.75;
+static const double COLD_BEHIND_WORK = 1;
+
+static sample_meaning_t of_events(const calibration_t *empty, double place, double parameters_ns)
+{
+    return (sample_meaning_t){empty->is_known, TIME_DEVICE,
+                              empty->pair_ns + place * (empty->kernel_ns - empty->pair_ns) +
+                                  parameters_ns};
+}
+
+sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const device_t *device,
+                                double stamp_ns)
+{
+    double parameters_ns = row->parameter_bytes * device->parameter_byte_ns;
+    switch (method) {
+    case TRACK__TIMING_METHOD__GATED_EVENTS:
+        return of_events(&device->gated, WARM, parameters_ns);
+    case TRACK__TIMING_METHOD__GATED_COLD:
+        return of_events(&device->gated, COLD, parameters_ns);
+    case TRACK__TIMING_METHOD__QUEUED_EVENTS:
+        return of_events(&device->queued, WARM, parameters_ns);
+    case TRACK__TIMING_METHOD__QUEUED_COLD:
+        return of_events(&device->queued, COLD_BEHIND_WORK, parameters_ns);
+    case TRACK__TIMING_METHOD__TIMESTAMPS:
+        return (sample_meaning_t){true, TIME_DEVICE, 0};
+    case TRACK__TIMING_METHOD__WAITING:
+        return (sample_meaning_t){true, TIME_WAITING, 0};
+    case TRACK__TIMING_METHOD__STAMPS:
+        return (sample_meaning_t){isfinite(stamp_ns), TIME_IN_GRAPH, stamp_ns};
+    case TRACK__TIMING_METHOD__STAMPS_WAITING:
+        return (sample_meaning_t){isfinite(stamp_ns), TIME_WAITING, stamp_ns};
+    default:
+        return (sample_meaning_t){0};
+    }
+}

@@ -1,0 +1,19 @@
+/* What a raw sample means: which kind of time it is, and what to take off it. */
+#ifndef TRACK_DAEMON_MODEL_SAMPLES_H
+#define TRACK_DAEMON_MODEL_SAMPLES_H
+
+#include "daemon/model/definitions.h"
+
+typedef enum { TIME_DEVICE, TIME_IN_GRAPH, TIME_WAITING, TIME_KINDS } time_kind_t;
+
+typedef struct {
+    bool is_usable; /* false without its calibration, and for what only calibrates */
+    time_kind_t kind;
+    double offset_ns;
+} sample_meaning_t;
+
+/* `stamp_ns` is the time from stamp to stamp in the row's graph. */
+sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const device_t *device,
+                                double stamp_ns);
+
+#endif
