@@ -57,7 +57,8 @@ static const option_t *option_of(const command_t *command, int id)
         return &OPTIONS[id - FIRST_ID];
     }
     const option_t *option = OPTIONS; /* -o is the only short one */
-    while (!(command->takes & option->group) || strcmp(option->name, "output") != 0) {
+    while (option->name &&
+           (!(command->takes & option->group) || strcmp(option->name, "output") != 0)) {
         option++;
     }
     return option;

@@ -18,7 +18,7 @@ const option_t OPTIONS[] = {
     {TAKES_RECORDING, "timing", "MODE", INTO(text, timing),
      "auto (sampled on NVIDIA, off on Intel), off, sampled or all", "auto off sampled all"},
     {TAKES_RECORDING, "capture", "LIST", INTO(list, captures),
-     "detail that costs time or space: " CAPTURE_CHOICES, "ir passes profile callsites"},
+     "detail that costs time or space:\n" CAPTURE_CHOICES, "ir passes profile callsites arguments"},
     {TAKES_RECORDING, "cold", NULL, INTO(flag, cold), "run with empty Triton and Inductor caches",
      NULL},
     {TAKES_RECORDING, "output", "DIR", INTO(text, output),
@@ -44,9 +44,10 @@ const option_t OPTIONS[] = {
     {TAKES_SELECTION | TAKES_COMPARISON, "user", "NAME", INTO(user, selection),
      "that user's sessions, or all; for root and the group trackd", NULL},
     {TAKES_GROUPING, "by", "KEYS", INTO(keys, by),
-     "label, kernel, variant, grid, block, graph, rank, device,\nhost, session, callsite (default: "
+     "label, kernel, variant, grid, block, shape, graph, rank,\ndevice, host, session, callsite "
+     "(default: "
      "label,variant,grid)",
-     "label kernel variant grid block graph rank device host session callsite"},
+     "label kernel variant grid block shape graph rank device host session callsite"},
     {TAKES_COMPILE_OPTIONS, "by", "KEYS", INTO(keys, by),
      "add up by stage, pass, function, kernel, status, label,\nrank or session",
      "stage pass function kernel status label rank session"},

@@ -57,6 +57,10 @@ int run_listing(const listing_t *listing, arguments_t *arguments)
     SET_FIELD(&request, limit,
               arguments->limit.given ? (uint64_t)arguments->limit.value : usual_limit);
 
+    if (format == FORMAT_TABLE) {
+        SET_FIELD(&request, layout, TRACK__REQUEST__LAYOUT__TABLE);
+    }
+
     table_t table = {0};
     failure_t failure;
     if (!daemon_ask(&request, PATIENCE_S, &table, &failure)) {

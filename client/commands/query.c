@@ -1,10 +1,15 @@
 #include "client/commands/listing.h"
 #include "client/output/query_view.h"
 
+static void print_table(const table_t *table)
+{
+    print_query_table(stdout, table);
+}
+
 static int run_query(arguments_t *arguments)
 {
     static const listing_t LISTING = {.request = "query",
-                                      .view = QUERY_VIEW,
+                                      .print = print_table,
                                       .table_rows = TABLE_ROWS_BY_DEFAULT,
                                       .when_empty = "no launches"};
     return run_listing(&LISTING, arguments);
@@ -15,11 +20,14 @@ const command_t QUERY_COMMAND = {
     .summary = "show launches and device times",
     .description =
         "Shows launches, with the most device time first. Counts are exact. TOTAL and P50\n"
-        "are device times, estimated from SAMPLES timed launches; - is unknown. With no\n"
-        "selection, it shows your latest session.\n",
+        "are device times, estimated from SAMPLES timed launches; - is unknown. +/- is the\n"
+        "total's 95% error, and ~ marks a total that borrows from the kernel's other rows.\n"
+        "A graph's kernels are listed under it, and are part of its time. With no selection,\n"
+        "it shows your latest session.\n",
     .examples = "  trackctl query\n"
                 "  trackctl query --label nightly~1 --kernel 'matmul*'\n"
                 "  trackctl query --by kernel,rank --sort launches --limit 10\n"
+                "  trackctl query --by kernel,shape\n"
                 "  trackctl query --since 7d --by session,kernel --format csv\n",
     .takes = TAKES_SELECTION | TAKES_GROUPING | TAKES_ORDER | TAKES_FORMAT,
     .run = run_query,

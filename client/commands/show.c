@@ -153,6 +153,8 @@ static void print_variant(const table_t *variant)
                 ", shared memory ", "shared_bytes");
     PRINT_FACTS("launches", variant, "", "launches", ", device time ", "device_total_ns", ", p50 ",
                 "device_p50_ns");
+    PRINT_FACTS("in graphs", variant, "device time ", "in_graph_total_ns", ", p50 ",
+                "in_graph_p50_ns");
     print_sizes(variant);
     PRINT_FACTS("--ir takes", variant, "", "captured_ir");
     print_longest_passes(variant);

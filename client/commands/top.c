@@ -5,6 +5,7 @@
 #include "client/output/cells.h"
 #include "client/output/lines.h"
 #include "client/output/messages.h"
+#include "client/output/query_view.h"
 #include "client/output/units.h"
 #include "client/top/activity.h"
 #include "client/top/screen.h"
@@ -38,11 +39,11 @@ static const view_column_t COMPILES_VIEW[] = {
 
 static const view_column_t KERNELS_VIEW[] = {
     {"session", "SESSION", SHRINKS | UNLESS_IN_TITLE, NULL},
-    {"kernel", "KERNEL", SHRINKS, render_kernel},
+    {"kernel", "KERNEL", SHRINKS, render_kernel_or_graph},
     {"constexprs", "CONSTEXPRS", SHRINKS | UNLESS_EMPTY, render_constexprs},
     {"busy_percent", "BUSY", 0, NULL},
     {"launches_per_s", "LAUNCHES/S", 0, NULL},
-    {"device_total_ns", "TOTAL", SPARE, NULL},
+    {"device_total_ns", "TOTAL", SPARE, render_total},
     {"launches", "LAUNCHES", SPARE, NULL},
     {"device_p50_ns", "P50", SPARE, NULL},
     {NULL, NULL, 0, NULL},
@@ -56,6 +57,7 @@ static void take_reading(reading_t *reading, arguments_t *arguments)
     SET_FIELD(compiles.selection, prefer_running, true);
     compiles.status = "running";
     Track__Request kernels = request_of("query", arguments);
+    SET_FIELD(&kernels, layout, TRACK__REQUEST__LAYOUT__FLAT);
     kernels.n_by = 2;
     kernels.by = (char *[]){"session", "variant"};
     reading->failed =

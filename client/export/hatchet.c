@@ -61,8 +61,7 @@ static void add_leaf(tree_t *tree, const table_t *rows, size_t row)
         buffer_printf(&name, " [%s]", buffer_text(&detail));
     }
     begin_node(tree, buffer_text(&name));
-    /* Proton's times add up, so a graph's kernels leave theirs to the replay, and that its count
-     * to them. */
+    /* Proton's counts add up, so a replay leaves its count to its kernels. */
     if (!table_is(rows, row, "kind", "graph")) {
         object_field(&tree->text, "count", rows, row, "launches");
     }
@@ -148,6 +147,7 @@ static void note_untimed(const table_t *rows)
     for (size_t row = 0; row < table_rows(rows); row++) {
         untimed +=
             !table_field(rows, row, "device_total_ns")->has_integer &&
+            !table_is(rows, row, "kind", "graph") &&
             table_integer(rows, row, "graph_launches") < table_integer(rows, row, "launches");
     }
     if (untimed > 0) {
@@ -161,6 +161,7 @@ static bool write_profile(const feed_t *feed)
     Track__Request request = request_named("query");
     request.by = (char *[]){"label", "variant", "device"};
     request.n_by = 3;
+    SET_FIELD(&request, layout, TRACK__REQUEST__LAYOUT__FLAT);
     table_t rows = {0};
     bool written = feed_ask(feed, request, &rows) &&
                    (table_rows(&rows) > 0 ||

@@ -4,6 +4,13 @@
 
 #include "client/output/output.h"
 
-extern const view_column_t QUERY_VIEW[];
+/* Takes an answer in the TABLE layout, and lists a graph's kernels under it. */
+void print_query_table(FILE *out, const table_t *table);
+
+/* A graph is named by what it holds. */
+render_t render_kernel_or_graph;
+
+/* With a ~ if it rests on other rows' samples. */
+render_t render_total;
 
 #endif

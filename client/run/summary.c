@@ -22,6 +22,7 @@ static bool ask(const char *command, const char *session, uint64_t limit, table_
     request.command = (char *)command;
     request.selection = &selection;
     SET_FIELD(&request, limit, limit);
+    SET_FIELD(&request, layout, TRACK__REQUEST__LAYOUT__TABLE);
     request.n_by = strcmp(command, "compiles") == 0;
     request.by = (char *[]){"status"};
     return daemon_ask(&request, PATIENCE_OF_RUN_S, answer, failure);
@@ -101,7 +102,7 @@ static void explain_no_launches(bool compiled, bool failed)
 
 static void print_launches(const table_t *launches, const char *session)
 {
-    print_aligned(stderr, launches, QUERY_VIEW);
+    print_query_table(stderr, launches);
     uint64_t left_out = launches->head->total_rows - table_rows(launches);
     buffer_t line = {0};
     if (left_out > 0) {

@@ -8,8 +8,8 @@ enum { RATE, BUSY, ADDED_COLUMNS };
 
 static const char *key_of(const table_t *table, size_t row, buffer_t *key)
 {
-    static const char *const FIELDS[] = {"session", "kind",    "kernel",
-                                         "symbol",  "variant", "overridden"};
+    static const char *const FIELDS[] = {"session", "kind",       "kernel",       "symbol",
+                                         "variant", "overridden", "binary_digest"};
     buffer_clear(key);
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
         const char *text = table_text(table, row, FIELDS[i]);

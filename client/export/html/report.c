@@ -18,7 +18,8 @@ enum { TEXTS_MAX_SIZE = 32 << 20 };
 #define ROW_FIELDS                                                                                 \
     "session label rank kind kernel variant constexprs overridden grid launches graph_launches "   \
     "timed_launches samples device_total_ns device_mean_ns device_p50_ns device_p99_ns "           \
-    "waiting_total_ns tflops gbps bucket_ns bucket_launches"
+    "device_total_error_ns estimated_launches share_percent shape waiting_total_ns tflops gbps "   \
+    "bucket_ns bucket_launches"
 
 typedef struct {
     json_t *embedded; /* the names of the texts so far */
@@ -128,6 +129,7 @@ static bool embed_rows(const feed_t *feed)
     SET_FIELD(&merged, details, true);
     merged.by = (char *[]){"session", "label", "variant", "grid", "rank"};
     merged.n_by = 4;
+    SET_FIELD(&merged, layout, TRACK__REQUEST__LAYOUT__FLAT);
     Track__Request by_rank = merged;
     by_rank.n_by = 5;
     return embed_answer(feed, "rows", merged, ROW_FIELDS) &&

@@ -4,7 +4,7 @@ import { histogram } from "./charts.js";
 import { readTable, sessions } from "./data.js";
 import { hint } from "./dom.js";
 import { ALL, filterBar } from "./filters.js";
-import { dimensions, duration, real } from "./format.js";
+import { dimensions, duration, percent, real } from "./format.js";
 import { chartColumn, numberColumn, sortableTable, textColumn } from "./table.js";
 import { describeVariant, kernelLink } from "./variants.js";
 
@@ -24,8 +24,19 @@ export const GRID_COLUMN = textColumn("Grid", (row) => row.grid && dimensions(ro
 
 export const LAUNCH_COLUMNS = [
   GRID_COLUMN,
+  textColumn(
+    "M×N×K",
+    ({ shape }) =>
+      shape && `${shape.batch ? `${shape.batch}*` : ""}${shape.M}×${shape.N}×${shape.K}`,
+  ),
   numberColumn("Launches", "launches"),
-  numberColumn("Total", "device_total_ns", duration),
+  numberColumn(
+    "Total",
+    "device_total_ns",
+    (ns, row) => (row.estimated_launches > row.launches / 10 ? "~" : "") + duration(ns),
+  ),
+  numberColumn("±", "device_total_error_ns", duration),
+  numberColumn("Share", "share_percent", percent),
   numberColumn("P50", "device_p50_ns", duration),
   numberColumn("P99", "device_p99_ns", duration),
   numberColumn("Waiting", "waiting_total_ns", duration),
@@ -47,7 +58,7 @@ export function kernelsView() {
     filterBar(rowsOf, table.show),
     table.node,
     hint(
-      "Launches are counted exactly. Device times are estimated from samples, and a kernel in a graph has only the time of the whole replay.",
+      "Launches are counted exactly. Device times are estimated from samples: ± is a total's 95% error, and ~ marks one that borrows from the kernel's other rows. A graph's row has only the time that its kernels leave.",
     ),
   ];
 }
