@@ -14,8 +14,8 @@ set(CMAKE_SKIP_RPATH ON)
 include_directories(SYSTEM ${TRACKD_CUDA_INCLUDE})
 
 function(add_standin target directory)
-  add_library(${target} SHARED standin/contexts.c standin/for_triton.c standin/graphs.c
-              standin/lookup.c standin/streams.c)
+  add_library(${target} SHARED standin/contexts.c standin/execs.c standin/for_triton.c
+              standin/graphs.c standin/kernels.c standin/lookup.c standin/streams.c)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/testing/${directory})
   target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
@@ -25,6 +25,22 @@ endfunction()
 add_standin(standin standin)
 add_standin(standin_old standin-old)
 target_compile_definitions(standin_old PRIVATE STANDIN_BEFORE_12_3)
+add_standin(standin_without_waits standin-without-waits)
+target_compile_definitions(standin_without_waits PRIVATE STANDIN_WITHOUT_WAITS)
+
+# 12 is a version that the shim knows, and 99 is not.
+foreach(major 12 99)
+  add_library(cublas${major} SHARED standin/cublas.c)
+  set_target_properties(cublas${major} PROPERTIES OUTPUT_NAME cublas SOVERSION ${major}
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/testing/cublas${major})
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/cublas${major}.map
+       "libcublasLt.so.${major} { cublasLt*; }; libcublas.so.${major} { *; };")
+  target_link_options(cublas${major} PRIVATE
+                      LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cublas${major}.map)
+  target_link_libraries(cublas${major} PRIVATE standin)
+  add_library(gemm_caller${major} SHARED programs/gemm_caller.c)
+  target_link_libraries(gemm_caller${major} PRIVATE cublas${major})
+endforeach()
 
 add_executable(workload programs/workload.c)
 target_link_libraries(workload PRIVATE standin Threads::Threads)

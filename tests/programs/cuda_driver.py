@@ -30,15 +30,15 @@ class NodeParams(ctypes.Structure):
     ]
 
 
-def call(name, *arguments):
-    result = getattr(library, name)(*arguments)
+def call(name, *values):
+    result = getattr(library, name)(*values)
     assert result == 0, f"{name} gave {result}"
 
 
-def make(name, *arguments):
+def make(name, *values):
     """For the calls that return a handle through their first argument."""
     handle = c_void_p()
-    call(name, byref(handle), *arguments)
+    call(name, byref(handle), *values)
     return handle
 
 
@@ -50,11 +50,17 @@ def start(device=0):
 
 
 def ptx(name):
-    return (
-        f".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry {name}()\n{{ret;}}".encode(
-            errors="surrogateescape"
-        )
-    )
+    """A kernel whose name has `argument` in it takes one of 64 bits."""
+    parameters = ".param .u64 value" if "argument" in name else ""
+    head = ".version 6.0\n.target sm_50\n.address_size 64\n"
+    return f"{head}.visible .entry {name}({parameters})\n{{ret;}}".encode(errors="surrogateescape")
+
+
+def arguments(value):
+    """The kernelParams for that one argument, or None."""
+    if value is None:
+        return None
+    return (ctypes.POINTER(ctypes.c_uint64) * 1)(ctypes.pointer(ctypes.c_uint64(value)))
 
 
 def load(name):
@@ -77,9 +83,9 @@ def stream(blocking=False):
     return make("cuStreamCreate", 0 if blocking else 1)
 
 
-def launch(handle, times=1, grid=(1, 1, 1), on=None, through="cuLaunchKernel"):
+def launch(handle, times=1, grid=(1, 1, 1), on=None, through="cuLaunchKernel", value=None):
     for _ in range(times):
-        call(through, handle, *grid, 32, 1, 1, 0, on, None, None)
+        call(through, handle, *grid, 32, 1, 1, 0, on, arguments(value), None)
 
 
 def proc_address(name, version=12080, flags=0):
@@ -97,19 +103,24 @@ def synchronize():
     call("cuCtxSynchronize")
 
 
-def node(handle, grid=1):
-    return KernelNode(handle, grid, 1, 1, 32, 1, 1)
+def node(handle, grid=1, value=None):
+    return KernelNode(handle, grid, 1, 1, 32, 1, 1, 0, ctypes.cast(arguments(value), c_void_p))
+
+
+def add_node(kind, to, after, *rest):
+    return make(
+        f"cuGraphAdd{kind}", to, (c_void_p * len(after))(*after), c_size_t(len(after)), *rest
+    )
 
 
 def graph(*contents):
     """A chain of kernel nodes and child graphs. Returns the graph and its nodes."""
     made, nodes = make("cuGraphCreate", 0), []
     for item in contents:
-        after = (byref(nodes[-1]), c_size_t(1)) if nodes else (None, c_size_t(0))
         if isinstance(item, KernelNode):
-            nodes.append(make("cuGraphAddKernelNode_v2", made, *after, byref(item)))
+            nodes.append(add_node("KernelNode_v2", made, nodes[-1:], byref(item)))
         else:
-            nodes.append(make("cuGraphAddChildGraphNode", made, *after, item))
+            nodes.append(add_node("ChildGraphNode", made, nodes[-1:], item))
     return made, nodes
 
 
@@ -121,10 +132,18 @@ def capture(on, launches):
     return captured
 
 
-def instantiate(source):
-    return make("cuGraphInstantiateWithFlags", source, ctypes.c_uint64(0))
+def instantiate(source, flags=0):
+    return make("cuGraphInstantiateWithFlags", source, ctypes.c_uint64(flags))
 
 
 def replay(executable, times=1, on=None):
     for _ in range(times):
         call("cuGraphLaunch", executable, on)
+
+
+def push_label(name):
+    ctypes.CDLL(None).track_shim_label_push(name.encode())
+
+
+def pop_label():
+    ctypes.CDLL(None).track_shim_label_pop()

@@ -12,6 +12,8 @@ import triton.language as tl
 from kernels import add, softmax  # noqa: F401
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
+PROGRAM = ctypes.CDLL(None)
+
 
 @triton.jit
 def increment(x, DEPENDENT: tl.constexpr):
@@ -21,6 +23,11 @@ def increment(x, DEPENDENT: tl.constexpr):
         gdc_wait()
         gdc_launch_dependents()
     tl.store(x + offsets, tl.load(x + offsets) + 1)
+
+
+@triton.jit
+def numbered(x, NUMBER: tl.constexpr):
+    tl.store(x + tl.program_id(0), NUMBER)
 
 
 @triton.autotune(
@@ -67,10 +74,21 @@ def transformer(layers, width):
 @contextlib.contextmanager
 def label(name):
     """track.h's labels, if the shim is there."""
-    program = ctypes.CDLL(None)
-    getattr(program, "track_shim_label_push", len)(name.encode())
+    getattr(PROGRAM, "track_shim_label_push", len)(name.encode())
     yield
-    getattr(program, "track_shim_label_pop", list)()
+    getattr(PROGRAM, "track_shim_label_pop", list)()
+
+
+def set_recording(on):
+    """While it is off, launches pass the shim by: a baseline within the same process."""
+    PROGRAM.track_shim_bypass(not on)
+
+
+@contextlib.contextmanager
+def unrecorded():
+    set_recording(False)
+    yield
+    set_recording(True)
 
 
 @contextlib.contextmanager
@@ -84,7 +102,14 @@ def profiled():
         trace = Path(directory) / "trace.json"
         profile.export_chrome_trace(str(trace))
         kernels += [
-            {"name": event["name"], "grid": event["args"]["grid"], "ns": event["dur"] * 1000}
+            {
+                "name": event["name"],
+                "grid": event["args"]["grid"],
+                "ns": event["dur"] * 1000,
+                "launch": event["args"]["correlation"],
+                "at": event["ts"],
+                "stream": event["args"]["stream"],
+            }
             for event in json.loads(trace.read_text())["traceEvents"]
-            if event.get("cat") == "kernel" and event["name"] != "trackd_calibration"
+            if event.get("cat") == "kernel" and not event["name"].startswith("trackd_")
         ]

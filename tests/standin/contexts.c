@@ -15,7 +15,13 @@ static unsigned primary_references[DEVICES];
 static struct CUfunc_st functions[POOL_SIZE];
 static _Atomic unsigned retains;
 static _Atomic uint64_t usual_ns = USUAL_DURATION_NS;
-static bool modules[POOL_SIZE];
+
+static struct CUmod_st {
+    bool live;
+    char *ptx;
+    layout_t layout; /* of a cubin's kernel */
+} modules[POOL_SIZE];
+
 static _Thread_local CUcontext context_stack[CONTEXT_STACK];
 static _Thread_local unsigned context_depth;
 
@@ -101,7 +107,10 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 static CUcontext revive(CUcontext context, CUdevice device)
 {
     if (!context->live) {
-        *context = (struct CUctx_st){true, context->generation + 1, device, {.context = context}};
+        *context = (struct CUctx_st){.live = true,
+                                     .generation = context->generation + 1,
+                                     .device = device,
+                                     .legacy_stream.context = context};
     }
     return context;
 }
@@ -147,15 +156,54 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *activ
     return CUDA_SUCCESS;
 }
 
+static CUcontext new_context(CUdevice device)
+{
+    CUcontext context = &contexts[DEVICES];
+    while (context->live) {
+        context++;
+    }
+    return revive(context, device);
+}
+
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device)
 {
     (void)flags;
     FORBID_TO_SHIM();
-    *context = &contexts[DEVICES];
-    while ((*context)->live) {
-        ++*context;
-    }
-    return cuCtxPushCurrent(revive(*context, device));
+    return cuCtxPushCurrent(*context = new_context(device));
+}
+
+CUresult cuGreenCtxCreate(CUgreenCtx *green, CUdevResourceDesc resources, CUdevice device,
+                          unsigned flags)
+{
+    (void)resources, (void)flags;
+    CUcontext context = new_context(device);
+    *green = (CUgreenCtx)context;
+    return cuDevicePrimaryCtxRetain(&context->primary, device);
+}
+
+CUresult cuCtxFromGreenCtx(CUcontext *context, CUgreenCtx green)
+{
+    *context = (CUcontext)green;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGreenCtxDestroy(CUgreenCtx green)
+{
+    CUcontext context = (CUcontext)green;
+    context->live = false;
+    return cuDevicePrimaryCtxRelease(context->device);
+}
+
+CUresult cuCtxAttach(CUcontext *context, unsigned flags)
+{
+    (void)flags;
+    (*context = current_context())->attachments++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDetach(CUcontext context)
+{
+    return context->attachments-- > 0 ? CUDA_SUCCESS : cuCtxDestroy(context);
 }
 
 CUresult cuCtxDestroy(CUcontext context)
@@ -232,11 +280,16 @@ CUresult cuFuncLoad(CUfunction function)
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
-    (void)image;
+    bool is_ptx = image && strncmp(image, ".version", strlen(".version")) == 0;
+    if (is_ptx && strstr(image, "trackd_") && context_is_busy(current_context())) {
+        violation("the shim's load would wait for the program's kernels");
+    }
     pthread_mutex_lock(&pool_lock);
-    bool *slot = memchr(modules, false, sizeof modules);
-    *slot = true;
-    *module = (CUmodule)slot;
+    for (*module = modules; (*module)->live;) {
+        ++*module;
+    }
+    **module = (struct CUmod_st){true, is_ptx ? strdup(image) : NULL,
+                                 image ? layout_in(image, "") : (layout_t){0}};
     pthread_mutex_unlock(&pool_lock);
     return CUDA_SUCCESS;
 }
@@ -257,7 +310,9 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *j
 CUresult cuModuleUnload(CUmodule module)
 {
     free_functions_of(module);
-    *(bool *)module = false;
+    free(module->ptx);
+    module->ptx = NULL;
+    module->live = false;
     return CUDA_SUCCESS;
 }
 
@@ -266,10 +321,12 @@ CUresult cuLibraryUnload(CUlibrary library)
     return cuModuleUnload((CUmodule)library);
 }
 
-static CUfunction new_function(void *owner, const char *name, bool is_kernel)
+static CUfunction new_function(CUmodule owner, const char *name, bool is_kernel)
 {
     const char *takes = strstr(name, "takes_");
-    uint64_t usual = strcmp(name, "trackd_calibration") == 0 ? EMPTY_KERNEL_NS : usual_ns;
+    uint64_t usual = strstr(name, "_calibration")        ? EMPTY_KERNEL_NS
+                     : strcmp(name, "trackd_stamp") == 0 ? STAMP_NS
+                                                         : usual_ns;
     pthread_mutex_lock(&pool_lock);
     CUfunction function = functions;
     while (function->owner) {
@@ -281,8 +338,10 @@ static CUfunction new_function(void *owner, const char *name, bool is_kernel)
         .is_kernel = is_kernel,
         .never_ends = strstr(name, "never_ends") != NULL,
         .blocks_host = strstr(name, "blocks_host") != NULL,
+        .takes_argument = strstr(name, "takes_argument") != NULL,
         .duration_ns = takes ? strtoull(takes + strlen("takes_"), NULL, 10) : usual,
         .name = strdup(name),
+        .layout = owner->ptx ? layout_in(owner->ptx, name) : owner->layout,
     };
     pthread_mutex_unlock(&pool_lock);
     return function;
@@ -296,7 +355,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
 CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name)
 {
-    *kernel = (CUkernel)new_function(library, name, true);
+    *kernel = (CUkernel)new_function((CUmodule)library, name, true);
     return CUDA_SUCCESS;
 }
 
@@ -331,6 +390,12 @@ static CUresult get_name(const char **name, CUfunction function, bool is_kernel)
 CUresult cuFuncGetName(const char **name, CUfunction function)
 {
     return get_name(name, function, false);
+}
+
+CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel kernel)
+{
+    *library = ((CUfunction)kernel)->owner;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuKernelGetName(const char **name, CUkernel kernel)

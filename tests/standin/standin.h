@@ -2,7 +2,8 @@
  * strict as the real driver. It is built against NVIDIA's own header, which Triton ships, so it
  * shares no declaration with the shim.
  *
- * A kernel's name says how it behaves: `takes_5000ns`, `never_ends`, `blocks_host`. */
+ * A kernel's name says how it behaves: `takes_5000ns`, `takes_argument` (its first, in ns),
+ * `never_ends`, `blocks_host`. */
 #ifndef TRACK_TESTS_STANDIN_H
 #define TRACK_TESTS_STANDIN_H
 
@@ -24,6 +25,17 @@ void standin_unblock_host(void);
 
 unsigned standin_gates_queued(void);
 
+/* As a driver without stream memory operations. */
+void standin_refuse_waits(void);
+
+/* A digest of what this thread has had the device do since it last asked, arguments and order
+ * included. The shim's own kernels are not in it. */
+uint64_t standin_work_digest(void);
+
+/* How many times one of the shim's stamps has run, and how many executable graphs exist. */
+unsigned standin_stamps_run(void);
+unsigned standin_execs_live(void);
+
 /* Calls that retain a context or load a kernel. The shim forwards these, so it cannot be told from
  * the caller whether it made one of its own. */
 unsigned standin_retains(void);
@@ -32,18 +44,30 @@ unsigned standin_retains(void);
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* With these an empty pair reads 1,300 ns and an empty kernel 3,070, as on an H100. */
-enum { EVENT_NS = 1300, EMPTY_KERNEL_NS = 885, LAUNCH_LATENCY_NS = 885, IDLE_GAP_NS = 10000 };
-enum { DEVICES = 2, POOL_SIZE = 4096, NODES_MAX = 64 };
+/* With these an empty pair reads 1,300 ns and an empty kernel 3,068, as on an H100. */
+enum { EVENT_NS = 1300, EMPTY_KERNEL_NS = 884, LAUNCH_LATENCY_NS = 884, IDLE_GAP_NS = 10000 };
+enum {
+    PARAMETER_BYTES_PER_NS = 4,
+    STAMP_NS = 850,
+    DEVICES = 2,
+    POOL_SIZE = 4096,
+    PARAMETERS_MAX = 32,
+    ATTRIBUTES = 16
+};
+
+/* What a launch after another kernel adds, as on an H200. */
+enum { COLD_NS = 442, COLD_BEHIND_WORK_NS = 884 };
 
 struct CUstream_st {
     CUcontext context;
     _Atomic uint64_t clock_ns;
     const _Atomic uint32_t *_Atomic gate;
     _Atomic uint32_t ticket;
+    _Atomic bool just_gated;
     _Atomic bool stuck;
     bool non_blocking;
     CUgraph capture;
+    CUgraphNode last_captured;
 } __attribute__((aligned(64)));
 
 struct CUctx_st {
@@ -51,7 +75,16 @@ struct CUctx_st {
     unsigned generation;
     CUdevice device;
     struct CUstream_st legacy_stream;
+    CUcontext primary; /* of a green context */
+    unsigned attachments;
+    _Atomic unsigned busy_in_hold; /* the last hold during which it was given work */
 };
+
+typedef struct {
+    size_t count;
+    size_t offsets[PARAMETERS_MAX];
+    size_t sizes[PARAMETERS_MAX];
+} layout_t;
 
 /* A CUkernel is one of these too. */
 struct CUfunc_st {
@@ -60,19 +93,44 @@ struct CUfunc_st {
     bool is_kernel;
     bool never_ends;
     bool blocks_host;
+    bool takes_argument;
     uint64_t duration_ns;
     char *name;
+    layout_t layout;
 };
+
+/* A kernel with its own copy of its arguments. */
+typedef struct {
+    CUDA_KERNEL_NODE_PARAMS params;
+    uint8_t *arguments;
+    size_t size;
+    void *pointers[PARAMETERS_MAX];
+} kernel_t;
 
 struct CUgraphNode_st {
+    CUgraph graph;
     CUgraphNodeType type;
-    CUDA_KERNEL_NODE_PARAMS kernel;
+    kernel_t kernel;
+    CUlaunchAttributeValue attributes[ATTRIBUTES];
+    CUDA_MEMSET_NODE_PARAMS fill;
+    CUevent event;
     CUgraph child;
+    CUgraphNode *after;
+    size_t after_count;
+    size_t index;
+
+    /* In an executable graph: */
+    CUgraphNode origin;
+    bool disabled;
+    uint64_t end_ns;
+    uint64_t depth;
 };
 
+/* A node comes after those that it follows. */
 struct CUgraph_st {
     size_t count;
-    struct CUgraphNode_st nodes[NODES_MAX];
+    CUgraphNode *nodes;
+    CUuserObject object;
 };
 
 extern pthread_mutex_t pool_lock;
@@ -82,6 +140,30 @@ _Noreturn void violation(const char *what);
 
 CUcontext current_context(void);
 bool is_function(CUfunction function);
-CUresult run_on_stream(CUstream stream, bool per_thread, CUfunction function, uint64_t duration_ns);
+
+/* The parameters of kernel `name` in PTX, or those of a cubin's first kernel. */
+layout_t layout_in(const void *image, const char *name);
+
+/* kernel_set leaves `kernel` as it was if it fails. The caller frees the arguments. */
+CUresult kernel_set(kernel_t *kernel, const CUDA_KERNEL_NODE_PARAMS *params);
+CUfunction kernel_function(const kernel_t *kernel);
+uint64_t kernel_ns(const kernel_t *kernel);
+bool kernel_is_shims(const kernel_t *kernel);
+uint64_t kernel_digest(const kernel_t *kernel);
+uint64_t digest_add(uint64_t digest, const void *bytes, size_t size);
+void note_work(uint64_t digest);
+void note_kernel(const kernel_t *kernel);
+
+/* All of a launch but its own time. It resolves `*stream`. */
+CUresult begin_work(CUstream *stream, bool per_thread, CUfunction function);
+
+void check_event(CUevent event);
+bool device_is_held(void);
+bool context_is_busy(CUcontext context);
+
+/* Takes the params of `from`, which is of the same type. */
+void node_assign(CUgraphNode node, CUgraphNode from);
+void graph_keep_object_while_held(CUgraph graph);
+void release_held_objects(void);
 
 #endif

@@ -1,5 +1,6 @@
 /* Streams, events, launches and capture. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "tests/standin/standin.h"
@@ -19,7 +20,8 @@ struct CUevent_st {
 static _Thread_local struct CUstream_st per_thread_stream;
 static _Thread_local CUstreamCaptureMode capture_mode;
 static _Atomic unsigned global_captures, blocking_captures, gates_queued;
-static _Atomic bool capture_invalidated, launches_block, freeing, host_blocked, torn_down;
+static _Atomic bool capture_invalidated, launches_block, freeing, host_blocked, torn_down,
+    refuses_waits;
 static _Atomic unsigned hold, launch_delay;
 static _Atomic(CUstream) last_gated;
 
@@ -44,6 +46,22 @@ void standin_hold_device(int held, unsigned launch_delay_us)
     static unsigned holds;
     hold = held ? ++holds : 0;
     launch_delay = launch_delay_us;
+    release_held_objects();
+}
+
+bool device_is_held(void)
+{
+    return hold;
+}
+
+bool context_is_busy(CUcontext context)
+{
+    return hold && (context->primary ? context->primary : context)->busy_in_hold == hold;
+}
+
+void standin_refuse_waits(void)
+{
+    refuses_waits = true;
 }
 
 void standin_make_launches_block(void)
@@ -160,6 +178,7 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
 {
     global_captures += mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
     blocking_captures += !stream->non_blocking;
+    stream->last_captured = NULL;
     return cuGraphCreate(&stream->capture, 0);
 }
 
@@ -182,6 +201,24 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
     return waits_for_a_capture(stream) ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
 }
 
+CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **newest,
+                                   const CUgraphEdgeData **edges, size_t *count)
+{
+    (void)id, (void)graph, (void)edges;
+    *newest = &resolve(stream, false)->last_captured;
+    *count = **newest != NULL;
+    return cuStreamIsCapturing(stream, status);
+}
+
+CUresult cuStreamGetGreenCtx(CUstream stream, CUgreenCtx *green)
+{
+    CUcontext context;
+    CUresult result = cuStreamGetCtx(stream, &context);
+    *green = context && context->primary ? (CUgreenCtx)context : NULL;
+    return result;
+}
+
 /* Only the shim queues waits and events here, and none of them belongs in a graph. */
 static CUstream resolve_for_timing(CUstream stream)
 {
@@ -192,20 +229,27 @@ static CUstream resolve_for_timing(CUstream stream)
     return stream;
 }
 
+#ifndef STANDIN_WITHOUT_WAITS
 CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags)
 {
     (void)flags;
+    if (refuses_waits) {
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
     stream = resolve_for_timing(stream);
     stream->ticket = value;
     stream->gate = (const _Atomic uint32_t *)address; // NOLINT(performance-no-int-to-ptr)
     last_gated = stream == &per_thread_stream ? NULL : stream;
+    stream->just_gated = true;
     gates_queued++;
     return CUDA_SUCCESS;
 }
+#endif
 
-static void check_event(CUevent event)
+void check_event(CUevent event)
 {
-    if (torn_down || !event->context->live || event->generation != event->context->generation) {
+    if (torn_down || !event->context || !event->context->live ||
+        event->generation != event->context->generation) {
         violation("an event was used after its context, or the driver, had gone");
     }
 }
@@ -218,6 +262,22 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
     *event = &events[made++];
     (*event)->context = current_context();
     (*event)->generation = current_context()->generation;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event)
+{
+    check_event(event);
+    event->context = NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+{
+    (void)flags;
+    check_event(event);
+    stream = resolve_for_timing(stream);
+    stream->clock_ns = stream->clock_ns > event->at_ns ? stream->clock_ns : event->at_ns;
     return CUDA_SUCCESS;
 }
 
@@ -268,9 +328,9 @@ static void hold_up_the_host(CUstream stream, CUfunction function)
     }
 }
 
-CUresult run_on_stream(CUstream stream, bool per_thread, CUfunction function, uint64_t duration_ns)
+CUresult begin_work(CUstream *given, bool per_thread, CUfunction function)
 {
-    stream = resolve(stream, per_thread);
+    CUstream stream = *given = resolve(*given, per_thread);
     if (!stream) {
         return CUDA_ERROR_INVALID_CONTEXT;
     }
@@ -281,35 +341,59 @@ CUresult run_on_stream(CUstream stream, bool per_thread, CUfunction function, ui
     hold_up_the_host(stream, function);
     /* An idle device waits for the host, which is what makes a plain event pair too long. */
     bool was_idle = !hold && !is_shut(stream->gate, stream->ticket);
-    stream->clock_ns += duration_ns + LAUNCH_LATENCY_NS + (was_idle ? IDLE_GAP_NS : 0);
+    stream->clock_ns += LAUNCH_LATENCY_NS + (was_idle ? IDLE_GAP_NS : 0);
+    if (!function || strncmp(function->name, "trackd_", strlen("trackd_")) != 0) {
+        static _Thread_local CUfunction last;
+        stream->clock_ns += function && function != last
+                                ? (hold && !stream->just_gated ? COLD_BEHIND_WORK_NS : COLD_NS)
+                                : 0;
+        last = function;
+    }
+    atomic_store_explicit(&stream->just_gated, false, memory_order_relaxed);
+    if (hold) {
+        (stream->context->primary ? stream->context->primary : stream->context)->busy_in_hold =
+            hold;
+    }
     if (function && function->never_ends) {
         stream->stuck = true;
     }
     return CUDA_SUCCESS;
 }
 
-static CUresult launch(const CUlaunchConfig *config, CUfunction function, bool per_thread)
+static CUresult capture(CUstream stream, const CUlaunchConfig *config, const kernel_t *kernel)
 {
-    if (!config || config->gridDimX == 0) {
+    CUgraphNode last = stream->last_captured;
+    cuGraphAddKernelNode(&stream->last_captured, stream->capture, &last, last != NULL,
+                         &kernel->params);
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        cuGraphKernelNodeSetAttribute(stream->last_captured, config->attrs[i].id,
+                                      &config->attrs[i].value);
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                       void **extra, bool per_thread)
+{
+    if (!config) {
         return CUDA_ERROR_INVALID_VALUE;
     }
-    if (!is_function(function)) {
-        return CUDA_ERROR_INVALID_HANDLE;
-    }
+    kernel_t kernel;
+    kernel.arguments = NULL;
+    CUresult result = kernel_set(
+        &kernel,
+        &(CUDA_KERNEL_NODE_PARAMS){function, config->gridDimX, config->gridDimY, config->gridDimZ,
+                                   config->blockDimX, config->blockDimY, config->blockDimZ,
+                                   config->sharedMemBytes, arguments, extra, NULL, NULL});
     CUstream stream = resolve(config->hStream, per_thread);
-    if (!stream || !stream->capture) {
-        return run_on_stream(config->hStream, per_thread, function, function->duration_ns);
+    if (!result && stream && stream->capture) {
+        result = capture(stream, config, &kernel);
+    } else if (!result && !(result = begin_work(&stream, per_thread, function))) {
+        stream->clock_ns += kernel.size / PARAMETER_BYTES_PER_NS + kernel_ns(&kernel);
+        note_kernel(&kernel);
     }
-    CUDA_KERNEL_NODE_PARAMS params = {
-        .func = function,
-        .gridDimX = config->gridDimX,
-        .gridDimY = config->gridDimY,
-        .gridDimZ = config->gridDimZ,
-        .blockDimX = config->blockDimX,
-        .blockDimY = config->blockDimY,
-        .blockDimZ = config->blockDimZ,
-    };
-    return cuGraphAddKernelNode(&(CUgraphNode){0}, stream->capture, NULL, 0, &params);
+    free(kernel.arguments);
+    return result;
 }
 
 #define DIMENSIONS unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
@@ -318,20 +402,17 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, bool p
     CUresult cuLaunchKernel##suffix(CUfunction function, DIMENSIONS, unsigned shared,              \
                                     CUstream stream, void **params, void **extra)                  \
     {                                                                                              \
-        (void)params, (void)extra;                                                                 \
-        return launch(CONFIG, function, per_thread);                                               \
+        return launch(CONFIG, function, params, extra, per_thread);                                \
     }                                                                                              \
     CUresult cuLaunchCooperativeKernel##suffix(CUfunction function, DIMENSIONS, unsigned shared,   \
                                                CUstream stream, void **params)                     \
     {                                                                                              \
-        (void)params;                                                                              \
-        return launch(CONFIG, function, per_thread);                                               \
+        return launch(CONFIG, function, params, NULL, per_thread);                                 \
     }                                                                                              \
     CUresult cuLaunchKernelEx##suffix(const CUlaunchConfig *config, CUfunction function,           \
                                       void **params, void **extra)                                 \
     {                                                                                              \
-        (void)params, (void)extra;                                                                 \
-        return launch(config, function, per_thread);                                               \
+        return launch(config, function, params, extra, per_thread);                                \
     }
 
 DEFINE_LAUNCHES(, false)
