@@ -1,4 +1,4 @@
-"""Fails on an include that breaks the order of the layers, and on a folder that has grown too large.
+"""Fails on an include that breaks the order of the layers, and on a folder that is too large.
 
 docs/architecture.md explains the layers.
 """
@@ -25,9 +25,10 @@ USES = {
     "shim/python": ["shim/process"],
     "shim/gpu": ["shim/python"],
     "shim/gpu/cuda": ["shim/gpu"],
+    "shim/gpu/cublas": ["shim/gpu"],
     "shim/gpu/level_zero": ["shim/gpu"],
     "shim/triton": ["shim/python"],
-    "shim/dlsym": ["shim/gpu/cuda", "shim/gpu/level_zero", "shim/triton"],
+    "shim/dlsym": ["shim/gpu/cuda", "shim/gpu/cublas", "shim/gpu/level_zero", "shim/triton"],
     "shim/track.h": [],
     "daemon/config": ["proto/env"],
     "daemon/store": ["proto/env"],

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "proto/base/buffer.h"
+#include "shim/gpu/cublas/hooks.h"
 #include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/level_zero/backend.h"
 #include "shim/host/compiler.h"
@@ -48,6 +49,9 @@ RUNS_EARLY dlsym_t *dlsym_dispatch(void *handle, const char *name)
 {
     /* Whoever asks for the next definition is another interposer, and knows what it wants. */
     if (name && handle != RTLD_NEXT) {
+        if (has_prefix(name, "cublas") && handle != RTLD_DEFAULT && cublas_hooks(name)) {
+            return cublas_find_hooked;
+        }
         for (size_t i = 0; i < COUNT_OF(DRIVERS); i++) {
             if (has_prefix(name, DRIVERS[i].prefix) && DRIVERS[i].backend->hooks(name)) {
                 return DRIVERS[i].backend->find_hooked;

@@ -3,12 +3,15 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "proto/base/system.h"
 #include "shim/host/loader.h"
 #include "shim/host/problems.h"
 #include "shim/process/lifecycle.h"
+#include "shim/record/sampler.h"
 #include "shim/send/sender.h"
 
 THREAD_LOCAL int *own_errno;
+_Atomic bool some_call_is_unhooked;
 
 size_t wrappers_hook_of(const hook_table_t *table, const char *symbol)
 {
@@ -61,6 +64,7 @@ void *wrappers_wrap(const hook_table_t *table, size_t hook, void *function)
             return table->hooks[hook].wrappers[candidate];
         }
     }
+    some_call_is_unhooked = true;
     char detail[PROBLEM_DETAIL_SIZE];
     snprintf(detail, sizeof detail, "a third definition of %s", table->hooks[hook].symbol);
     wrappers_report_gap(detail);
@@ -85,4 +89,17 @@ void *wrappers_dlsym(const hook_table_t *table, void *handle, const char *name)
     }
     errno = host_errno;
     return function;
+}
+
+HOT_DATA _Atomic bool launches_bypass;
+
+void track_shim_bypass(int on)
+{
+    static uint64_t began_ns;
+    if (on && !atomic_exchange(&launches_bypass, true)) {
+        began_ns = monotonic_ns();
+        wrappers_report_gap("a benchmark switched recording off");
+    } else if (!on && atomic_exchange(&launches_bypass, false)) {
+        sampler_skip_time(monotonic_ns() - began_ns);
+    }
 }

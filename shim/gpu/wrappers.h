@@ -36,8 +36,16 @@ void *wrappers_wrap(const hook_table_t *table, size_t hook, void *function);
 /* dlsym for a hooked name: a wrapper around what the loader finds, or NULL if it finds nothing. */
 void *wrappers_dlsym(const hook_table_t *table, void *handle, const char *name);
 
+/* The host was handed a hooked function without a wrapper, so it can do things unseen. */
+extern _Atomic bool some_call_is_unhooked;
+
 /* Counts a way to launch that is not recorded. */
 void wrappers_report_gap(const char *detail);
+
+/* For benchmarks, and no part of track.h: while it is on, launches pass unrecorded. Two processes
+ * differ by more than the shim costs, so the baseline must be the same process. */
+extern _Atomic bool launches_bypass;
+EXPORTED void track_shim_bypass(int on);
 
 /* One call by the host. */
 typedef struct {

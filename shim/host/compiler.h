@@ -24,6 +24,9 @@
 #define HOT static inline __attribute__((always_inline))
 #define RARE __attribute__((cold, noinline))
 
+/* What each launch reads lies together, so that it takes one entry of the TLB. */
+#define HOT_DATA __attribute__((section(".data.launch_path")))
+
 #define LOAD_RELAXED(object) atomic_load_explicit((object), memory_order_relaxed)
 #define STORE_RELAXED(object, value) atomic_store_explicit((object), (value), memory_order_relaxed)
 

@@ -30,7 +30,7 @@ void *real_dlsym(void *handle, const char *name)
 
 void *loaded_library(const char *name, const void *function)
 {
-    void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    void *library = name ? dlopen(name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     Dl_info holder;
     if (!library && function && dladdr(function, &holder)) {
         library = dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD);

@@ -15,7 +15,7 @@ dlsym_t *real_dlsym_address(void);
 void *real_dlsym(void *handle, const char *name);
 
 /* The library of that name, or else the one that holds `function`, if the host has loaded it. It
- * then stays loaded. Both clear dlerror. */
+ * then stays loaded. `name` may be NULL. Both clear dlerror. */
 void *loaded_library(const char *name, const void *function);
 void *library_symbol(void *library, const char *name);
 

@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 #include "proto/base/system.h"
+#include "shim/host/compiler.h"
 #include "shim/host/problems.h"
 
-settings_t settings;
+HOT_DATA settings_t settings;
 
 /* docs/usage.md lists both of these. */
 static const char *const STORED_PREFIXES[] = {
@@ -112,6 +113,17 @@ static void read_rank(void)
     }
 }
 
+static void read_graph_memory(void)
+{
+    enum { USUAL_MIB = 48, MOST_MIB = 1 << 16 };
+    const char *text = variable("TRACK_GRAPH_MEMORY");
+    uint64_t mib = USUAL_MIB;
+    if (text && !parse_unsigned(text, MOST_MIB, &mib)) {
+        reject("TRACK_GRAPH_MEMORY", "a number of MiB, such as 200");
+    }
+    settings.graph_memory = (size_t)mib << 20;
+}
+
 const char *timing_mode_name(timing_mode_t mode)
 {
     static const char *const NAMES[] = {"off", "sampled", "all"};
@@ -169,6 +181,8 @@ void settings_read(void)
     settings.started = clock_anchor_now();
     settings.debug = variable("TRACK_DEBUG") != NULL;
     settings.kernels = copy_of("TRACK_KERNELS");
+    settings.collectives = copy_of("TRACK_COLLECTIVES");
+    read_graph_memory();
     read_session();
     read_label();
     read_rank();

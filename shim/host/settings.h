@@ -13,8 +13,10 @@ typedef enum { TIMING_OFF, TIMING_SAMPLED, TIMING_ALL } timing_mode_t;
 typedef struct {
     char session[SESSION_ID_MAX + 1];
     bool made_session;
-    char *label;   /* NULL if none was given */
-    char *kernels; /* globs, or NULL for all */
+    char *label;         /* NULL if none was given */
+    char *kernels;       /* globs, or NULL for all */
+    char *collectives;   /* globs, or NULL */
+    size_t graph_memory; /* in bytes, for timing the kernels inside graphs */
     pair_list_t tags;
     pair_list_t compiler_variables;
     place_t place;

@@ -52,9 +52,19 @@ static bool is_elf(const void *image)
     return strncmp(image, ELFMAG, SELFMAG) == 0 && ((const char *)image)[EI_CLASS] == ELFCLASS64;
 }
 
+/* It starts with its version, or with a comment. */
+static bool is_ptx(const char *image)
+{
+    image += strspn(image, " \t\r\n");
+    return strncmp(image, ".version", strlen(".version")) == 0 || strncmp(image, "//", 2) == 0;
+}
+
 void binaries_note_image(const void *module, const void *image)
 {
     binaries_forget(module);
+    if (image && is_ptx(image)) {
+        note(module, image, strnlen(image, BINARY_MAX_SIZE), "");
+    }
     if (!image || !is_elf(image)) {
         return;
     }
@@ -76,7 +86,7 @@ void binaries_note_file(const void *module, const char *path)
     buffer_t contents = {0};
     if (stat_at(AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode) &&
         status.st_size <= BINARY_MAX_SIZE && buffer_read_file(&contents, path, BINARY_MAX_SIZE) &&
-        is_elf(buffer_text(&contents))) {
+        (is_elf(buffer_text(&contents)) || is_ptx(buffer_text(&contents)))) {
         note(module, contents.data, contents.length, path);
     }
     buffer_free(&contents);
@@ -90,6 +100,15 @@ void binaries_find(const void *module, binary_t *binary)
     snprintf(binary->digest, sizeof binary->digest, "%s", entry ? entry->digest : "");
     snprintf(binary->path, sizeof binary->path, "%s", entry ? entry->path : "");
     shim_unlock();
+}
+
+bool binaries_has(const void *module)
+{
+    shim_lock();
+    entry_t *entry;
+    HASH_FIND_PTR(entries, &module, entry);
+    shim_unlock();
+    return entry != NULL;
 }
 
 void binaries_forget(const void *module)

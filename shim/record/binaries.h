@@ -18,10 +18,11 @@ typedef struct {
 
 void digest_of_bytes(const void *bytes, size_t size, char digest[DIGEST_SIZE]);
 
-/* For a module that the driver has accepted. Both pass over anything but an ELF image. */
+/* For a module that the driver has accepted. Both pass over anything but ELF and PTX. */
 void binaries_note_image(const void *module, const void *image);
 void binaries_note_file(const void *module, const char *path);
 
+bool binaries_has(const void *module);
 void binaries_find(const void *module, binary_t *binary);
 void binaries_forget(const void *module);
 

@@ -7,7 +7,7 @@
 #include "shim/host/lock.h"
 #include "shim/host/problems.h"
 
-enum { NODES_MAX = 1 << 16, NAME_MAX_SIZE = 1024 };
+enum { NODES_MAX = UINT16_MAX, NAME_MAX_SIZE = 1024 };
 
 /* It has no padding, and is hashed as bytes. */
 typedef struct {
@@ -81,7 +81,7 @@ uint32_t call_sites_count_launch(source_line_t place, operator_call_t *operators
     }
     if (!node) {
         problem_count_locked(PROBLEM_CAPTURE_SKIPPED, 1,
-                             "callsites: a process has more than 65536");
+                             "callsites: a process has more than 65535");
     }
     shim_unlock();
     return node ? node->number : 0;

@@ -6,7 +6,9 @@
 #include "proto/env/process_identity.h"
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
+#include "shim/record/collectives.h"
 #include "shim/record/launch_cache.h"
+#include "shim/record/parameters.h"
 #include "shim/record/pending.h"
 
 typedef struct {
@@ -14,23 +16,21 @@ typedef struct {
     const void *handle;
     handle_owner_t owner;
     const function_t *function;
+    uint32_t parameter_layout;
 } binding_t;
 
 static function_t *functions;
 static binding_t *bindings;
 
-static bool is_collective(const char *name)
-{
-    return strstr(name, "ncclDevKernel") || strstr(name, "ncclKernel") ||
-           strstr(name, "ncclSymDevKernel") || strstr(name, "ncclSymkDevKernel");
-}
-
 static function_t *new_function(function_facts_t facts, size_t *key_size)
 {
-    const char *parts[] = {facts.name, facts.variant, facts.binary_digest, facts.binary_path};
+    const char *parts[] = {facts.name, facts.variant, facts.binary_digest, facts.binary_path,
+                           facts.parameters};
     buffer_t key = {0};
     uint64_t digest = 0;
+    size_t parameters_at = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        parameters_at = key.length; /* they come last */
         if (parts[i]) {
             buffer_append(&key, parts[i], strnlen(parts[i], KERNEL_NAME_MAX));
         }
@@ -45,6 +45,8 @@ static function_t *new_function(function_facts_t facts, size_t *key_size)
         function->digest = digest;
         function->recorded = globs_match(settings.kernels, function->name);
         function->is_triton = facts.variant != NULL;
+        function->parameters = facts.parameters ? function->name + parameters_at : NULL;
+        function->history = &function->own_history;
         function->collective = is_collective(function->name);
     }
     buffer_free(&key);
@@ -69,6 +71,16 @@ static const function_t *intern(function_t *candidate, size_t key_size)
     for (size_t i = 0; i < COUNT_OF(fields); i++, part += strlen(part) + 1) {
         *fields[i] = part[0] ? part : NULL;
     }
+    parameter_t parameters[PARAMETERS_MAX];
+    char *names[PARAMETERS_MAX];
+    message.argument_names = names;
+    for (size_t i = 0, count = parameters_parse(candidate->parameters, parameters); i < count;
+         i++) {
+        if (parameters[i].is_integer) {
+            names[message.n_argument_names++] =
+                strndupa(parameters[i].name, parameters[i].name_length);
+        }
+    }
     if (candidate->recorded && !PENDING_DEFINE(functions, &message)) {
         free(candidate);
         return NULL;
@@ -87,6 +99,7 @@ static void set_binding(const void *handle, handle_owner_t owner, const function
         }
         binding->owner = owner;
         binding->function = function;
+        binding->parameter_layout = 0;
         return;
     }
     binding = malloc(sizeof *binding);
@@ -123,6 +136,27 @@ const function_t *functions_find(const void *handle)
     const function_t *function = binding ? binding->function : NULL;
     shim_unlock();
     return function;
+}
+
+uint32_t functions_parameter_layout(const void *handle)
+{
+    shim_lock();
+    binding_t *binding;
+    HASH_FIND_PTR(bindings, &handle, binding);
+    uint32_t layout = binding ? binding->parameter_layout : 0;
+    shim_unlock();
+    return layout;
+}
+
+void functions_set_parameter_layout(const void *handle, uint32_t layout)
+{
+    shim_lock();
+    binding_t *binding;
+    HASH_FIND_PTR(bindings, &handle, binding);
+    if (binding) {
+        binding->parameter_layout = layout;
+    }
+    shim_unlock();
 }
 
 static void forget(handle_owner_t gone)

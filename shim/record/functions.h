@@ -3,7 +3,7 @@
 #ifndef TRACK_SHIM_RECORD_FUNCTIONS_H
 #define TRACK_SHIM_RECORD_FUNCTIONS_H
 
-#include "shim/host/compiler.h"
+#include "shim/record/time_history.h"
 
 /* Any member may be NULL. */
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     const char *variant;
     const char *binary_digest;
     const char *binary_path;
+    const char *parameters; /* with --capture arguments: see parameters.h */
 } function_facts_t;
 
 /* One for each set of facts. It lives as long as the process. */
@@ -21,7 +22,10 @@ typedef struct {
     bool is_triton;
     bool collective; /* it waits for other ranks */
     uint64_t digest; /* of the name and variant */
-    char name[];     /* empty if unknown; the other facts follow, each after a NUL */
+    const char *parameters;
+    time_history_t *history; /* the one part that changes */
+    time_history_t own_history;
+    char name[]; /* empty if unknown; the other facts follow, each after a NUL */
 } function_t;
 
 /* What a handle dies with. A NULL module is unknown, so that any unload may be its own. A NULL
@@ -36,6 +40,10 @@ const function_t *functions_bind(const void *handle, handle_owner_t owner, funct
 
 /* NULL if `handle` is not bound. */
 const function_t *functions_find(const void *handle);
+
+/* What the backend has found out about a bound handle's parameters. It is 0 until it is set. */
+uint32_t functions_parameter_layout(const void *handle);
+void functions_set_parameter_layout(const void *handle, uint32_t layout);
 
 void functions_forget_module(const void *module);
 void functions_forget_context(const void *context);

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t number;
 } label_t;
 
-_Atomic uint32_t current_label;
+HOT_DATA _Atomic uint32_t current_label;
 static label_t *labels;
 static uint32_t enclosing[DEPTH_MAX];
 static uint64_t depth; /* goes on counting past DEPTH_MAX, so that pops stay balanced */

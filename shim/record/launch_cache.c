@@ -6,10 +6,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { FIRST_SLOTS = 64, SLOTS_MAX = 1 << 14, TIMELINE_PER_BATCH_MAX_SIZE = 1 << 20 };
+enum {
+    FIRST_SLOTS = 64,
+    SLOTS_KEPT = 1 << 14,
+    SLOTS_MAX = 1 << 18,
+    TIMELINE_PER_BATCH_MAX_SIZE = 1 << 20
+};
 
 THREAD_LOCAL launch_cache_t *own_launch_cache;
-_Atomic uint32_t handle_generation;
+HOT_DATA _Atomic uint32_t handle_generation;
 
 static launch_cache_t *_Atomic caches; /* only ever prepended to, so the sender walks it unlocked */
 static pthread_key_t release_key;
@@ -74,6 +79,14 @@ static launch_cache_t *adopt(void)
 
 static void clear_slots(launch_cache_t *cache)
 {
+    /* Handles can be forgotten often, so a large table is not kept only to be cleared again. */
+    known_launch_t *small =
+        cache->slot_mask >= SLOTS_KEPT ? calloc(FIRST_SLOTS, sizeof *small) : NULL;
+    if (small) {
+        free(cache->slots);
+        cache->slots = small;
+        cache->slot_mask = FIRST_SLOTS - 1;
+    }
     memset(cache->slots, 0, (cache->slot_mask + 1) * sizeof *cache->slots);
     cache->slots_used = 0;
 }
@@ -97,6 +110,13 @@ static bool double_slots(launch_cache_t *cache)
     return true;
 }
 
+/* The largest table is filled further, since the next step is to empty it. */
+static bool is_crowded(const launch_cache_t *cache)
+{
+    uint32_t slots = cache->slot_mask + 1;
+    return cache->slots_used >= (slots < SLOTS_MAX ? slots / 2 : slots / 4 * 3);
+}
+
 bool launch_cache_prepare(void)
 {
     if (!own_launch_cache) {
@@ -107,8 +127,7 @@ bool launch_cache_prepare(void)
         return false;
     }
     uint32_t generation = handle_generation;
-    if (cache->generation != generation ||
-        (cache->slots_used > cache->slot_mask / 2 && !double_slots(cache))) {
+    if (cache->generation != generation || (is_crowded(cache) && !double_slots(cache))) {
         clear_slots(cache);
         cache->generation = generation;
     }

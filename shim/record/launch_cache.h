@@ -15,7 +15,8 @@ typedef struct {
         struct {
             shape_t shape;
             uint32_t label;
-            uint32_t call_site;
+            uint16_t call_site;
+            uint16_t gemm; /* as own_gemm has it */
         };
     };
 } launch_key_t;
@@ -67,7 +68,7 @@ HOT uint32_t launch_cache_first_index(const launch_key_t *key)
 {
     uint64_t sum =
         (uintptr_t)key->handle + key->words[0] + (key->words[1] << 20) + key->words[3] * 0x5bd1e995;
-    return (uint32_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 48);
+    return (uint32_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 40);
 }
 
 HOT known_launch_t *launch_cache_slot(const launch_cache_t *cache, const launch_key_t *key)

@@ -93,9 +93,9 @@ void pending_add_message(const Track__Batch *piece)
     buffer_free(&packed);
 }
 
-void pending_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__TimingMethod method)
+void pending_add_sample_locked(uint32_t row, uint64_t raw_ns, float weight,
+                               Track__TimingMethod method)
 {
-    shim_lock();
     if (BUFFER_COUNT(&samples.rows, uint32_t) < SAMPLES_MAX) {
         BUFFER_PUSH(&samples.rows, uint32_t, row);
         BUFFER_PUSH(&samples.raw_ns, uint64_t, raw_ns);
@@ -104,6 +104,12 @@ void pending_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__Timi
     } else {
         problem_count_locked(PROBLEM_SAMPLE_DISCARDED, 1, "too many were waiting to be sent");
     }
+}
+
+void pending_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__TimingMethod method)
+{
+    shim_lock();
+    pending_add_sample_locked(row, raw_ns, weight, method);
     shim_unlock();
 }
 

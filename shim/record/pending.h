@@ -36,6 +36,8 @@ void pending_add_event(const void *piece, size_t size);
 void pending_add_message(const Track__Batch *piece);
 
 void pending_add_sample(uint32_t row, uint64_t raw_ns, float weight, Track__TimingMethod method);
+void pending_add_sample_locked(uint32_t row, uint64_t raw_ns, float weight,
+                               Track__TimingMethod method);
 
 /* The caller holds shim_lock. Appends all that is new to `batch`, and returns how many events that
  * includes. */

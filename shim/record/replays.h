@@ -10,18 +10,33 @@
 typedef struct {
     const function_t *function;
     shape_t shape;
+    uint32_t gemm;
     uint32_t launches;
 } replay_kernel_t;
 
+typedef struct {
+    bool incomplete; /* a replay may launch other kernels too */
+    bool has_branches;
+    bool has_dependent_launches;
+} replay_traits_t;
+
 typedef struct replay replay_t;
 
-/* The caller holds shim_lock. `kernels` is used as scratch space. `incomplete` says that a replay
- * may launch others too. The result lives as long as the process, and is NULL when out of memory.
- */
-const replay_t *replays_intern(replay_kernel_t *kernels, size_t count, bool incomplete);
+/* An order in which kernels that share a row are neighbours. */
+int replay_kernels_compare(const void *left, const void *right);
 
-/* The caller holds shim_lock. Gives the row for the label and device of `key`, or NULL if
- * TRACK_KERNELS lets none of the kernels through. False when out of memory. */
-bool replays_row(const replay_t *replay, row_key_t key, row_t **row);
+/* `kernels` is used as scratch space. The
+ * result lives as long as the process, and is NULL when out of memory. */
+replay_t *replays_intern_locked(replay_kernel_t *kernels, size_t count, replay_traits_t traits);
+
+/* Gives the row for the label and device of `key`, or NULL if TRACK_KERNELS lets none of the
+ * kernels through. False when out of memory. */
+bool replays_row_locked(const replay_t *replay, row_key_t key, row_t **row);
+
+/* The number of the row that counts `kernel` under the replay's `row`, or 0. */
+uint32_t replays_node_row_locked(const replay_t *replay, const row_t *row, replay_kernel_t kernel);
+
+/* Says why its kernels are not timed. Only the first reason is kept. */
+void replays_explain_locked(replay_t *replay, const char *untimed_because);
 
 #endif

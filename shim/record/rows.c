@@ -1,5 +1,6 @@
 #include "shim/record/rows.h"
 
+#include "shim/record/gemms.h"
 #include "shim/record/pending.h"
 
 /* How many shapes one function has had under one label. */
@@ -10,14 +11,13 @@ typedef struct {
 } family_t;
 
 static row_t *rows;
-static buffer_t rows_in_order; /* row_t *; a replay comes before its nodes */
+/* A replay comes before its nodes. The list only grows at its end, so the sender walks it unlocked.
+ */
+static row_t *_Atomic first_row;
+static row_t *_Atomic *end_of_rows = &first_row;
+static uint32_t row_count;
 static family_t *families;
 static bool folding;
-
-static size_t row_count(void)
-{
-    return BUFFER_COUNT(&rows_in_order, row_t *);
-}
 
 static bool define(const row_t *row)
 {
@@ -33,6 +33,11 @@ static bool define(const row_t *row)
     SET_FIELD(&message, graph, key->graph);
     message.has_call_site = key->call_site != 0;
     message.call_site = key->call_site;
+    message.has_parameter_bytes = key->parameter_bytes != 0;
+    message.parameter_bytes = key->parameter_bytes;
+    message.has_gemm = key->gemm != 0;
+    message.gemm = key->gemm & GEMMS_MAX;
+    message.has_later_in_gemm = message.later_in_gemm = (key->gemm & LATER_IN_GEMM) != 0;
     message.n_grid = grid[0] ? COUNT_OF(grid) : 0;
     message.grid = grid;
     message.n_block = block[0] ? COUNT_OF(block) : 0;
@@ -40,22 +45,18 @@ static bool define(const row_t *row)
     return PENDING_DEFINE(rows, &message);
 }
 
-static row_t *add(row_key_t key)
+static row_t *add(row_t like)
 {
-    row_t *row = calloc(1, sizeof *row);
-    if (!row) {
-        return NULL;
-    }
-    size_t before = rows_in_order.length;
-    BUFFER_PUSH(&rows_in_order, row_t *, row);
-    row->key = key;
-    row->number = (uint32_t)row_count();
-    if (rows_in_order.failed || !define(row)) {
-        buffer_truncate(&rows_in_order, before);
-        rows_in_order.failed = false;
+    row_t *row = malloc(sizeof *row);
+    like.number = row_count + 1;
+    if (!row || !define(&like)) {
         free(row);
         return NULL;
     }
+    *row = like;
+    row_count++;
+    *end_of_rows = row;
+    end_of_rows = &row->next_in_order;
     return row;
 }
 
@@ -90,38 +91,36 @@ static bool admit_another_shape(const row_key_t *key)
     return true;
 }
 
-row_t *rows_intern(row_key_t key)
+row_t *rows_intern(row_key_t key, time_history_t *history, bool collective)
 {
     row_t *row = find(&key);
     if (row) {
         return row;
     }
-    if (folding || row_count() >= ROWS_MAX) {
+    if (folding || row_count >= ROWS_MAX) {
         problem_count_locked(PROBLEM_ROWS_FOLDED, 1, NULL);
         key.shape = (shape_t){0};
-        key.label = key.call_site = 0;
+        key.label = key.call_site = key.gemm = 0;
     } else if (key.kind == TRACK__ROW__KIND__DIRECT && !admit_another_shape(&key)) {
         key.shape = (shape_t){0};
+        key.gemm = 0;
     }
     row = find(&key);
-    if (!row && (row = add(key))) {
+    if (!row && (row = add((row_t){.key = key, .history = history, .collective = collective}))) {
         HASH_ADD(hh, rows, key, sizeof key, row);
     }
     return row;
 }
 
-bool rows_add_node(const row_t *replay, uint32_t function, shape_t shape, uint32_t per_replay)
+const row_t *rows_add_node(const row_t *replay, uint32_t function, shape_t shape, uint32_t gemm,
+                           uint32_t per_replay)
 {
     row_key_t key = replay->key;
     key.kind = TRACK__ROW__KIND__GRAPH_NODE;
     key.function = function;
     key.shape = shape;
-    row_t *row = add(key);
-    if (row) {
-        row->replay = replay;
-        row->per_replay = per_replay;
-    }
-    return row != NULL;
+    key.gemm = gemm;
+    return add((row_t){.key = key, .replay = replay, .per_replay = per_replay});
 }
 
 void rows_fold_from_now(void)
@@ -131,16 +130,17 @@ void rows_fold_from_now(void)
 
 bool rows_are_scarce(void)
 {
-    return folding || row_count() >= ROWS_MAX / 4;
+    return folding || row_count >= ROWS_MAX / 4;
 }
 
 tally_t *rows_tally(row_t *row, const void *thread)
 {
     tally_t *tally;
-    LL_SEARCH_SCALAR(row->tallies, tally, thread, thread);
+    LL_SEARCH_SCALAR(atomic_load(&row->tallies), tally, thread, thread);
     if (!tally && (tally = malloc(sizeof *tally))) {
         *tally = (tally_t){.row_number = row->number, .countdown = 1, .row = row, .thread = thread};
-        LL_PREPEND(row->tallies, tally);
+        tally->next = row->tallies;
+        row->tallies = tally;
     }
     return tally;
 }
@@ -156,12 +156,9 @@ static uint64_t tallied(const row_t *row)
 
 void rows_take_counts(buffer_t *batch)
 {
-    static buffer_t numbers;
-    static buffer_t counts;
-    buffer_clear(&numbers);
-    buffer_clear(&counts);
-    FOR_EACH(row_t *, item, &rows_in_order) {
-        row_t *row = *item;
+    buffer_t numbers = {0};
+    buffer_t counts = {0};
+    for (row_t *row = first_row; row; row = row->next_in_order) {
         uint64_t launches =
             row->replay ? row->replay->reported * row->per_replay : tallied(row) - row->inherited;
         if (launches != row->reported) {
@@ -180,20 +177,25 @@ void rows_take_counts(buffer_t *batch)
         piece.counts = &message;
         buffer_append_message(batch, &piece.base);
     }
+    buffer_free(&numbers);
+    buffer_free(&counts);
 }
 
 void rows_repeat(void)
 {
-    FOR_EACH(row_t *, row, &rows_in_order) {
-        (*row)->reported = 0;
+    for (row_t *row = first_row; row; row = row->next_in_order) {
+        row->reported = 0;
     }
 }
 
 void rows_reset_in_child(void)
 {
-    FOR_EACH(row_t *, row, &rows_in_order) {
-        (*row)->inherited = tallied(*row);
-        (*row)->reported = 0;
-        (*row)->samples = 0;
+    for (row_t *row = first_row; row; row = row->next_in_order) {
+        row->inherited = tallied(row);
+        row->reported = 0;
+        row->samples = 0;
+        if (row->history) {
+            *row->history = (time_history_t){0};
+        }
     }
 }

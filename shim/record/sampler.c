@@ -2,54 +2,91 @@
 
 #include "proto/base/system.h"
 #include "shim/host/settings.h"
+#include "shim/record/budget.h"
 
 enum {
     FIRST_SAMPLES = 3, /* what a median needs */
-    STRETCH_MIN = 4,
-    STRETCH_MAX = 256,
-    HALVINGS_MAX = 16,
+    FIRST_TRIES_MAX = 12,
+    STALLS_THAT_PERSIST = 3,
+    STRETCH_MIN = 16,
+    STRETCH_MAX = 1024,
+    USUAL_LENGTH_MAX = 256,
 };
 
-static const float USUAL_PROBABILITY = 1.0F / STRETCH_MAX;
 static const float GREATEST_PROBABILITY = 0.5F;
+static const float LEAST_PROBABILITY = 1e-7F;
 static const float YOUNG_ROW_SAMPLES = 4; /* launch n of a row is timed with probability 4/n */
-static const float DEVICE_NS_PER_SAMPLE = 4e6F; /* which takes 0.3% of a busy device's time */
-static const int64_t DEBT_PER_HALVING_NS = NS_PER_MS / 2;
-static const int64_t LONG_KERNELS_CREDIT_NS = 3 * NS_PER_MS;
+static const float OLD_ROW_PROBABILITY = 1.0F / 1024;
+static const float GREATEST_SLOWDOWN = 0.02F; /* of any one kernel, by the samples for the total */
+static const float UNKNOWN_KERNEL_NS = 20000;
+static const float HORIZON_NS = 2e9F;
 
-/* An allowance that grows with the wall time, up to its capacity. Its state is the moment at which
- * it will be full again, so one atomic holds it. */
+/* Shares a part of the wall time among launches, in proportion to what each asks for. Demand is
+ * summed over the last seconds, so a probability hardly depends on a launch's place in a step. Had
+ * it followed a balance, the launches after each pause would get all the samples. */
 typedef struct {
-    _Atomic uint64_t full_at_ns;
-    int64_t capacity_ns;
-    uint64_t wall_ns_per_ns;
-} budget_t;
+    float share_of_wall_time;
+    _Atomic float demand;
+    _Atomic uint64_t decayed_at_ns;
+} pool_t;
 
-/* A row's first samples have a budget of their own, so that busy rows cannot starve new ones. The
- * two incomes add up to 0.5%. */
-static budget_t first_budget = {.capacity_ns = 48 * NS_PER_MS, .wall_ns_per_ns = 1000};
-static budget_t steady_budget = {.capacity_ns = 2 * NS_PER_MS, .wall_ns_per_ns = 250};
-/* Stalls are paid from the steady budget too. This one stops all timing, first samples included. */
+/* With the budgets' incomes, here and in the backends, these add up to 0.5%. */
+static pool_t total_pool = {.share_of_wall_time = 0.002F};
+static pool_t rows_pool = {.share_of_wall_time = 0.0005F};
+static pool_t twins_pool = {.share_of_wall_time = 0.001F};
+static budget_t first_budget = {.capacity_ns = 48 * NS_PER_MS, .wall_ns_per_ns = 2000};
 static budget_t stall_budget = {.capacity_ns = 8 * NS_PER_MS, .wall_ns_per_ns = 400};
 
-static int64_t balance_ns(const budget_t *budget, uint64_t now)
+static _Atomic float usual_cost_ns = USUAL_SAMPLE_COST_NS;
+static _Atomic uint32_t stalls_since_a_sample;
+
+static _Atomic uint64_t skipped_ns;
+
+static uint64_t sampler_clock(void)
 {
-    uint64_t full_at = LOAD_RELAXED(&budget->full_at_ns);
-    uint64_t spent = full_at > now ? (full_at - now) / budget->wall_ns_per_ns : 0;
-    return budget->capacity_ns - (int64_t)spent;
+    return monotonic_ns() - LOAD_RELAXED(&skipped_ns);
 }
 
-static void spend(budget_t *budget, uint64_t cost_ns)
+void sampler_skip_time(uint64_t ns)
 {
-    uint64_t now = monotonic_ns();
-    uint64_t full_at = LOAD_RELAXED(&budget->full_at_ns);
-    while (!atomic_compare_exchange_weak(&budget->full_at_ns, &full_at,
-                                         (full_at > now ? full_at : now) +
-                                             cost_ns * budget->wall_ns_per_ns)) {
+    skipped_ns += ns;
+}
+
+static float larger(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+static float smaller(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+/* The shim does not link to libm. */
+static float square_root(float square)
+{
+    float root = larger(square, 1);
+    for (int i = 0; i < 6; i++) {
+        root = (root + square / root) / 2;
     }
+    return root;
 }
 
-static uint32_t next_random(void)
+/* Adds to the demand, and returns the nanoseconds that each unit of it gets. */
+static float pool_ask(pool_t *pool, float more, uint64_t now)
+{
+    float demand = LOAD_RELAXED(&pool->demand);
+    uint64_t decayed_at = LOAD_RELAXED(&pool->decayed_at_ns);
+    if (now > decayed_at + NS_PER_MS) {
+        demand /= 1 + (float)(now - decayed_at) / HORIZON_NS;
+        STORE_RELAXED(&pool->decayed_at_ns, now);
+    }
+    demand += more;
+    STORE_RELAXED(&pool->demand, demand);
+    return pool->share_of_wall_time * HORIZON_NS / demand;
+}
+
+uint32_t sampler_random(void)
 {
     static THREAD_LOCAL uint64_t state;
     if (state == 0) {
@@ -59,34 +96,96 @@ static uint32_t next_random(void)
     return (uint32_t)(state >> 32);
 }
 
-static bool first_sample_is_affordable(const row_t *row, uint64_t now)
+static bool stalls_persist(uint64_t now)
 {
-    uint32_t samples = LOAD_RELAXED(&row->samples);
-    int64_t kept_for_newer_rows = samples == 0 ? 0 : first_budget.capacity_ns / 4;
-    return samples < FIRST_SAMPLES && balance_ns(&first_budget, now) > kept_for_newer_rows;
+    return LOAD_RELAXED(&stalls_since_a_sample) >= STALLS_THAT_PERSIST &&
+           budget_balance_ns(&stall_budget, now) < 0;
 }
 
-static float larger(float a, float b)
+/* Rows that are launched again and again may spend what is kept from those launched once. */
+static bool first_budget_allows(uint64_t launches, uint32_t samples, uint64_t now)
 {
-    return a > b ? a : b;
+    int64_t eighths_kept = launches >= 8 ? 0 : launches >= FIRST_SAMPLES ? 1 : 2 + (samples > 0);
+    return budget_balance_ns(&first_budget, now) > eighths_kept * first_budget.capacity_ns / 8;
 }
 
-/* Debt halves a probability again and again, so the spending settles at the income. */
-static float within_means(float wanted, int64_t debt_ns)
+static bool first_budget_is_rich(uint64_t now)
 {
-    int64_t halvings = debt_ns <= 0 ? 0 : 1 + debt_ns / DEBT_PER_HALVING_NS;
-    return (wanted < GREATEST_PROBABILITY ? wanted : GREATEST_PROBABILITY) /
-           (float)(1 << (halvings < HALVINGS_MAX ? halvings : HALVINGS_MAX));
+    return budget_balance_ns(&first_budget, now) > first_budget.capacity_ns / 2;
 }
 
-static float probability(const tally_t *tally, uint64_t now)
+static void note_new_row(tally_t *tally)
 {
-    int64_t debt_ns = -balance_ns(&steady_budget, now);
-    float by_age = YOUNG_ROW_SAMPLES / (float)(LOAD_RELAXED(&tally->launches) + 1);
-    /* The total rests on the long kernels, so they are the last to give way. */
-    float by_time = (float)LOAD_RELAXED(&tally->row->recent_ns) / DEVICE_NS_PER_SAMPLE;
-    return larger(within_means(larger(USUAL_PROBABILITY, by_age), debt_ns),
-                  within_means(by_time, debt_ns - LONG_KERNELS_CREDIT_NS));
+    const _Atomic uint64_t *before =
+        atomic_exchange(&tally->row->history->newest_count, &tally->launches);
+    uint64_t length = before ? LOAD_RELAXED(before) : 0;
+    tally->usual_length = length < 1                  ? 1
+                          : length < USUAL_LENGTH_MAX ? (uint16_t)length
+                                                      : USUAL_LENGTH_MAX;
+}
+
+/* With a label for each step, a row's first launches are always a model's first layers. Unless the
+ * later ones can be afforded too, its first samples are spread over its likely length. */
+static bool spreads_first_samples(const tally_t *tally, uint64_t now)
+{
+    return tally->usual_length > 1 && LOAD_RELAXED(&tally->launches) < tally->usual_length &&
+           !first_budget_is_rich(now);
+}
+
+/* A function's first samples wait for no budget. While every gate stalls, it gets one try. */
+static bool deserves_first_sample(const tally_t *tally, uint64_t now)
+{
+    time_history_t *history = tally->row->history;
+    uint32_t samples = LOAD_RELAXED(&tally->row->samples);
+    if (samples >= FIRST_SAMPLES) {
+        return false;
+    }
+    bool stalling = stalls_persist(now);
+    uint32_t tries = LOAD_RELAXED(&history->first_tries);
+    if (LOAD_RELAXED(&history->samples) < FIRST_SAMPLES &&
+        tries < (stalling ? 1 : FIRST_TRIES_MAX)) {
+        STORE_RELAXED(&history->first_tries, tries + 1);
+        return true;
+    }
+    return !stalling && !spreads_first_samples(tally, now) &&
+           first_budget_allows(LOAD_RELAXED(&tally->launches), samples, now);
+}
+
+/* A row with no sample is expected to be like its function. */
+static float expected_ns(const row_t *row)
+{
+    float own = LOAD_RELAXED(&row->mean_ns);
+    float shared = LOAD_RELAXED(&row->history->mean_ns);
+    return own > 0 ? own : shared > 0 ? shared : UNKNOWN_KERNEL_NS;
+}
+
+/* A sample cuts the total's error in proportion to how much its launch's time varies. */
+static float probability_for_total(const row_t *row, float launches, uint64_t now)
+{
+    static const float LEAST_VARIATION = 0.1F * 0.1F; /* a few samples can miss the slow launches */
+    float cost_ns = LOAD_RELAXED(&usual_cost_ns);
+    float mean_ns = expected_ns(row);
+    float deviation_ns =
+        mean_ns * square_root(LEAST_VARIATION + LOAD_RELAXED(&row->history->variation));
+    return smaller(deviation_ns * pool_ask(&total_pool, launches * deviation_ns, now) / cost_ns,
+                   GREATEST_SLOWDOWN * mean_ns / cost_ns);
+}
+
+/* So that short kernels get medians too. A short run can afford all that its rows want. */
+static float probability_for_row(const tally_t *tally, float launches, uint64_t now)
+{
+    uint64_t age = LOAD_RELAXED(&tally->launches);
+    bool spreads = spreads_first_samples(tally, now);
+    float wanted = spreads ? (float)FIRST_SAMPLES / (float)tally->usual_length
+                           : YOUNG_ROW_SAMPLES / ((float)age + 1);
+    wanted = smaller(GREATEST_PROBABILITY, larger(OLD_ROW_PROBABILITY, wanted));
+    float cost_ns = LOAD_RELAXED(&usual_cost_ns);
+    if (spreads ? first_budget_allows(tally->usual_length, 0, now)
+                : age >= FIRST_SAMPLES && first_budget_is_rich(now)) {
+        budget_spend(&first_budget, (uint64_t)(launches * wanted * cost_ns), now);
+        return wanted;
+    }
+    return wanted * smaller(1, pool_ask(&rows_pool, launches * wanted, now) / cost_ns);
 }
 
 /* Chooses at most one launch of the coming stretch, which begins with this one. One from each
@@ -94,12 +193,20 @@ static float probability(const tally_t *tally, uint64_t now)
  * probability will have changed by its end. */
 static void plan(tally_t *tally, uint64_t now)
 {
-    uint64_t longest = LOAD_RELAXED(&tally->launches) / 4;
-    longest = longest < STRETCH_MIN ? STRETCH_MIN : longest;
+    uint64_t age = LOAD_RELAXED(&tally->launches);
+    /* At least this one: a launch that fails is not counted. */
+    float launches = larger(1, (float)(age - tally->launches_at_plan));
+    tally->launches_at_plan = age;
+    float probability = larger(probability_for_total(tally->row, launches, now),
+                               probability_for_row(tally, launches, now));
+    uint32_t weight = (uint32_t)(0.5F + 1 / smaller(GREATEST_PROBABILITY,
+                                                    larger(LEAST_PROBABILITY, probability)));
+    /* Until a row has its first samples, it soon asks for them again. */
+    uint64_t longest =
+        LOAD_RELAXED(&tally->row->samples) < FIRST_SAMPLES ? 1 + age / 2 : STRETCH_MIN + age / 4;
     longest = longest > STRETCH_MAX ? STRETCH_MAX : longest;
-    uint32_t weight = (uint32_t)(1 / probability(tally, now));
     uint32_t stretch = weight < longest ? weight : (uint32_t)longest;
-    uint32_t place = (uint32_t)((uint64_t)next_random() * weight >> 32);
+    uint32_t place = (uint32_t)((uint64_t)sampler_random() * weight >> 32);
     if (place < stretch) {
         tally->planned_weight = (float)weight;
         tally->rest_of_stretch = stretch - 1 - place;
@@ -113,27 +220,27 @@ float sampler_choose(tally_t *tally)
         tally->countdown = UINT32_MAX;
         return 0;
     }
-    uint64_t now = monotonic_ns();
-    if (tally->planned_weight == 0) {
-        if (settings.timing == TIMING_ALL || first_sample_is_affordable(tally->row, now)) {
-            tally->planned_weight = 1;
-        } else {
-            plan(tally, now);
-            if (tally->countdown > 0) {
-                return 0;
-            }
+    uint64_t now = sampler_clock();
+    if (tally->usual_length == 0) {
+        note_new_row(tally);
+    }
+    bool is_first = tally->planned_weight == 0 && deserves_first_sample(tally, now);
+    if (is_first) {
+        budget_spend(&first_budget, (uint64_t)LOAD_RELAXED(&usual_cost_ns), now);
+    }
+    if (is_first || settings.timing == TIMING_ALL) {
+        tally->planned_weight = 1;
+    } else if (tally->planned_weight == 0) {
+        plan(tally, now);
+        if (tally->countdown > 0) {
+            return 0;
         }
     }
-    float weight = tally->planned_weight;
-    tally->planned_weight = 0;
+    float weight = tally->planned_weight + tally->carried_weight;
+    tally->planned_weight = tally->carried_weight = 0;
     tally->countdown = 1 + tally->rest_of_stretch;
     tally->rest_of_stretch = 0;
-    if (balance_ns(&stall_budget, now) < 0) {
-        tally->countdown = STRETCH_MIN;
-        return 0;
-    }
-    weight += tally->carried_weight;
-    tally->carried_weight = 0;
+    tally->may_gate = is_first || budget_balance_ns(&stall_budget, now) >= 0;
     return weight;
 }
 
@@ -144,19 +251,62 @@ void sampler_carry(tally_t *tally, float weight)
 
 void sampler_charge(row_t *row, uint64_t cost_ns)
 {
-    spend(first_sample_is_affordable(row, monotonic_ns()) ? &first_budget : &steady_budget,
-          cost_ns);
+    if (cost_ns > 0) {
+        float usual_ns = LOAD_RELAXED(&usual_cost_ns);
+        STORE_RELAXED(&usual_cost_ns, usual_ns + ((float)cost_ns - usual_ns) / 64);
+    }
     row->samples++;
+}
+
+static void move_towards(_Atomic float *average, float value, float step)
+{
+    float old = LOAD_RELAXED(average);
+    STORE_RELAXED(average, old + (value - old) * step);
 }
 
 void sampler_learn(row_t *row, uint64_t raw_ns)
 {
-    uint64_t recent_ns = LOAD_RELAXED(&row->recent_ns);
-    STORE_RELAXED(&row->recent_ns, recent_ns ? (3 * recent_ns + raw_ns) / 4 : raw_ns);
+    enum { MEMORY = 16 };
+    time_history_t *history = row->history;
+    float ns = larger(1, (float)raw_ns);
+    uint32_t samples = LOAD_RELAXED(&history->samples);
+    float step = 1.0F / (float)(samples < MEMORY ? samples + 1 : MEMORY);
+    if (samples > 0) {
+        float distance = ns / expected_ns(row) - 1;
+        move_towards(&history->variation, smaller(4, distance * distance), step);
+    }
+    move_towards(&history->mean_ns, ns, step);
+    move_towards(&row->mean_ns, ns, LOAD_RELAXED(&row->mean_ns) > 0 ? 0.125F : 1);
+    STORE_RELAXED(&history->samples, samples + (samples < MEMORY));
+    STORE_RELAXED(&stalls_since_a_sample, 0);
 }
 
 void sampler_back_off(uint64_t stall_ns)
 {
-    spend(&stall_budget, stall_ns);
-    spend(&steady_budget, stall_ns);
+    stalls_since_a_sample++;
+    /* First samples go on in any case, and must not run up a debt that lasts for minutes. */
+    uint64_t now = sampler_clock();
+    if (budget_balance_ns(&stall_budget, now) >= 0) {
+        budget_spend(&stall_budget, stall_ns, now);
+    }
+}
+
+float sampler_choose_twin(row_t *row, uint64_t cost_ns)
+{
+    uint64_t now = sampler_clock();
+    float weight = 1;
+    if (row->twin_replays < FIRST_SAMPLES &&
+        first_budget_allows(LOAD_RELAXED(&row->tallies->launches), row->twin_replays, now)) {
+        budget_spend(&first_budget, cost_ns, now);
+    } else if (settings.timing != TIMING_ALL) {
+        float probability = smaller(pool_ask(&twins_pool, (float)cost_ns, now),
+                                    GREATEST_SLOWDOWN * expected_ns(row) / (float)cost_ns);
+        probability = smaller(probability, GREATEST_PROBABILITY / 2);
+        if ((float)sampler_random() >= probability * 0x1p32F) {
+            return 0;
+        }
+        weight = 1 / probability;
+    }
+    row->twin_replays++;
+    return weight;
 }

@@ -153,7 +153,7 @@ static void release_acknowledged(uint64_t acknowledged)
 /* Puts `fresh` in place of the frame at box.cleared. */
 static bool replace_frame(held_t *held, const buffer_t *fresh)
 {
-    if (fresh->failed || fresh->length > held->size) {
+    if (fresh->failed || !fresh->data || fresh->length > held->size) {
         return false;
     }
     uint8_t *start = box.frames.data + box.cleared;

@@ -44,6 +44,13 @@ static void gather(bool ending)
     bool repeat = outbox_needs_repeat();
     bool counted = launch_cache_has_news();
     launch_cache_take_timelines(!outbox_is_under_pressure(), batch);
+    /* Before the definitions are taken, so that every row which has a count is among them. */
+    if (repeat) {
+        rows_repeat();
+    }
+    if (counted || repeat || ending) {
+        rows_take_counts(batch);
+    }
     shim_lock();
     if (outbox_was_told_to_fold()) {
         rows_fold_from_now();
@@ -51,10 +58,8 @@ static void gather(bool ending)
     if (repeat) {
         pending_repeat();
         problems_repeat_locked();
-        rows_repeat();
     }
     if (counted || repeat || ending) {
-        rows_take_counts(batch);
         call_sites_take(batch, repeat);
     }
     size_t events = pending_take(batch);

@@ -69,8 +69,8 @@ SERVICE(bind)
     unsigned long long handle;
     unsigned long long module;
     function_facts_t facts = {0};
-    if (!python.PyArg_ParseTuple(arguments, "sKKssz", &device_type, &handle, &module, &facts.name,
-                                 &facts.variant, &facts.binary_digest)) {
+    if (!python.PyArg_ParseTuple(arguments, "sKKsszz", &device_type, &handle, &module, &facts.name,
+                                 &facts.variant, &facts.binary_digest, &facts.parameters)) {
         return NULL;
     }
     const backend_t *backend = backends_find(device_type);

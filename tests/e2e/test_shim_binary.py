@@ -57,7 +57,8 @@ def test_it_records_on_glibc_2_17_and_on_this_one(track):
 
 def test_it_exports_only_hooks_and_labels():
     exported = output("nm", "-D", "--defined-only", "--format=just-symbols", SHIM).split()
-    allowed = r"(cu|ze)[A-Z]\w+|dlsym|_[eE]xit|f?exec[lv]\w*|track_shim_label_(push|push_work|pop)"
+    allowed = r"(cu|ze)[A-Z]\w+|(lib)?cublas[\w.@]+|TRACKD|dlsym|_[eE]xit|f?exec[lv]\w*|"
+    allowed += r"track_shim_(label_push|label_push_work|label_pop|bypass)"
     assert [name for name in exported if not re.fullmatch(allowed, name)] == []
     assert "cupti" not in SHIM.read_bytes().decode("latin1").lower()
 
@@ -73,9 +74,10 @@ def test_our_declarations_agree_with_nvidias_header(track):
     ours = (ROOT / "shim/gpu/cuda/types.h").read_text()
     facts = re.findall(r"^    (CU\w+) = \d+,", ours, re.M) + re.findall(r"#define (CU_\w+)", ours)
     for body, name in re.findall(r"typedef struct \{\n(.*?)\n\} (\w+);", ours, re.S):
-        facts += [f"offsetof({name}, {m})" for m in re.findall(r"(\w+)(?:\[\d\])?[,;]", body)]
+        facts += [f"offsetof({name}, {m})" for m in re.findall(r"(\w+)(?:\[\d+\])?[,;]", body)]
     facts += ["sizeof(CUDA_KERNEL_NODE_PARAMS)", "sizeof(CUdeviceptr)"]
     assert len(facts) > 40
+    sizes = re.findall(r"SIZE_OF_(\w+) = (\d+)", ours)
     prints = "".join(f'printf("{fact} %ld\\n", (long){fact});' for fact in facts)
     nvidia = Path(find_spec("triton").origin).parent / "backends/nvidia/include/cuda.h"
     printed = []
@@ -86,3 +88,5 @@ def test_our_declarations_agree_with_nvidias_header(track):
         track.call(["cc", "-xc", "-", "-o", "facts"], input=source)
         printed.append(track.call(["./facts"]).stdout)
     assert printed[0] == printed[1]
+    checks = "".join(f'_Static_assert(sizeof({name}) == {size}, "");' for name, size in sizes)
+    track.call(["cc", "-xc", "-", "-fsyntax-only"], input=f'#include "{nvidia}"\n{checks}')

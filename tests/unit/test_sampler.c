@@ -4,6 +4,8 @@
 #include "shim/record/sampler.h"
 #include "tests/unit/unit.h"
 
+enum { FIRST_BUDGET_NS = 48000000 };
+
 settings_t settings = {.timing = TIMING_SAMPLED};
 static uint64_t now_ns;
 
@@ -16,6 +18,7 @@ uint64_t fake_clock(void)
 typedef struct {
     row_t row;
     tally_t tally;
+    time_history_t history;
     double weight;
 } subject_t;
 
@@ -23,7 +26,8 @@ static void begin(subject_t *subjects, size_t count)
 {
     now_ns += 10000 * NS_PER_S; /* every budget is full again */
     for (size_t i = 0; i < count; i++) {
-        subjects[i] = (subject_t){.tally = {.countdown = 1, .row = &subjects[i].row}};
+        subjects[i] = (subject_t){.row.history = &subjects[i].history,
+                                  .tally = {.countdown = 1, .row = &subjects[i].row}};
     }
 }
 
@@ -31,10 +35,11 @@ static bool launch(subject_t *subject, uint64_t period_ns)
 {
     now_ns += period_ns;
     float weight = sampler_is_due(&subject->tally) ? sampler_choose(&subject->tally) : 0;
+    weight = subject->tally.may_gate ? weight : 0;
     subject->tally.launches++;
     subject->weight += weight;
     if (weight > 0) {
-        sampler_charge(&subject->row, SAMPLE_COST_NS);
+        sampler_charge(&subject->row, USUAL_SAMPLE_COST_NS);
     }
     return weight > 0;
 }
@@ -50,7 +55,8 @@ static void cost_stays_in_the_budget_and_weights_add_up_to_the_count(void **stat
         for (uint64_t t = 0; t < wall_ns; t += PERIODS_NS[i]) {
             launch(&subject, PERIODS_NS[i]);
         }
-        assert_in_range(subject.row.samples, 500, wall_ns / 200 / SAMPLE_COST_NS);
+        assert_in_range(subject.row.samples, 500,
+                        (FIRST_BUDGET_NS + wall_ns / 300) / USUAL_SAMPLE_COST_NS);
         assert_within(subject.weight, (double)subject.tally.launches, 0.12);
     }
 }
@@ -124,19 +130,23 @@ static void the_total_of_drifting_rows_is_right_among_many_short_ones(void **sta
     assert_within(estimate_ns, true_ns, 0.05);
 }
 
-static void stalls_stop_the_timing_until_they_are_paid_for(void **state)
+static void stalls_slow_the_timing_and_stop_no_first_sample(void **state)
 {
     (void)state;
     subject_t subject;
     begin(&subject, 1);
-    sampler_back_off(10 * NS_PER_MS);
     for (int i = 0; i < 100; i++) {
-        assert_false(launch(&subject, NS_PER_MS));
+        sampler_back_off(4 * NS_PER_MS);
     }
+    sampler_learn(&subject.row, 1000); /* so they do not persist */
     for (int i = 0; i < 1000; i++) {
         launch(&subject, NS_PER_MS);
     }
-    assert_true(subject.row.samples >= 3);
+    assert_int_equal(subject.row.samples, 3);
+    for (int i = 0; i < 10000; i++) {
+        launch(&subject, NS_PER_MS / 4);
+    }
+    assert_true(subject.row.samples > 5);
 }
 
 int main(void)
@@ -147,7 +157,7 @@ int main(void)
         cmocka_unit_test(a_thousand_rows_each_get_a_median),
         cmocka_unit_test(the_choice_is_blind_to_pauses),
         cmocka_unit_test(the_total_of_drifting_rows_is_right_among_many_short_ones),
-        cmocka_unit_test(stalls_stop_the_timing_until_they_are_paid_for),
+        cmocka_unit_test(stalls_slow_the_timing_and_stop_no_first_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,26 +5,6 @@
 
 enum { ENOUGH_ROUNDS = 5 };
 
-#define EMPTY_KERNEL_NAME "trackd_calibration"
-
-/* PTX runs on every GPU. The driver compiles it once, and keeps the result in its cache. */
-static const char EMPTY_KERNEL[] = ".version 6.0\n"
-                                   ".target sm_50\n"
-                                   ".address_size 64\n"
-                                   ".visible .entry " EMPTY_KERNEL_NAME "()\n"
-                                   "{\n"
-                                   "ret;\n"
-                                   "}\n";
-
-CUfunction calibration_load_kernel(void)
-{
-    CUmodule module = NULL;
-    CUfunction function = NULL;
-    bool loaded = DRIVER(cuModuleLoadData, &module, EMPTY_KERNEL) == CUDA_SUCCESS &&
-                  DRIVER(cuModuleGetFunction, &function, module, EMPTY_KERNEL_NAME) == CUDA_SUCCESS;
-    return loaded ? function : NULL;
-}
-
 bool calibration_begin(context_t *context)
 {
     if (context->device->calibrated) {
@@ -67,6 +47,20 @@ void calibration_settle(context_t *context)
         message.empty_pair_ns = calibration->raw_ns[SAMPLE_EMPTY_PAIR];
         message.n_empty_kernel_ns = calibration->taken[SAMPLE_EMPTY_KERNEL];
         message.empty_kernel_ns = calibration->raw_ns[SAMPLE_EMPTY_KERNEL];
+        if (calibration->taken[SAMPLE_WIDE_KERNEL] >= ENOUGH_ROUNDS) {
+            message.n_wide_kernel_ns = calibration->taken[SAMPLE_WIDE_KERNEL];
+            message.wide_kernel_ns = calibration->raw_ns[SAMPLE_WIDE_KERNEL];
+            SET_FIELD(&message, wide_kernel_bytes, WIDE_KERNEL_BYTES);
+        }
+        bool has_queued = calibration->taken[SAMPLE_QUEUED_PAIR] >= ENOUGH_ROUNDS &&
+                          calibration->taken[SAMPLE_QUEUED_KERNEL] >= ENOUGH_ROUNDS;
+        if (has_queued) {
+            message.n_queued_pair_ns = calibration->taken[SAMPLE_QUEUED_PAIR];
+            message.queued_pair_ns = calibration->raw_ns[SAMPLE_QUEUED_PAIR];
+            message.n_queued_kernel_ns = calibration->taken[SAMPLE_QUEUED_KERNEL];
+            message.queued_kernel_ns = calibration->raw_ns[SAMPLE_QUEUED_KERNEL];
+        }
+        context->device->calibrated_for_backlog = has_queued;
         context->device->calibrated = PENDING_DEFINE(calibrations, &message);
     }
     shim_unlock();

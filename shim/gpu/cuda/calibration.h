@@ -5,9 +5,6 @@
 
 #include "shim/gpu/cuda/contexts.h"
 
-/* Loads the empty kernel into the current context. NULL on a failure. */
-CUfunction calibration_load_kernel(void);
-
 /* Whether the caller should queue a calibration now. If so it calls calibration_add_pending for
  * each sample, and calibration_settle once more when it has queued them all. */
 bool calibration_begin(context_t *context);

@@ -4,6 +4,7 @@
 
 #include "proto/base/system.h"
 #include "shim/gpu/cuda/calibration.h"
+#include "shim/gpu/cuda/graphs/twins.h"
 #include "shim/host/background.h"
 #include "shim/host/lock.h"
 #include "shim/record/pending.h"
@@ -12,6 +13,8 @@
 enum { SAMPLES_PER_CONTEXT_MAX = 2048 };
 static const uint64_t FINISH_WAIT_NS = 100 * NS_PER_MS;
 static const uint64_t GIVE_UP_WAIT_NS = 20 * NS_PER_MS;
+
+static const uint64_t BUILD_WAIT_NS = 500 * NS_PER_MS;
 
 static bool collect_round(bool awaited);
 
@@ -23,6 +26,7 @@ static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic unsigned pending_count;
 static _Atomic bool giving_up;
 static _Atomic bool exiting;
+static _Atomic unsigned finishing;
 
 static void retire(sample_t *sample, bool measured, bool reusable)
 {
@@ -44,6 +48,14 @@ static void retire(sample_t *sample, bool measured, bool reusable)
     }
 }
 
+static Track__TimingMethod method_of(const sample_t *sample)
+{
+    if (!sample->is_cold || sample->method == TRACK__TIMING_METHOD__WAITING) {
+        return sample->method;
+    }
+    return sample->gated ? TRACK__TIMING_METHOD__GATED_COLD : TRACK__TIMING_METHOD__QUEUED_COLD;
+}
+
 static void record(const sample_t *sample, uint64_t raw_ns)
 {
     if (sample->kind != SAMPLE_LAUNCH) {
@@ -51,14 +63,24 @@ static void record(const sample_t *sample, uint64_t raw_ns)
         return;
     }
     sampler_learn(sample->row, raw_ns);
-    pending_add_sample(sample->row->number, raw_ns, sample->weight,
-                       sample->gated ? TRACK__TIMING_METHOD__GATED_EVENTS
-                                     : TRACK__TIMING_METHOD__WAITING);
+    pending_add_sample(sample->row->number, raw_ns, sample->weight, method_of(sample));
+    if (sample->argument_count > 0) {
+        Track__Arguments arguments = TRACK__ARGUMENTS__INIT;
+        arguments.row = sample->row->number;
+        arguments.n_values = sample->argument_count;
+        arguments.values = (int64_t *)sample->arguments;
+        arguments.raw_ns = raw_ns;
+        arguments.method = method_of(sample);
+        Track__Batch piece = TRACK__BATCH__INIT;
+        piece.n_arguments = 1;
+        piece.arguments = (Track__Arguments *[]){&arguments};
+        pending_add_message(&piece);
+    }
 }
 
 static bool is_a_loss(const sample_t *sample)
 {
-    return sample->kind == SAMPLE_LAUNCH && !sample->unused;
+    return sample->kind == SAMPLE_LAUNCH && !sample->unused && !sample->is_a_try;
 }
 
 /* False if the device has not got there yet. */
@@ -135,20 +157,43 @@ static bool collect_round(bool awaited)
         }
         pthread_mutex_unlock(&reading);
     }
-    return pending_count > 0;
+    pthread_mutex_lock(&reading);
+    bool twins_need_more = twins_do_round(exiting         ? TWINS_ABANDON
+                                          : finishing > 0 ? TWINS_READ
+                                                          : TWINS_READ_AND_BUILD);
+    pthread_mutex_unlock(&reading);
+    return pending_count > 0 || twins_need_more;
+}
+
+void collector_wake(void)
+{
+    background_keep_awake(&collector);
+}
+
+void collector_wait_for_round(void)
+{
+    pthread_mutex_lock(&reading);
+    pthread_mutex_unlock(&reading);
+}
+
+static bool is_anything_unread(void)
+{
+    return pending_count > 0 || twins_in_flight > 0;
 }
 
 void collector_finish(void)
 {
     uint64_t deadline = monotonic_ns() + FINISH_WAIT_NS;
-    while (pending_count > 0 && !exiting && background_await_round(&collector, deadline) &&
-           pending_count > 0 && monotonic_ns() < deadline) {
+    finishing++;
+    while (is_anything_unread() && !exiting && background_await_round(&collector, deadline) &&
+           is_anything_unread() && monotonic_ns() < deadline) {
         nanosleep(&(struct timespec){.tv_nsec = (long)NS_PER_MS}, NULL);
     }
     if (pending_count > 0) {
         giving_up = true;
         background_await_round(&collector, monotonic_ns() + GIVE_UP_WAIT_NS);
     }
+    finishing--;
 }
 
 /* Registered after the driver's own exit handlers, it runs while the driver still works. */
@@ -158,7 +203,8 @@ static void stop_before_driver_does(int status, void *unused)
     (void)unused;
     collector_finish();
     exiting = true;
-    background_await_round(&collector, monotonic_ns() + GIVE_UP_WAIT_NS);
+    background_await_round(&collector,
+                           monotonic_ns() + (twins_building ? BUILD_WAIT_NS : GIVE_UP_WAIT_NS));
 }
 
 bool collector_start(void)
@@ -240,6 +286,7 @@ void collector_pause(context_t *context)
         pthread_mutex_lock(&reading);
         if (context->destroy_calls++ == 0 && !exiting) {
             read_samples(context);
+            twins_read_in(context);
         }
         pthread_mutex_unlock(&reading);
     }
@@ -272,4 +319,5 @@ void collector_reset_in_child(void)
     pthread_mutex_init(&reading, NULL);
     pending_count = 0;
     giving_up = false;
+    finishing = 0;
 }

@@ -3,6 +3,7 @@
 #define TRACK_SHIM_GPU_CUDA_COLLECTOR_H
 
 #include "shim/gpu/cuda/contexts.h"
+#include "shim/record/parameters.h"
 #include "shim/record/rows.h"
 
 /* A pair of events, which is used again and again. */
@@ -15,6 +16,12 @@ struct sample {
     row_t *row;
     float weight;
     bool gated;
+    bool is_cold;  /* the thread's last launch was of another kernel */
+    bool is_a_try; /* it has neither a gate nor a known backlog, so its failing loses nothing */
+    Track__TimingMethod method;
+    uint8_t argument_count;
+    int64_t arguments[ARGUMENTS_MAX];
+    uint64_t host_ns; /* what starting it cost */
     uint32_t phase;
     uint64_t began_ns;
     _Atomic bool queued;  /* both events are recorded, or never will be */
@@ -38,6 +45,12 @@ void collector_spoil_overlapping(context_t *context, CUstream stream, uint32_t f
 /* Call these around a driver call that may destroy the context. `context` may be NULL. */
 void collector_pause(context_t *context);
 void collector_resume(context_t *context, bool destroyed);
+
+/* Has the collector run soon, and go on while twins need it. */
+void collector_wake(void);
+
+/* Returns when the collector is not in the middle of a round. */
+void collector_wait_for_round(void);
 
 /* Waits up to 0.12 s for timed launches to finish, and gives up on the rest. Safe in a signal
  * handler. */

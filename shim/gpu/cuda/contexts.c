@@ -4,6 +4,7 @@
 
 #include "proto/base/system.h"
 #include "shim/host/lock.h"
+#include "shim/host/settings.h"
 #include "shim/record/pending.h"
 
 enum { UUID_SIZE = 16, NAME_SIZE = 256, VERSION_SIZE = 24 };
@@ -87,18 +88,38 @@ context_t *contexts_find(CUcontext handle)
     return context;
 }
 
-context_t *contexts_get(CUcontext handle)
+static const setup_t *setup_for(CUcontext handle, CUstream stream, const device_t *device)
+{
+    void *green = NULL;
+    DRIVER(cuStreamGetGreenCtx, stream, &green);
+    if (!green) {
+        return setup_of(handle);
+    }
+    /* The green context keeps the primary one alive, so this creates nothing. */
+    CUcontext primary = NULL;
+    if (device->number == 0 ||
+        DRIVER(cuDevicePrimaryCtxRetain, &primary, device->ordinal) != CUDA_SUCCESS) {
+        return NULL;
+    }
+    DRIVER(cuDevicePrimaryCtxRelease, device->ordinal);
+    return setup_of(primary);
+}
+
+context_t *contexts_get(CUcontext handle, CUstream stream)
 {
     context_t *context = contexts_find(handle);
     if (context) {
         return context;
     }
     device_t *device = device_of(handle);
+    const setup_t *setup =
+        handle && settings.timing != TIMING_OFF ? setup_for(handle, stream, device) : NULL;
     shim_lock();
     context = contexts_find(handle);
     if (!context && (context = calloc(1, sizeof *context))) {
         context->handle = handle;
         context->device = device;
+        context->setup = setup;
         context->next = contexts;
         contexts = context;
     }

@@ -6,12 +6,20 @@
 
 enum { CALIBRATION_ROUNDS = 15 };
 
-typedef enum { SAMPLE_EMPTY_PAIR, SAMPLE_EMPTY_KERNEL, SAMPLE_LAUNCH } sample_kind_t;
+typedef enum {
+    SAMPLE_EMPTY_PAIR,
+    SAMPLE_EMPTY_KERNEL,
+    SAMPLE_WIDE_KERNEL,
+    SAMPLE_QUEUED_PAIR,
+    SAMPLE_QUEUED_KERNEL,
+    SAMPLE_LAUNCH
+} sample_kind_t;
 
 typedef struct device {
     CUdevice ordinal;
     uint32_t number; /* 0 when the driver would not say which device */
     _Atomic bool calibrated;
+    _Atomic bool calibrated_for_backlog;
     struct device *next;
 } device_t;
 
@@ -28,16 +36,23 @@ typedef struct sample sample_t;
 typedef struct context {
     CUcontext handle;
     device_t *device;
+    const setup_t *setup; /* NULL if timing is off */
     _Atomic bool destroyed;
+    _Atomic unsigned attachments; /* by cuCtxAttach, each of which outlasts one cuCtxDetach */
     struct context *next;
 
     /* One launch at a time is timed, by the thread that holds `claimed`. */
     _Atomic bool claimed;
     _Atomic uint32_t phase; /* odd while a timed launch is being queued */
     _Atomic bool prepared;
-    gate_t *gate; /* NULL if launches here cannot be timed */
-    CUfunction empty_kernel;
+    _Atomic(gate_t *) gate; /* NULL if launches here cannot be timed */
     unsigned samples_made;
+    struct {
+        CUevent end;
+        CUstream stream;
+        uint64_t at_ns;
+        bool is_behind;
+    } watched; /* a recent sample: while it is unfinished, its stream has a backlog */
 
     calibration_t calibration;
     sample_t *spare_samples;   /* under shim_lock */
@@ -45,8 +60,9 @@ typedef struct context {
     unsigned destroy_calls;    /* under the collector's lock: calls that may be destroying it */
 } context_t;
 
-/* Finds the live context of that handle, or describes it. NULL when out of memory. */
-context_t *contexts_get(CUcontext handle);
+/* Finds the live context of that handle, or describes it and sets it up. `stream` is one of its
+ * streams. NULL when out of memory. */
+context_t *contexts_get(CUcontext handle, CUstream stream);
 
 /* NULL if no launch has been seen in it. */
 context_t *contexts_find(CUcontext handle);

@@ -5,7 +5,7 @@
 #include "shim/host/loader.h"
 #include "shim/host/lock.h"
 
-driver_t driver;
+HOT_DATA driver_t driver;
 static void *_Atomic library;
 
 static void *newest_symbol(void *handle, const char *name, const char *suffix)

@@ -1,5 +1,5 @@
 /* Every hooked driver function, and the handler that runs in its place. hooks.c makes the wrappers
- * from this list; launches.c, lifetimes.c and graphs.c hold the handlers. */
+ * from this list; launches.c, lifetimes.c and graphs/updates.c hold the handlers. */
 #ifndef TRACK_SHIM_GPU_CUDA_ENTRY_POINTS_H
 #define TRACK_SHIM_GPU_CUDA_ENTRY_POINTS_H
 
@@ -25,6 +25,8 @@
     X(cuModuleLoad, , 0, load_file)                                                                \
     X(cuModuleLoadData, , 0, load_data)                                                            \
     X(cuModuleLoadDataEx, , 0, load_data_ex)                                                       \
+    X(cuLibraryLoadData, , 0, load_library)                                                        \
+    X(cuLibraryLoadFromFile, , 0, load_library_file)                                               \
     X(cuModuleGetFunction, , 0, get_function)                                                      \
     X(cuLibraryGetKernel, , 0, get_function)                                                       \
     X(cuKernelGetFunction, , 0, kernel_get_function)                                               \
@@ -32,6 +34,8 @@
     X(cuLibraryUnload, , 0, unload)                                                                \
     X(cuCtxDestroy, , 0, context_destroy)                                                          \
     X(cuCtxDestroy, _v2, 4000, context_destroy)                                                    \
+    X(cuCtxAttach, , 0, context_attach)                                                            \
+    X(cuCtxDetach, , 0, context_detach)                                                            \
     X(cuGreenCtxDestroy, , 0, green_context_destroy)                                               \
     X(cuDevicePrimaryCtxRetain, , 0, primary_retain)                                               \
     X(cuDevicePrimaryCtxRelease, , 0, primary_release)                                             \
@@ -48,12 +52,20 @@
     X(cuGraphExecKernelNodeSetParams, , 0, set_kernel_node)                                        \
     X(cuGraphExecKernelNodeSetParams, _v2, 12000, set_kernel_node_v2)                              \
     X(cuGraphExecChildGraphNodeSetParams, , 0, set_child_node)                                     \
+    X(cuGraphExecMemcpyNodeSetParams, , 0, set_memcpy_node)                                        \
+    X(cuGraphExecMemsetNodeSetParams, , 0, set_memset_node)                                        \
+    X(cuGraphExecHostNodeSetParams, , 0, set_host_node)                                            \
+    X(cuGraphExecEventRecordNodeSetEvent, , 0, set_record_node)                                    \
+    X(cuGraphExecEventWaitNodeSetEvent, , 0, set_wait_node)                                        \
+    X(cuGraphRetainUserObject, , 0, retain_user_object)                                            \
+    X(cuEventDestroy, , 0, event_destroy)                                                          \
+    X(cuEventDestroy, _v2, 4000, event_destroy)                                                    \
     X(cuGraphExecNodeSetParams, , 0, set_node)                                                     \
     X(cuGraphNodeSetEnabled, , 0, enable_node)                                                     \
     X(cuGraphExecDestroy, , 0, exec_destroy)
 
 /* The newest CUDA version for which the list above is known to be right. */
-enum { ENTRY_POINTS_KNOWN_UP_TO = 13000 };
+enum { ENTRY_POINTS_KNOWN_UP_TO = 13050 };
 
 // clang-format off
 #define DIMENSIONS unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
@@ -88,6 +100,12 @@ enum { ENTRY_POINTS_KNOWN_UP_TO = 13000 };
 #define ARGUMENTS_load_data module, image
 #define PARAMETERS_load_data_ex PARAMETERS_load_data, unsigned count, int *options, void **values
 #define ARGUMENTS_load_data_ex ARGUMENTS_load_data, count, options, values
+#define LIBRARY_OPTIONS int *jit_options, void **jit_values, unsigned jit_count, \
+                        int *options, void **values, unsigned count
+#define PARAMETERS_load_library CUmodule *module, const void *image, LIBRARY_OPTIONS
+#define ARGUMENTS_load_library module, image, jit_options, jit_values, jit_count, options, values, count
+#define PARAMETERS_load_library_file CUmodule *module, const char *image, LIBRARY_OPTIONS
+#define ARGUMENTS_load_library_file ARGUMENTS_load_library
 #define PARAMETERS_get_function CUfunction *function, CUmodule module, const char *name
 #define ARGUMENTS_get_function function, module, name
 #define PARAMETERS_kernel_get_function CUfunction *function, CUfunction kernel
@@ -96,6 +114,10 @@ enum { ENTRY_POINTS_KNOWN_UP_TO = 13000 };
 #define ARGUMENTS_unload module
 #define PARAMETERS_context_destroy CUcontext context
 #define ARGUMENTS_context_destroy context
+#define PARAMETERS_context_attach CUcontext *context, unsigned flags
+#define ARGUMENTS_context_attach context, flags
+#define PARAMETERS_context_detach CUcontext context
+#define ARGUMENTS_context_detach context
 #define PARAMETERS_green_context_destroy void *green_context
 #define ARGUMENTS_green_context_destroy green_context
 #define PARAMETERS_primary_retain CUcontext *context, CUdevice device
@@ -110,7 +132,8 @@ enum { ENTRY_POINTS_KNOWN_UP_TO = 13000 };
 #define ARGUMENTS_instantiate exec, graph, at_fault, log, log_size
 #define PARAMETERS_instantiate_with_flags CUgraphExec *exec, CUgraph graph, unsigned long long flags
 #define ARGUMENTS_instantiate_with_flags exec, graph, flags
-#define PARAMETERS_instantiate_with_params CUgraphExec *exec, CUgraph graph, void *params
+#define PARAMETERS_instantiate_with_params CUgraphExec *exec, CUgraph graph, \
+                                           CUDA_GRAPH_INSTANTIATE_PARAMS *params
 #define ARGUMENTS_instantiate_with_params exec, graph, params
 #define PARAMETERS_exec_update CUgraphExec exec, CUgraph graph, CUgraphNode *at_fault, int *outcome
 #define ARGUMENTS_exec_update exec, graph, at_fault, outcome
@@ -123,6 +146,20 @@ enum { ENTRY_POINTS_KNOWN_UP_TO = 13000 };
 #define ARGUMENTS_set_kernel_node_v2 ARGUMENTS_set_kernel_node
 #define PARAMETERS_set_child_node CUgraphExec exec, CUgraphNode node, CUgraph graph
 #define ARGUMENTS_set_child_node exec, node, graph
+#define PARAMETERS_set_host_node CUgraphExec exec, CUgraphNode node, const void *params
+#define ARGUMENTS_set_host_node exec, node, params
+#define PARAMETERS_set_memcpy_node PARAMETERS_set_host_node, CUcontext context
+#define ARGUMENTS_set_memcpy_node ARGUMENTS_set_host_node, context
+#define PARAMETERS_set_memset_node PARAMETERS_set_memcpy_node
+#define ARGUMENTS_set_memset_node ARGUMENTS_set_memcpy_node
+#define PARAMETERS_set_record_node CUgraphExec exec, CUgraphNode node, CUevent event
+#define ARGUMENTS_set_record_node exec, node, event
+#define PARAMETERS_set_wait_node PARAMETERS_set_record_node
+#define ARGUMENTS_set_wait_node ARGUMENTS_set_record_node
+#define PARAMETERS_retain_user_object CUgraph graph, void *object, unsigned count, unsigned flags
+#define ARGUMENTS_retain_user_object graph, object, count, flags
+#define PARAMETERS_event_destroy CUevent event
+#define ARGUMENTS_event_destroy event
 #define PARAMETERS_set_node CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *params
 #define ARGUMENTS_set_node exec, node, params
 #define PARAMETERS_enable_node CUgraphExec exec, CUgraphNode node, unsigned enabled

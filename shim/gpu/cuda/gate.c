@@ -1,6 +1,5 @@
 #include "shim/gpu/cuda/gate.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "proto/base/system.h"
@@ -36,26 +35,16 @@ static background_t watchdog = {.name = "track-watchdog",
                                 .round = watch_gates,
                                 .never_allocates = true};
 
-gate_t *gate_new(void)
+gate_t *gate_new(const setup_t *setup)
 {
-    size_t size = (size_t)getpagesize();
-    /* Shared, because after a fork a private page would be copied away from the device. */
-    void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) {
-        return NULL;
-    }
-    gate_t *gate = calloc(1, sizeof *gate);
-    if (!gate || !background_start(&watchdog) ||
-        DRIVER(cuMemHostRegister, page, size, CU_MEMHOSTREGISTER_DEVICEMAP) != CUDA_SUCCESS) {
-        munmap(page, size);
+    gate_t *gate = background_start(&watchdog) ? calloc(1, sizeof *gate) : NULL;
+    mapped_t page = gate ? setup_map_memory(setup, (size_t)getpagesize()) : (mapped_t){0};
+    if (!page.host) {
         free(gate);
         return NULL;
     }
-    if (DRIVER(cuMemHostGetDevicePointer, &gate->device_address, page, 0) != CUDA_SUCCESS) {
-        free(gate); /* the page stays, since the driver has it */
-        return NULL;
-    }
-    gate->opened = page;
+    gate->opened = page.host;
+    gate->device_address = page.device;
     shim_lock();
     gate->next = gates;
     gates = gate;
@@ -63,16 +52,16 @@ gate_t *gate_new(void)
     return gate;
 }
 
-bool gate_close(gate_t *gate, CUstream stream)
+CUresult gate_close(gate_t *gate, CUstream stream)
 {
     uint32_t ticket = ++gate->ticket;
     background_keep_awake(&watchdog);
-    if (DRIVER(cuStreamWaitValue32, stream, gate->device_address, ticket,
-               CU_STREAM_WAIT_VALUE_GEQ) != CUDA_SUCCESS) {
+    CUresult result =
+        DRIVER(cuStreamWaitValue32, stream, gate->device_address, ticket, CU_STREAM_WAIT_VALUE_GEQ);
+    if (result != CUDA_SUCCESS) {
         gate_open(gate);
-        return false;
     }
-    return true;
+    return result;
 }
 
 bool gate_open(gate_t *gate)

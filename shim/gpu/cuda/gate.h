@@ -4,7 +4,10 @@
 #ifndef TRACK_SHIM_GPU_CUDA_GATE_H
 #define TRACK_SHIM_GPU_CUDA_GATE_H
 
-#include "shim/gpu/cuda/driver.h"
+#include "shim/gpu/cuda/setup.h"
+
+/* The longest that a gate holds anyone up, unless the watchdog is kept from running. */
+enum { GATE_LONGEST_NS = 4000000 };
 
 /* One thread at a time uses a gate. It is never freed, because the watchdog holds no lock. */
 typedef struct gate {
@@ -15,11 +18,11 @@ typedef struct gate {
     struct gate *next;
 } gate_t;
 
-/* Makes a gate in the current context. NULL on any failure. */
-gate_t *gate_new(void);
+/* NULL on any failure. */
+gate_t *gate_new(const setup_t *setup);
 
-/* False, and the gate is open, on a failure. */
-bool gate_close(gate_t *gate, CUstream stream);
+/* On a failure the gate is open. */
+CUresult gate_close(gate_t *gate, CUstream stream);
 
 /* False if the watchdog got there first. */
 bool gate_open(gate_t *gate);

@@ -5,6 +5,7 @@
 #include "shim/gpu/cuda/collector.h"
 #include "shim/gpu/cuda/driver.h"
 #include "shim/gpu/cuda/entry_points.h"
+#include "shim/gpu/cuda/graphs/graphs.h"
 #include "shim/gpu/cuda/names.h"
 #include "shim/host/problems.h"
 
@@ -13,7 +14,7 @@ enum { ENTRY_POINTS(ENUMERATE) HOOKS };
 enum { NOT_FOUND = CUDA_ERROR_NOT_FOUND };
 
 static const hook_table_t HOOK_TABLE;
-static void *_Atomic targets[HOOKS][WRAPPERS];
+HOT_DATA static void *_Atomic targets[HOOKS][WRAPPERS];
 static THREAD_LOCAL bool inside_hook;
 
 #define IS_PER_THREAD(suffix) (sizeof #suffix == sizeof "_ptsz")
@@ -46,6 +47,8 @@ static void *find_hooked(void *handle, const char *name)
 static void reset_in_child(void)
 {
     contexts_reset_in_child();
+    setups_reset_in_child();
+    graphs_reset_in_child();
     gates_reset_in_child();
     collector_reset_in_child();
 }
@@ -95,6 +98,7 @@ static void wrap_proc_address(const char *name, void **function, int version, ui
         *function = wrappers_wrap(&HOOK_TABLE, hook < HOOKS ? hook : expected, *function);
         return;
     }
+    some_call_is_unhooked = true;
     char detail[PROBLEM_DETAIL_SIZE];
     snprintf(detail, sizeof detail, "%s of CUDA %d.%d", name, version / 1000, version % 1000 / 10);
     wrappers_report_gap(detail);

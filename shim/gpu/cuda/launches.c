@@ -1,12 +1,15 @@
 /* What happens around each launch. */
+#include "shim/gpu/cuda/arguments.h"
 #include "shim/gpu/cuda/entry_points.h"
-#include "shim/gpu/cuda/graphs.h"
+#include "shim/gpu/cuda/graphs/captured_gemms.h"
+#include "shim/gpu/cuda/graphs/graphs.h"
 #include "shim/gpu/cuda/names.h"
 #include "shim/gpu/cuda/timing.h"
 #include "shim/host/lock.h"
 #include "shim/host/problems.h"
 #include "shim/host/settings.h"
 #include "shim/python/operators.h"
+#include "shim/record/gemms.h"
 #include "shim/record/labels.h"
 #include "shim/record/launch_cache.h"
 #include "shim/record/sampler.h"
@@ -23,6 +26,8 @@ typedef struct {
     bool captured;
     bool resolved; /* `tally` is settled */
 } launch_t;
+
+static THREAD_LOCAL const void *last_launched;
 
 /* Finds the stream's context, or that the launch only goes into a graph. */
 HOT void look_at_stream(launch_t *launch)
@@ -46,19 +51,20 @@ static void remember(launch_t *launch, const function_t *function)
     row_key_t key = {.label = launch->key.label,
                      .call_site = launch->key.call_site,
                      .device = launch->context->device->number};
+    if (function && function->recorded && launch->context->gate) {
+        key.parameter_bytes = arguments_size((CUfunction)launch->key.handle);
+    }
     row_t *row = NULL;
     bool has_room = true;
     shim_lock();
     if (launch->is_graph) {
-        has_room = graphs_replay_row((CUgraphExec)launch->key.handle, key, &row);
+        has_room = graphs_replay_row_locked((CUgraphExec)launch->key.handle, key, &row);
     } else if (function->recorded) {
         key.function = function->number;
         key.shape = launch->key.shape;
-        row = rows_intern(key);
+        key.gemm = launch->key.gemm;
+        row = rows_intern(key, function->history, function->collective);
         has_room = row != NULL;
-        if (row && function->collective && !row->collective) {
-            row->collective = true;
-        }
     }
     const known_launch_t *known =
         has_room ? launch_cache_remember(&launch->key, row, launch->context) : NULL;
@@ -72,7 +78,7 @@ static void remember(launch_t *launch, const function_t *function)
 RARE static void resolve_before_launch(launch_t *launch)
 {
     sender_start();
-    launch->context = contexts_get((CUcontext)launch->key.context);
+    launch->context = contexts_get((CUcontext)launch->key.context, launch->stream);
     if (!launch->context || !launch->key.handle || !launch_cache_prepare()) {
         return;
     }
@@ -101,7 +107,7 @@ RARE static void find_call_site(launch_t *launch)
 {
     const function_t *function = launch->is_graph ? NULL : functions_find(launch->key.handle);
     if (!function || function->recorded) {
-        launch->key.call_site = operators_call_site(function, launch->key.label);
+        launch->key.call_site = (uint16_t)operators_call_site(function, launch->key.label);
     }
 }
 
@@ -116,11 +122,16 @@ HOT void describe(launch_t *launch, const void *handle, shape_t shape, bool is_g
     launch->captured = launch->resolved = false;
 }
 
-HOT void begin(launch_t *launch, const call_t *call, CUstream stream)
+/* Finds the launch's tally, unless it is captured or its handle is new. */
+HOT void identify(launch_t *launch, const call_t *call, CUstream stream)
 {
     CUstream default_stream = call->per_thread_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     launch->stream = UNLIKELY(stream) ? stream : default_stream;
     look_at_stream(launch);
+    if (UNLIKELY(own_gemm) && !launch->is_graph) {
+        launch->key.words[3] |= (uint64_t)own_gemm << 48;
+        own_gemm |= LATER_IN_GEMM;
+    }
     if (UNLIKELY(launch->captured)) {
         return;
     }
@@ -135,8 +146,23 @@ HOT void begin(launch_t *launch, const call_t *call, CUstream stream)
     } else {
         resolve_before_launch(launch);
     }
+}
+
+RARE static void begin_timing(launch_t *launch, void *const *arguments, bool follows_another)
+{
+    launch->sample = timing_begin(launch->context, launch->stream, launch->tally);
+    if (launch->sample && !launch->is_graph) {
+        launch->sample->is_cold = follows_another;
+        if (settings.captures & CAPTURE_ARGUMENTS) {
+            arguments_capture(launch->sample, (CUfunction)launch->key.handle, arguments);
+        }
+    }
+}
+
+HOT void begin(launch_t *launch, void *const *arguments)
+{
     if (LIKELY(launch->tally) && UNLIKELY(sampler_is_due(launch->tally))) {
-        launch->sample = timing_begin(launch->context, launch->stream, launch->tally);
+        begin_timing(launch, arguments, last_launched != launch->key.handle);
     }
     launch->phase = LIKELY(launch->context) ? launch->context->phase : 0;
 }
@@ -153,8 +179,12 @@ HOT CUresult end(launch_t *launch, CUresult result)
         }
     }
     if (UNLIKELY(result != CUDA_SUCCESS || launch->captured)) {
+        if (result == CUDA_SUCCESS && launch->key.gemm) {
+            captured_gemms_note(launch->stream, (CUfunction)launch->key.handle, launch->key.gemm);
+        }
         return result;
     }
+    last_launched = launch->key.handle;
     if (UNLIKELY(!launch->resolved)) {
         resolve_after_launch(launch);
     }
@@ -166,36 +196,56 @@ HOT CUresult end(launch_t *launch, CUresult result)
 
 HANDLER(launch_kernel)
 {
+    if (UNLIKELY(LOAD_RELAXED(&launches_bypass))) {
+        return FORWARD(launch_kernel);
+    }
     launch_t launch;
     describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
-    begin(&launch, call, stream);
+    identify(&launch, call, stream);
+    begin(&launch, params);
     return end(&launch, FORWARD(launch_kernel));
 }
 
 HANDLER(launch_cooperative)
 {
+    if (UNLIKELY(LOAD_RELAXED(&launches_bypass))) {
+        return FORWARD(launch_cooperative);
+    }
     launch_t launch;
     describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
-    begin(&launch, call, stream);
+    identify(&launch, call, stream);
+    begin(&launch, params);
     return end(&launch, FORWARD(launch_cooperative));
 }
 
 HANDLER(launch_kernel_ex)
 {
-    if (UNLIKELY(!config)) {
+    if (UNLIKELY(!config || LOAD_RELAXED(&launches_bypass))) {
         return FORWARD(launch_kernel_ex);
     }
     launch_t launch;
     describe(&launch, function, SHAPE_OF(config), false);
-    begin(&launch, call, config->hStream);
+    identify(&launch, call, config->hStream);
+    begin(&launch, params);
     return end(&launch, FORWARD(launch_kernel_ex));
 }
 
 HANDLER(graph_launch)
 {
+    if (UNLIKELY(LOAD_RELAXED(&launches_bypass))) {
+        return FORWARD(graph_launch);
+    }
     launch_t launch;
     describe(&launch, exec, (shape_t){0}, true);
-    begin(&launch, call, stream);
+    identify(&launch, call, stream);
+    if (launch.captured) {
+        return FORWARD(graph_launch);
+    }
+    launch.phase = launch.context ? launch.context->phase : 0;
+    if (graphs_launch_twin(exec, launch.context, launch.stream, launch.tally)) {
+        return end(&launch, CUDA_SUCCESS);
+    }
+    begin(&launch, NULL);
     return end(&launch, FORWARD(graph_launch));
 }
 

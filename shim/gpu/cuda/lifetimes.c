@@ -2,7 +2,9 @@
  */
 #include "shim/gpu/cuda/collector.h"
 #include "shim/gpu/cuda/entry_points.h"
+#include "shim/gpu/cuda/graphs/graphs.h"
 #include "shim/gpu/cuda/names.h"
+#include "shim/host/settings.h"
 #include "shim/record/binaries.h"
 
 enum { DEVICES_MAX = 256 };
@@ -15,13 +17,19 @@ static const function_t *bind_handle(CUfunction handle, const void *owner, const
     binary_t binary;
     binaries_find(module, &binary);
     return functions_bind(handle, (handle_owner_t){.module = owner},
-                          (function_facts_t){name, NULL, binary.digest, binary.path});
+                          (function_facts_t){name, NULL, binary.digest, binary.path, NULL});
 }
 
 static const void *module_of(const void *function)
 {
     CUmodule module = NULL;
     return DRIVER(cuFuncGetModule, &module, (CUfunction)function) == CUDA_SUCCESS ? module : NULL;
+}
+
+static const void *library_of(CUfunction kernel)
+{
+    CUmodule library = NULL;
+    return DRIVER(cuKernelGetLibrary, &library, kernel) == CUDA_SUCCESS ? library : NULL;
 }
 
 const function_t *cuda_function_of(CUfunction handle)
@@ -36,7 +44,17 @@ const function_t *cuda_function_of(CUfunction handle)
         return bind_handle(handle, NULL, module_of(handle), name);
     }
     bool named = DRIVER(cuKernelGetName, &name, handle) == CUDA_SUCCESS;
-    return bind_handle(handle, NULL, NULL, named ? name : NULL);
+    return bind_handle(handle, NULL, named ? library_of(handle) : NULL, named ? name : NULL);
+}
+
+void cuda_name_after_kernel(CUfunction function, CUfunction kernel)
+{
+    const char *name = NULL;
+    const void *library = functions_find(function) ? NULL : library_of(kernel);
+    if (library && binaries_has(library) &&
+        DRIVER(cuKernelGetName, &name, kernel) == CUDA_SUCCESS) {
+        bind_handle(function, NULL, library, name);
+    }
 }
 
 const function_t *cuda_bind(const void *handle, const void *module, function_facts_t facts)
@@ -65,6 +83,9 @@ HANDLER(kernel_get_function)
     if (named) {
         bind_handle(*function, kernel, NULL, named->name);
     }
+    if (result == CUDA_SUCCESS && !named) {
+        cuda_name_after_kernel(*function, kernel);
+    }
     return result;
 }
 
@@ -86,6 +107,20 @@ HANDLER(load_data_ex)
     return note_image(FORWARD(load_data_ex), module, image);
 }
 
+HANDLER(load_library)
+{
+    return note_image(FORWARD(load_library), module, image);
+}
+
+HANDLER(load_library_file)
+{
+    CUresult result = FORWARD(load_library_file);
+    if (result == CUDA_SUCCESS) {
+        binaries_note_file(*module, image);
+    }
+    return result;
+}
+
 HANDLER(load_file)
 {
     CUresult result = FORWARD(load_file);
@@ -98,6 +133,7 @@ HANDLER(load_file)
 HANDLER(unload)
 {
     /* First, because another thread can be given the same handles before the call returns. */
+    graphs_cancel_builds();
     functions_forget_module(module);
     binaries_forget(module);
     return FORWARD(unload);
@@ -107,6 +143,7 @@ static void after_destroy_call(context_t *state, CUcontext context, bool destroy
 {
     collector_resume(state, destroyed);
     if (destroyed && context) {
+        setup_forget(context);
         functions_forget_context(context);
     }
 }
@@ -123,6 +160,28 @@ HANDLER(context_destroy)
     context_t *state = before_destroy_call(context);
     CUresult result = FORWARD(context_destroy);
     after_destroy_call(state, context, result == CUDA_SUCCESS);
+    return result;
+}
+
+HANDLER(context_attach)
+{
+    CUresult result = FORWARD(context_attach);
+    context_t *state = result == CUDA_SUCCESS ? contexts_get(*context, CU_STREAM_LEGACY) : NULL;
+    if (state) {
+        state->attachments++;
+    }
+    return result;
+}
+
+HANDLER(context_detach)
+{
+    context_t *state = before_destroy_call(context);
+    CUresult result = FORWARD(context_detach);
+    bool outlasts = result == CUDA_SUCCESS && state && state->attachments > 0;
+    if (outlasts) {
+        state->attachments--;
+    }
+    after_destroy_call(state, context, result == CUDA_SUCCESS && !outlasts);
     return result;
 }
 
@@ -148,6 +207,9 @@ HANDLER(primary_retain)
     CUresult result = FORWARD(primary_retain);
     if (result == CUDA_SUCCESS && device >= 0 && device < DEVICES_MAX) {
         primary_contexts[device] = *context;
+        if (settings.timing != TIMING_OFF) {
+            setup_of(*context);
+        }
     }
     return result;
 }

@@ -9,6 +9,9 @@
  * of memory. */
 const function_t *cuda_function_of(CUfunction handle);
 
+/* A CUkernel's function has a module of its own, so only the kernel leads to their binary. */
+void cuda_name_after_kernel(CUfunction function, CUfunction kernel);
+
 /* See backend_t.bind. */
 const function_t *cuda_bind(const void *handle, const void *module, function_facts_t facts);
 

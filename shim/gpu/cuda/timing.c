@@ -1,25 +1,54 @@
 #include "shim/gpu/cuda/timing.h"
 
+#include <stdio.h>
+
 #include "proto/base/system.h"
 #include "shim/gpu/cuda/calibration.h"
-#include "shim/host/problems.h"
 #include "shim/host/settings.h"
+#include "shim/record/pending.h"
 #include "shim/record/sampler.h"
+
+/* What a sample adds to a busy stream: docs/performance.md has the measurement. A host's time above
+ * the last is taken for a thread that lost its core. */
+enum { QUEUED_COST_NS = 4400, GATED_COST_NS = 7000, HOST_COST_MAX_NS = 40000 };
+
+/* Work that has waited for the first of these is a backlog. After the second, a newer sample is
+ * watched, since an old one's end says little of what is queued now. */
+enum { BACKLOG_NS = 200000, WATCH_NS = 400000 };
 
 static bool claim(context_t *context)
 {
     return !atomic_exchange(&context->claimed, true);
 }
 
-/* The legacy stream cannot be touched while a stream that it would wait for is being captured. */
-static bool is_usable(CUstream stream)
+bool timing_may_use(CUstream stream)
 {
     int status = CU_STREAM_CAPTURE_STATUS_NONE;
     return DRIVER(cuStreamIsCapturing, stream, &status) == CUDA_SUCCESS &&
            status == CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-static sample_t *start_sample(context_t *context, CUstream stream, sample_kind_t kind, bool gated)
+static void give_up(context_t *context, const char *obstacle)
+{
+    context->gate = NULL;
+    problem_count(PROBLEM_TIMING_UNAVAILABLE, 1, obstacle);
+}
+
+/* A driver that has never taken a gate in this context will not take one later. */
+static bool close_gate(context_t *context, CUstream stream)
+{
+    CUresult result = gate_close(context->gate, stream);
+    if (result != CUDA_SUCCESS && !context->prepared) {
+        char obstacle[PROBLEM_DETAIL_SIZE];
+        snprintf(obstacle, sizeof obstacle, "the driver refuses cuStreamWaitValue32, with error %d",
+                 result);
+        give_up(context, obstacle);
+    }
+    return result == CUDA_SUCCESS;
+}
+
+static sample_t *start_sample(context_t *context, CUstream stream, sample_kind_t kind,
+                              Track__TimingMethod method)
 {
     sample_t *sample = collector_lend(context, stream, kind);
     if (!sample) {
@@ -27,11 +56,22 @@ static sample_t *start_sample(context_t *context, CUstream stream, sample_kind_t
     }
     context->phase++;
     sample->began_ns = monotonic_ns();
-    sample->gated = gated && gate_close(context->gate, stream);
-    if (sample->gated != gated || DRIVER(cuEventRecord, sample->start, stream) != CUDA_SUCCESS) {
+    sample->method = method;
+    bool needs_gate = method == TRACK__TIMING_METHOD__GATED_EVENTS;
+    sample->gated = needs_gate && close_gate(context, stream);
+    if (sample->gated != needs_gate ||
+        DRIVER(cuEventRecord, sample->start, stream) != CUDA_SUCCESS) {
         sample->spoiled = true;
     }
     return sample;
+}
+
+static bool is_unreached(const context_t *context, CUevent event)
+{
+    driver_visit_t visit = driver_visit(context->handle);
+    bool unreached = DRIVER(cuEventQuery, event) == CUDA_ERROR_NOT_READY;
+    driver_leave(visit);
+    return unreached;
 }
 
 /* Gives the sample up to the collector. False if the host was held up by the gate. */
@@ -39,18 +79,18 @@ static bool finish_sample(sample_t *sample, bool launched)
 {
     context_t *context = sample->context;
     bool ended = DRIVER(cuEventRecord, sample->end, sample->stream) == CUDA_SUCCESS;
-    bool stalled = false;
-    if (sample->gated && !gate_open(context->gate)) {
-        /* With the launch queue full the watchdog comes first, and no harm is done as long as the
-         * device has yet to reach the start event. */
-        driver_visit_t visit = driver_visit(context->handle);
-        stalled = DRIVER(cuEventQuery, sample->start) != CUDA_ERROR_NOT_READY;
-        driver_leave(visit);
-    }
+    /* With the launch queue full the watchdog comes first. That does no harm, and neither does
+     * having no gate, as long as the device has yet to reach the start event. */
+    bool was_open = sample->gated ? !gate_open(context->gate)
+                                  : sample->method == TRACK__TIMING_METHOD__QUEUED_EVENTS;
+    bool overtaken = was_open && !is_unreached(context, sample->start);
+    bool stalled = overtaken && sample->gated;
     if (stalled) {
-        sampler_back_off(monotonic_ns() - sample->began_ns);
+        /* However long the launch took, the gate can only have added so much. */
+        uint64_t held_ns = monotonic_ns() - sample->began_ns;
+        sampler_back_off(held_ns < GATE_LONGEST_NS ? held_ns : GATE_LONGEST_NS);
     }
-    if (stalled || !ended) {
+    if (overtaken || !ended) {
         sample->spoiled = true;
     }
     sample->unused = !launched;
@@ -59,10 +99,41 @@ static bool finish_sample(sample_t *sample, bool launched)
     return !stalled;
 }
 
-static bool launch_empty_kernel(const context_t *context, CUstream stream)
+static bool launch_empty_kernel(const context_t *context, CUstream stream, bool is_wide)
 {
-    return DRIVER(cuLaunchKernel, context->empty_kernel, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL) ==
-           CUDA_SUCCESS;
+    static char parameter[WIDE_KERNEL_BYTES];
+    return DRIVER(cuLaunchKernel,
+                  is_wide ? context->setup->wide_kernel : context->setup->empty_kernel, 1, 1, 1, 1,
+                  1, 1, 0, stream, is_wide ? (void *[]){parameter} : NULL, NULL) == CUDA_SUCCESS;
+}
+
+static bool measure_nothing(context_t *context, CUstream stream, sample_kind_t kind)
+{
+    bool is_queued = kind == SAMPLE_QUEUED_PAIR || kind == SAMPLE_QUEUED_KERNEL;
+    bool is_pair = kind == SAMPLE_EMPTY_PAIR || kind == SAMPLE_QUEUED_PAIR;
+    sample_t *sample = start_sample(context, stream, kind,
+                                    is_queued ? TRACK__TIMING_METHOD__QUEUED_EVENTS
+                                              : TRACK__TIMING_METHOD__GATED_EVENTS);
+    return sample &&
+           finish_sample(sample, is_pair || launch_empty_kernel(context, stream,
+                                                                kind == SAMPLE_WIDE_KERNEL)) &&
+           context->gate;
+}
+
+/* The backlog is a kernel behind a gate. */
+static bool measure_nothing_queued(context_t *context, CUstream stream)
+{
+    if (!close_gate(context, stream)) {
+        return false;
+    }
+    bool going = launch_empty_kernel(context, stream, false) &&
+                 measure_nothing(context, stream, SAMPLE_QUEUED_KERNEL) &&
+                 measure_nothing(context, stream, SAMPLE_QUEUED_PAIR);
+    if (!gate_open(context->gate)) {
+        sampler_back_off(GATE_LONGEST_NS);
+        return false;
+    }
+    return going;
 }
 
 /* False if it stalled, or ran out of events. */
@@ -72,12 +143,14 @@ static bool calibrate(context_t *context, CUstream stream)
         return true;
     }
     uint64_t began = monotonic_ns();
-    bool going = launch_empty_kernel(context, stream); /* a first launch is never gated */
-    for (int i = 0; going && i < 2 * CALIBRATION_ROUNDS; i++) {
-        sample_kind_t kind = i % 2 ? SAMPLE_EMPTY_KERNEL : SAMPLE_EMPTY_PAIR;
-        sample_t *sample = start_sample(context, stream, kind, true);
-        going = sample && finish_sample(sample, kind == SAMPLE_EMPTY_PAIR ||
-                                                    launch_empty_kernel(context, stream));
+    /* A first launch is never gated. */
+    bool going =
+        launch_empty_kernel(context, stream, false) && launch_empty_kernel(context, stream, true);
+    for (int round = 0; going && round < CALIBRATION_ROUNDS; round++) {
+        going = measure_nothing(context, stream, SAMPLE_EMPTY_PAIR) &&
+                measure_nothing(context, stream, SAMPLE_EMPTY_KERNEL) &&
+                measure_nothing(context, stream, SAMPLE_WIDE_KERNEL) &&
+                measure_nothing_queued(context, stream);
     }
     calibration_settle(context);
     if (going && context->prepared) {
@@ -87,23 +160,19 @@ static bool calibrate(context_t *context, CUstream stream)
 }
 
 /* Returns why launches here cannot be timed, or NULL. */
-static const char *set_up(context_t *context)
+static const char *make_gate(context_t *context)
 {
-    if (settings.launches_block) {
-        return "CUDA_LAUNCH_BLOCKING=1 would put the host's time between the events";
+    if (!context->setup || context->setup->obstacle) {
+        return context->setup ? context->setup->obstacle
+                              : "the driver gave no primary context, or memory ran out";
     }
-    if (!driver.cuThreadExchangeStreamCaptureMode || !driver.cuStreamWaitValue32 ||
-        context->device->number == 0) {
-        return "the driver lacks a function that timing needs";
+    if (context->device->number == 0) {
+        return "the driver would not say which device the context is on";
     }
     if (!collector_start()) {
         return "no thread could be started";
     }
-    context->empty_kernel = calibration_load_kernel();
-    if (!context->empty_kernel) {
-        return "the driver could not compile the calibration kernel's PTX";
-    }
-    context->gate = gate_new();
+    context->gate = gate_new(context->setup);
     return context->gate ? NULL : "the driver could not map a page of host memory";
 }
 
@@ -112,13 +181,12 @@ void timing_prepare(context_t *context, CUstream stream)
     if (context->prepared || settings.timing == TIMING_OFF || !context->handle || !claim(context)) {
         return;
     }
-    if (!context->prepared && (is_usable(stream) || !driver.cuStreamIsCapturing)) {
+    if (!context->prepared && (timing_may_use(stream) || !driver.cuStreamIsCapturing)) {
         driver_visit_t visit = driver_visit(context->handle);
-        const char *obstacle = set_up(context);
+        const char *obstacle = make_gate(context);
         if (obstacle) {
-            problem_count(PROBLEM_TIMING_UNAVAILABLE, 1, obstacle);
-        }
-        if (!obstacle) {
+            give_up(context, obstacle);
+        } else {
             calibrate(context, stream);
         }
         driver_leave(visit);
@@ -127,16 +195,43 @@ void timing_prepare(context_t *context, CUstream stream)
     context->claimed = false;
 }
 
-static sample_t *start_claimed(context_t *context, CUstream stream, const row_t *row)
+/* A sample that was queued a while ago, and that the device has still not finished. A younger one
+ * counts if the one that was watched before it did. */
+static bool has_backlog(context_t *context, CUstream stream, uint64_t now)
 {
-    if (!is_usable(stream)) {
+    if (!context->watched.end ||
+        (!context->watched.is_behind && now - context->watched.at_ns < BACKLOG_NS)) {
+        return false;
+    }
+    bool waiting = context->watched.stream == stream && stream != CU_STREAM_PER_THREAD &&
+                   DRIVER(cuEventQuery, context->watched.end) == CUDA_ERROR_NOT_READY;
+    context->watched.is_behind = waiting;
+    context->watched.end = waiting ? context->watched.end : NULL;
+    return waiting;
+}
+
+static sample_t *start_claimed(context_t *context, CUstream stream, tally_t *tally, uint64_t now)
+{
+    if (!timing_may_use(stream)) {
         return NULL;
     }
     driver_visit_t visit = driver_visit(context->handle);
-    /* Holding a collective back would hold back every rank. */
-    sample_t *sample = row->collective || calibrate(context, stream)
-                           ? start_sample(context, stream, SAMPLE_LAUNCH, !row->collective)
-                           : NULL;
+    sample_t *sample = NULL;
+    /* Queueing a whole graph can take longer than a backlog lasts. */
+    bool may_queue = tally->row->key.kind == TRACK__ROW__KIND__DIRECT &&
+                     context->device->calibrated_for_backlog &&
+                     !(pending_unwanted & CAN_TIME_QUEUED);
+    if (tally->row->collective) {
+        /* Holding a collective back would hold back every rank. */
+        sample = start_sample(context, stream, SAMPLE_LAUNCH, TRACK__TIMING_METHOD__WAITING);
+    } else if (may_queue && (has_backlog(context, stream, now) || !tally->may_gate)) {
+        sample = start_sample(context, stream, SAMPLE_LAUNCH, TRACK__TIMING_METHOD__QUEUED_EVENTS);
+        if (sample) {
+            sample->is_a_try = !tally->may_gate;
+        }
+    } else if (tally->may_gate && calibrate(context, stream)) {
+        sample = start_sample(context, stream, SAMPLE_LAUNCH, TRACK__TIMING_METHOD__GATED_EVENTS);
+    }
     driver_leave(visit);
     return sample;
 }
@@ -147,29 +242,47 @@ sample_t *timing_begin(context_t *context, CUstream stream, tally_t *tally)
     if (weight == 0 || (context->prepared && !context->gate)) {
         return NULL;
     }
+    uint64_t began = monotonic_ns();
     sample_t *sample = NULL;
     if (context->prepared && claim(context)) {
-        sample = start_claimed(context, stream, tally->row);
+        sample = start_claimed(context, stream, tally, began);
         context->claimed = sample != NULL;
     }
     if (sample) {
         sample->row = tally->row;
         sample->weight = weight;
-    } else {
+        sample->host_ns = monotonic_ns() - began;
+    } else if (tally->may_gate) {
         sampler_carry(tally, weight);
     }
     return sample;
 }
 
+static uint64_t within(uint64_t ns, uint64_t least, uint64_t most)
+{
+    return ns < least ? least : ns > most ? most : ns;
+}
+
 void timing_end(sample_t *sample, bool launched)
 {
     context_t *context = sample->context;
-    /* The device could have begun a graph while the host was still queueing the rest of it. */
-    uint64_t held_ns = sample->row->key.kind == TRACK__ROW__KIND__GRAPH_REPLAY && sample->gated
-                           ? monotonic_ns() - sample->began_ns
-                           : 0;
     row_t *row = sample->row;
+    uint64_t now = monotonic_ns();
+    uint64_t host_ns = sample->host_ns;
+    bool is_queued = sample->method == TRACK__TIMING_METHOD__QUEUED_EVENTS;
+    /* The device could have begun a graph while the host was still queueing the rest of it. */
+    uint64_t held_ns = row->key.kind == TRACK__ROW__KIND__GRAPH_REPLAY && sample->gated
+                           ? within(now - sample->began_ns, 0, NS_PER_MS)
+                           : 0;
+    if (!context->watched.end ||
+        (context->watched.is_behind && now - context->watched.at_ns > WATCH_NS)) {
+        context->watched.end = sample->end;
+        context->watched.stream = sample->stream;
+        context->watched.at_ns = now;
+    }
     finish_sample(sample, launched);
     context->claimed = false;
-    sampler_charge(row, SAMPLE_COST_NS + (held_ns < NS_PER_MS ? held_ns : NS_PER_MS));
+    host_ns += monotonic_ns() - now;
+    sampler_charge(row, is_queued ? QUEUED_COST_NS
+                                  : held_ns + within(host_ns, GATED_COST_NS, HOST_COST_MAX_NS));
 }

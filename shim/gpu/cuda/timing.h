@@ -1,11 +1,15 @@
-/* Puts events, and a gate, around a launch that the sampler has chosen. No call here waits for the
- * device or for another thread: a launch that cannot be timed at once goes untimed. */
+/* Puts events around a launch that the sampler has chosen, and a gate unless work is queued ahead.
+ * No call here waits for the device or for another thread: a launch that cannot be timed at once
+ * goes untimed. */
 #ifndef TRACK_SHIM_GPU_CUDA_TIMING_H
 #define TRACK_SHIM_GPU_CUDA_TIMING_H
 
 #include "shim/gpu/cuda/collector.h"
 
-/* Call it before the context's first kernel, because a later load can wait on a collective. */
+/* The legacy stream cannot be touched while a stream that it would wait for is being captured. */
+bool timing_may_use(CUstream stream);
+
+/* Makes the context's gate and calibrates it, unless that is done. */
 void timing_prepare(context_t *context, CUstream stream);
 
 /* Returns NULL if this launch is not timed. Otherwise the caller launches, and then calls

@@ -23,17 +23,37 @@ typedef void *CUstream;
 
 enum {
     CUDA_SUCCESS = 0,
+    CUDA_ERROR_INVALID_VALUE = 1,
     CUDA_ERROR_NOT_FOUND = 500,
     CUDA_ERROR_NOT_READY = 600,
+    CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH = 1,
+    CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD = 2,
+    CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4,
+    CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY = 8,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2,
+    CU_EVENT_DISABLE_TIMING = 2,
+    CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC = 1,
+    CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER = 2,
     CU_GRAPH_NODE_TYPE_KERNEL = 0,
+    CU_GRAPH_NODE_TYPE_MEMCPY = 1,
+    CU_GRAPH_NODE_TYPE_MEMSET = 2,
+    CU_GRAPH_NODE_TYPE_HOST = 3,
     CU_GRAPH_NODE_TYPE_GRAPH = 4,
+    CU_GRAPH_NODE_TYPE_EMPTY = 5,
+    CU_GRAPH_NODE_TYPE_WAIT_EVENT = 6,
+    CU_GRAPH_NODE_TYPE_EVENT_RECORD = 7,
+    CU_GRAPH_NODE_TYPE_MEM_ALLOC = 10,
+    CU_GRAPH_NODE_TYPE_MEM_FREE = 11,
     CU_GRAPH_NODE_TYPE_CONDITIONAL = 13,
+    CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE = 13,
+    CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1,
+    CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT = 2,
     CU_MEMHOSTREGISTER_DEVICEMAP = 2,
     CU_STREAM_CAPTURE_MODE_RELAXED = 2,
     CU_STREAM_CAPTURE_STATUS_NONE = 0,
+    CU_STREAM_NON_BLOCKING = 1,
     CU_STREAM_WAIT_VALUE_GEQ = 0,
 };
 
@@ -65,8 +85,30 @@ typedef struct {
     union {
         CUDA_KERNEL_NODE_PARAMS kernel;
         CUgraph graph;
+        char reserved1[232];
     };
 } CUgraphNodeParams;
+
+typedef struct {
+    unsigned char from_port;
+    unsigned char to_port;
+    unsigned char type;
+    unsigned char reserved[5];
+} CUgraphEdgeData;
+
+/* Only its first member is read. */
+typedef struct {
+    uint64_t flags;
+} CUDA_GRAPH_INSTANTIATE_PARAMS;
+
+/* These are only copied, so their sizes are all that matters. */
+enum {
+    SIZE_OF_CUDA_MEMCPY3D = 200,
+    SIZE_OF_CUDA_MEMSET_NODE_PARAMS = 40,
+    SIZE_OF_CUDA_HOST_NODE_PARAMS = 16,
+    SIZE_OF_CUlaunchAttributeValue = 64,
+    SIZE_OF_CUDA_MEMCPY_NODE_PARAMS = 216, /* which ends with a CUDA_MEMCPY3D */
+};
 
 /* A shape_t from either struct that has these members. */
 #define SHAPE_OF(dims)                                                                             \

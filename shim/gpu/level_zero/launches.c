@@ -74,7 +74,7 @@ RARE static tally_t *resolve(const launch_key_t *key, const function_t *function
                              .call_site = key->call_site,
                              .shape = key->shape};
         shim_lock();
-        row_t *row = function->recorded ? rows_intern(row_key) : NULL;
+        row_t *row = function->recorded ? rows_intern(row_key, function->history, false) : NULL;
         known = row || !function->recorded ? launch_cache_remember(key, row, NULL) : NULL;
         shim_unlock();
     }
@@ -90,7 +90,7 @@ static tally_t *tally_of(const list_t *list, const appended_t *launch)
     launch_key_t key =
         launch_key_of(launch->function, list->device, launch->shape, LOAD_RELAXED(&current_label));
     if (UNLIKELY(settings.captures & CAPTURE_CALLSITES) && launch->function->recorded) {
-        key.call_site = operators_call_site(launch->function, key.label);
+        key.call_site = (uint16_t)operators_call_site(launch->function, key.label);
     }
     const known_launch_t *known = launch_cache_find(&key);
     return LIKELY(known) ? known->tally : resolve(&key, launch->function, list->device);

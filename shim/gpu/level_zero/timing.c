@@ -185,7 +185,7 @@ timing_event_t *timing_lend(const list_t *list, tally_t *tally, ze_handle_t *eve
 
 void timing_settle(timing_event_t *lent, bool launched)
 {
-    sampler_charge(lent->row, SAMPLE_COST_NS);
+    sampler_charge(lent->row, USUAL_SAMPLE_COST_NS);
     pending += launched;
     lent->state = launched ? PENDING : FREE;
 }

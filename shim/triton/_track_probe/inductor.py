@@ -46,7 +46,11 @@ def describe_variant(result: Any, path: str | None) -> Message:
 def report_load(result: Any, path: str | None, started_ns: int) -> None:
     kernel, took_ns = result.kernel, time.monotonic_ns() - started_ns
     variant = describe_variant(result, path)
-    function = loads.bind(kernel, result.compile_meta["device_type"], None, variant)
+    meta = result.compile_meta
+    passed = {
+        name: kind for name, kind in meta["signature"].items() if name not in meta["constants"]
+    }
+    function = loads.bind(kernel, meta["device_type"], None, variant, passed)
     if shim.is_recorded(kernel.name):
         load = loads.describe(kernel, variant, started_ns)
         load.update(function=function, module_ns=took_ns, shared_bytes=kernel.shared)

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from _track_probe import options, shim, variants, wire
+from _track_probe import options, parameters, shim, variants, wire
 from _track_probe.wire import Message, guarded
 
 last_launcher = threading.local()
@@ -51,11 +51,14 @@ def describe(kernel: Any, variant: Message, started_ns: int) -> Message:
     return {**load, **known, "binary_digest": variant["binary_digest"]}
 
 
-def bind(kernel: Any, device_type: str, module: object, variant: Message) -> int | None:
+def bind(
+    kernel: Any, device_type: str, module: object, variant: Message, signature: Any
+) -> int | None:
     """Intel's handles are capsules, which hide their addresses."""
     handle, module = (it if isinstance(it, int) else 0 for it in (kernel.function, module))
     digest = variant["binary_digest"]
-    return shim.bind(device_type, handle, module, kernel.name, kernel.hash, digest) or None
+    listed = parameters.describe(signature) if shim.captures("arguments") else None
+    return shim.bind(device_type, handle, module, kernel.name, kernel.hash, digest, listed) or None
 
 
 class TimedLauncher:
@@ -80,7 +83,8 @@ def report_load(kernel: Any) -> None:
     global unreported_helper_ns
     loaded_ns = time.monotonic_ns()
     variant = {"id": kernel.hash, "binary_digest": variants.binary_digest(kernel)}
-    function = bind(kernel, kernel.metadata.target.backend, kernel.module, variant)
+    signature = getattr(getattr(kernel, "src", None), "signature", {})
+    function = bind(kernel, kernel.metadata.target.backend, kernel.module, variant, signature)
     if not shim.is_recorded(kernel.name):
         return
     load = describe(kernel, variant, loaded_ns)

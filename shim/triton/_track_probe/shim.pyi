@@ -12,11 +12,18 @@ def flush() -> None:
 
 def digest(content: bytes, /) -> str: ...
 def bind(
-    device_type: str, function: int, module: int, name: str, variant: str, digest: str | None, /
+    device_type: str,
+    function: int,
+    module: int,
+    name: str,
+    variant: str,
+    digest: str | None,
+    parameters: str | None,
+    /,
 ) -> int:
     """Ties a driver's handle to a variant. Returns the function's number, or 0.
 
-    A handle is 0 where it is not known.
+    A handle is 0 where it is not known. shim/record/parameters.h has the form of `parameters`.
     """
 
 def build_ns() -> int:

@@ -1,0 +1,254 @@
+#include "shim/gpu/cuda/graphs/twins.h"
+
+#include "proto/base/system.h"
+#include "shim/gpu/cuda/collector.h"
+#include "shim/gpu/cuda/graphs/twin.h"
+#include "shim/host/lock.h"
+#include "shim/record/pending.h"
+#include "shim/record/sampler.h"
+
+/* Measured: what a stamp adds to a replay, and an update to its launch. */
+enum { STAMP_COST_NS = 1000, UPDATE_COST_NS = 1500 };
+
+_Atomic unsigned twins_in_flight;
+
+twin_t *twins;
+
+twin_t *twins_claim_locked(exec_t *exec, row_t *row)
+{
+    twin_t *twin = exec->twin;
+    if (twin && twin->site->context != exec->context) {
+        execs_retire_twin_locked(exec);
+        return NULL;
+    }
+    exec->wants_twin = !twin && twin_builds_are_affordable();
+    if (!twin || twin->state != READY) {
+        return NULL;
+    }
+    size_t updates = exec->version - twin->version;
+    updates = updates < contents_count(&exec->contents) ? updates : contents_count(&exec->contents);
+    twin->weight =
+        sampler_choose_twin(row, STAMP_COST_NS * twin->graph.stamps + UPDATE_COST_NS * updates);
+    if (twin->weight == 0) {
+        return NULL;
+    }
+    twin->state = CLAIMED;
+    twin->row = row;
+    twin->replay = exec->replay;
+    twin->user_objects = user_objects_share(exec->user_objects);
+    return twin;
+}
+
+/* Each node is copied under the lock, since another thread may drop the params for their memory. */
+static bool bring_up_to_date(twin_t *twin, exec_t *exec)
+{
+    bool updated = true;
+    for (uint32_t index = 0; updated && twin->version != exec->version; index++) {
+        shim_lock();
+        size_t count = contents_count(&exec->contents);
+        while (index < count &&
+               (int32_t)(contents_node(&exec->contents, index)->version - twin->version) <= 0) {
+            index++;
+        }
+        node_t node = index < count ? *contents_node(&exec->contents, index) : (node_t){0};
+        node.params = node.params ? node_params_copy(node.params) : NULL;
+        shim_unlock();
+        if (index == count) {
+            twin->version = exec->version;
+        } else {
+            updated = twin_graph_update(&twin->graph, index, &node, twin->site->context->handle);
+        }
+        free(node.params);
+    }
+    return updated;
+}
+
+static volatile uint64_t *stamps_of(const twin_t *twin)
+{
+    return (volatile uint64_t *)twin->site->stamps.host + twin->first_stamp;
+}
+
+bool twins_launch(twin_t *twin, exec_t *exec, CUstream stream, bool go)
+{
+    bool launched = false;
+    if (go) {
+        driver_visit_t visit = driver_visit(twin->site->context->handle);
+        memset((void *)stamps_of(twin), 0, twin->graph.stamps * sizeof(uint64_t));
+        launched = bring_up_to_date(twin, exec) &&
+                   DRIVER(cuGraphLaunch, twin->graph.exec, stream) == CUDA_SUCCESS;
+        if (launched) {
+            DRIVER(cuEventRecord, twin->done, stream); /* if this fails, stamps are found missing */
+        }
+        driver_leave(visit);
+    }
+    user_objects_t *unwanted = launched ? NULL : twin->user_objects;
+    shim_lock();
+    twins_in_flight += launched;
+    twin->state = launched ? FLYING : READY;
+    twin->user_objects = launched ? twin->user_objects : NULL;
+    twin->row = launched ? twin->row : NULL;
+    twin->used_at_ns = monotonic_ns();
+    if (go && !launched) {
+        execs_retire_twin_locked(exec);
+    }
+    shim_unlock();
+    user_objects_release(unwanted);
+    return launched;
+}
+
+twin_t *twins_pin_flying_locked(const exec_t *exec)
+{
+    twin_t *newest = NULL;
+    for (twin_t *twin = twins; twin; twin = twin->next) {
+        if (twin->serial == exec->serial && twin->state == FLYING && twin->row &&
+            (!newest || twin->used_at_ns > newest->used_at_ns)) {
+            newest = twin;
+        }
+    }
+    if (newest) {
+        newest->pins++;
+    }
+    return newest;
+}
+
+void twins_make_stream_wait(twin_t *twin, CUstream stream)
+{
+    if (!twin->site->context->destroyed) {
+        DRIVER(cuStreamWaitEvent, stream, twin->done, 0);
+    }
+    shim_lock();
+    twin->pins--;
+    shim_unlock();
+}
+
+void twins_retire_locked(twin_t *twin)
+{
+    twin->is_retired = true;
+    collector_wake();
+}
+
+static void add_difference_locked(const twin_t *twin, uint32_t row, uint32_t from, uint32_t to,
+                                  float weight, Track__TimingMethod method)
+{
+    uint64_t start = stamps_of(twin)[from];
+    uint64_t end = stamps_of(twin)[to];
+    if (start == 0 || end < start) {
+        problem_count_locked(PROBLEM_SAMPLE_DISCARDED, 1, "a stamp in a graph was not written");
+    } else if (row) {
+        pending_add_sample_locked(row, end - start, twin->weight * weight, method);
+    }
+}
+
+static void read_stamps_locked(const twin_t *twin)
+{
+    FOR_EACH(timed_node_t, timed, &twin->graph.timed) {
+        if (!timed->disabled) {
+            add_difference_locked(
+                twin, replays_node_row_locked(twin->replay, twin->row, timed->kernel),
+                timed->before, timed->after, timed->weight,
+                timed->kernel.function->collective ? TRACK__TIMING_METHOD__STAMPS_WAITING
+                                                   : TRACK__TIMING_METHOD__STAMPS);
+        }
+    }
+    add_difference_locked(twin, twin->row->number, twin->graph.stamps - 2, twin->graph.stamps - 1,
+                          1, TRACK__TIMING_METHOD__STAMPS_ALONE);
+}
+
+void twin_land(twin_t *twin, bool abandon)
+{
+    CUresult result = CUDA_ERROR_NOT_FOUND;
+    if (!abandon) {
+        driver_visit_t visit = driver_visit(twin->site->context->handle);
+        result = DRIVER(cuEventQuery, twin->done);
+        driver_leave(visit);
+    }
+    if (result == CUDA_ERROR_NOT_READY) {
+        return;
+    }
+    user_objects_t *objects = twin->user_objects;
+    shim_lock();
+    if (twin->row && result == CUDA_SUCCESS) {
+        read_stamps_locked(twin);
+        twin->replays++;
+    }
+    twins_in_flight -= twin->row != NULL;
+    twin->row = NULL;
+    twin->user_objects = NULL;
+    twin->state = result == CUDA_SUCCESS ? READY : CLAIMED;
+    shim_unlock();
+    user_objects_release(objects);
+}
+
+static bool is_flying(const twin_t *twin)
+{
+    shim_lock();
+    bool flying = twin->state == FLYING;
+    shim_unlock();
+    return flying;
+}
+
+void twins_read_in(const context_t *context)
+{
+    for (twin_t *twin = twins; twin; twin = twin->next) {
+        if (twin->site->context == context && is_flying(twin)) {
+            twin_land(twin, false);
+        }
+    }
+}
+
+void twin_destroy(twin_t *twin)
+{
+    const context_t *context = twin->site ? twin->site->context : NULL;
+    bool in_driver = context && !context->destroyed;
+    driver_visit_t visit = in_driver ? driver_visit(context->handle) : (driver_visit_t){0};
+    twin_graph_free(&twin->graph, in_driver);
+    if (in_driver && twin->done) {
+        DRIVER(cuEventDestroy, twin->done);
+    }
+    driver_leave(visit);
+    free(twin);
+}
+
+void twins_destroy_retired(void)
+{
+    for (twin_t *twin = twins, *next; twin; twin = next) {
+        next = twin->next;
+        const context_t *context = twin->site->context;
+        shim_lock();
+        bool is_unused = twin->is_retired && twin->pins == 0 && context->destroy_calls == 0 &&
+                         (twin->state == READY || (twin->state == CLAIMED && !twin->row));
+        if (is_unused) {
+            LL_DELETE(twins, twin);
+        }
+        shim_unlock();
+        if (is_unused) {
+            twin_destroy(twin);
+        }
+    }
+}
+
+bool twins_do_round(twins_task_t task)
+{
+    bool more = false;
+    for (twin_t *twin = twins; twin; twin = twin->next) {
+        const context_t *context = twin->site->context;
+        bool abandon = task == TWINS_ABANDON || context->destroyed;
+        if (is_flying(twin) && (abandon || context->destroy_calls == 0)) {
+            twin_land(twin, abandon);
+        }
+        more |= is_flying(twin);
+    }
+    if (task != TWINS_READ_AND_BUILD) {
+        return more;
+    }
+    twins_destroy_retired();
+    return (twin_builds_are_affordable() && twin_builds_do_one()) || more;
+}
+
+void twins_reset_in_child(void)
+{
+    ABANDON(twins);
+    twins = NULL;
+    twins_in_flight = 0;
+    twin_builds_reset_in_child();
+}
