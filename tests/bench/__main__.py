@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import on_cpu
 import on_device
+import on_models
 from harness import TESTING, Track
 
 
@@ -34,7 +35,10 @@ def cpu_name():
 
 def main():
     standin = {"LD_LIBRARY_PATH": TESTING / "standin", "TRITON_LIBCUDA_PATH": TESTING / "standin"}
-    parts = {f"gpu.{measure.__name__}": (measure, {}) for measure in on_device.MEASURES}
+    parts = {
+        f"gpu.{measure.__name__}": (measure, {})
+        for measure in on_device.MEASURES + on_models.MEASURES
+    }
     parts |= {f"cpu.{measure.__name__}": (measure, standin) for measure in on_cpu.MEASURES}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("globs", nargs="*", default=["*"], help="of " + ", ".join(parts))

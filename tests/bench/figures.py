@@ -1,5 +1,6 @@
 """A measure yields rows of (what, measured, goal, whether it was met or None)."""
 
+import math
 import statistics
 from typing import NamedTuple
 
@@ -26,6 +27,25 @@ def added(values, baselines):
 
 def percent_added(values, baselines):
     return spread([100 * (value / base - 1) for value, base in zip(values, baselines)])
+
+
+class Change(NamedTuple):
+    percent: float
+    error: float
+    usual_s: float
+
+    def __str__(self):
+        return f"{self.percent:+.2f}% +/- {self.error:.2f}, to {1e6 * self.usual_s:,.1f} us"
+
+
+def mean_change(on, off):
+    """A mean with its 95% error, since the cost falls on few rounds. The 1% of pairs at each end
+    count as the next."""
+    changes = sorted(a - b for a, b in zip(on, off))
+    cut, usual = len(changes) // 100, statistics.mean(off)
+    changes = [100 * min(max(each, changes[cut]), changes[-cut - 1]) / usual for each in changes]
+    error = 1.96 * statistics.stdev(changes) / math.sqrt(len(changes))
+    return Change(statistics.mean(changes), error, usual)
 
 
 def alternate(contenders, rounds):

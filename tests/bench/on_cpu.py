@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 import time
 from functools import partial
 from importlib.util import find_spec
@@ -37,6 +38,24 @@ def launch(track):
         if "released" in ns:
             change = added(ns["trackd"], ns["released"])
             yield "The same, less the last release's", f"{change: ns|+.1f}", "0 ns", change.low <= 0
+
+
+def error_bars(track):
+    held, errors = 0, []
+    for seed in range(200):
+        truth = int(
+            track.run(sys.executable, Path(__file__).with_name("seeded_job.py"), str(seed)).stdout
+        )
+        [row] = track.query("--by", "session")
+        held += abs(row["device_total_ns"] - truth) <= row["device_total_error_ns"]
+        errors.append(100 * (row["device_total_ns"] / truth - 1))
+    measured = f"{held / 2:.1f}%; the totals are off by {spread(errors):%|+.1f}"
+    yield (
+        "Seeded jobs whose stated 95% error holds the truth",
+        measured,
+        "90 to 99%",
+        180 <= held <= 198,
+    )
 
 
 def level_zero_launch(track):
@@ -229,4 +248,14 @@ def time_the_report(path):
     return ", ".join(times)
 
 
-MEASURES = [launch, level_zero_launch, memory, bystander, compile_time, ingest, query, exports]
+MEASURES = [
+    launch,
+    error_bars,
+    level_zero_launch,
+    memory,
+    bystander,
+    compile_time,
+    ingest,
+    query,
+    exports,
+]

@@ -8,22 +8,29 @@ from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
-from figures import added, alternate, megabytes, percent_added, spread
+from figures import added, alternate, mean_change, megabytes, spread
 from harness import finish, reach
 from on_cpu import workload
 
 
 class Worker:
-    def __init__(self, track, tool, *options):
+    def __init__(self, track, tool, *options, **variables):
         command = [sys.executable, Path(__file__).with_name("worker.py"), tool]
         if tool == "trackd":
-            command = track.run_command(command, ["--label=bench", *options])
-        self.process = track.start(command, env={"PYTHONHASHSEED": "0"})
+            named = any(option.startswith("--label") for option in options)
+            command = track.run_command(command, [*["--label=bench"] * (not named), *options])
+        self.process = track.start(command, env={"PYTHONHASHSEED": "0", **variables})
 
-    def do(self, *job):
+    def begin(self, *job):
         self.process.stdin.write(json.dumps(job) + "\n")
         self.process.stdin.flush()
+
+    def result(self):
         return json.loads(self.process.stdout.readline() or finish(self.process))
+
+    def do(self, *job):
+        self.begin(*job)
+        return self.result()
 
     def close(self):
         finish(self.process)
@@ -32,6 +39,8 @@ class Worker:
 def launch(track):
     peers = ["Proton", "torch.profiler", *(["TritonParse"] if find_spec("tritonparse") else [])]
     us = {}
+    with_many_rows = Worker(track, "trackd")
+    with_many_rows.do("added_with_many_rows")
     for _ in range(3):  # new processes, since each is a little faster or slower for life
         workers = {tool: Worker(track, tool) for tool in ("none", "trackd", *peers)}
         jobs = {tool: partial(worker.do, "host_bound") for tool, worker in workers.items()}
@@ -48,34 +57,30 @@ def launch(track):
         yield "Added by TritonParse", "not installed", "", None
     ours, protons = spread(us["trackd"]), added(us["Proton"], us["none"]).median
     measured = f"{ours: us|.2f}, {ours.median / protons:.2f} of Proton's"
-    yield "Added by trackd", measured, "0.1 of Proton's", ours.median <= protons / 10
+    yield "Added by trackd", measured, "0.05 of Proton's", ours.median <= protons / 20
     yield "Added by trackd with `--timing off`", f"{spread(us['off']): us|.2f}", "", None
+    ours = spread([with_many_rows.do("added_with_many_rows") for _ in range(30)])
+    with_many_rows.close()
+    measured = f"{ours: us|.2f}, {ours.median / protons:.2f} of Proton's"
+    yield (
+        "Added by trackd with 150,000 rows in use",
+        measured,
+        "0.1 of Proton's",
+        ours.median <= protons / 10,
+    )
 
 
 def wall_time(track):
-    workers = {tool: Worker(track, tool) for tool in ("none", "trackd")}
-    workers["all"] = Worker(track, "trackd", "--timing=all")
-    for job, unit, what in (
-        ("gpu_bound", "us", "GPU-bound loop of {} kernels"),
-        ("training_step", "ms", "Transformer training step of {}"),
-        ("graph_replay", "us", "Graph replay of {}"),
-        ("dependent_chain", "us", "Chain of {} dependent launches"),
-        ("do_bench", "us", "`do_bench` median of {}"),
+    worker = Worker(track, "trackd")
+    for what, *job in (
+        ("GPU-bound loop", "loop_off_and_on", "gpu_bound"),
+        ("Replays of a short graph", "loop_off_and_on", "graph_replay"),
+        ("Chain of dependent launches", "loop_off_and_on", "dependent_chain"),
+        ("The user's `do_bench` median", "do_bench_off_and_on"),
     ):
-        results = alternate({tool: partial(worker.do, job) for tool, worker in workers.items()}, 21)
-        extra, worst = (
-            percent_added(results[tool][1:], results["none"][1:]) for tool in ("trackd", "all")
-        )
-        usual = f"{spread(results['none']).median:.1f} {unit}"
-        measured = f"{extra:%|+.2f}; {worst.median:+.0f}% with `--timing all`"
-        yield (
-            what.format(usual),
-            measured,
-            "1%",
-            (abs if job == "do_bench" else float)(extra.median) <= 1,
-        )
-    for worker in workers.values():
-        worker.close()
+        change = mean_change(**worker.do(*job))
+        yield what, f"{change}", "1%", abs(change.percent) <= 1
+    worker.close()
 
 
 def accuracy(track):

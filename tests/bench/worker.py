@@ -3,17 +3,30 @@
 import contextlib
 import ctypes
 import functools
+import itertools
 import json
 import os
+import random
 import statistics
 import sys
 import time
 from pathlib import Path
 
+import models
 import torch
 import triton
 from figures import alternate
-from on_gpu import increment, label, profiled, softmax, transformer, vector_add
+from on_gpu import (
+    increment,
+    label,
+    numbered,
+    profiled,
+    set_recording,
+    softmax,
+    transformer,
+    unrecorded,
+    vector_add,
+)
 
 TOOL = sys.argv[1]
 
@@ -47,15 +60,14 @@ def launcher_pointer():
 def bypassing_the_shim():
     """Two processes differ by more than trackd adds, so its baseline is the same process."""
     pointer, hooked, pointer.value = launcher_pointer()
-    yield
+    with unrecorded():
+        yield
     pointer.value = hooked
 
 
 @functools.cache
 def prepared(name):
-    if name == "step":
-        work = functools.partial(transformer(8, 1024), 16, 512)
-    elif name == "graph":
+    if name == "graph":
         add, graph = prepared("3 us"), torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             for _ in range(50):
@@ -63,7 +75,7 @@ def prepared(name):
         work = graph.replay
     else:
         work = vector_add({"1 us": 1 << 12, "3 us": 1 << 20, "20 us": 5 << 20}[name])
-    seconds(work, 5 if name == "step" else 1000)
+    seconds(work, 1000)
     return work
 
 
@@ -80,44 +92,70 @@ def host_bound_aten():
     return seconds(x.neg_, 2000) * 1e6
 
 
-def added_by_the_shim():
-    """The mean of many short pairs, so that a slow spell of the host falls on both halves."""
-    work = prepared("1 us")
+def off_and_on(work, times, rounds, baseline=unrecorded):
+    """Seconds for each call, in each round. A slow spell of the host falls on both halves."""
 
-    def bypassed():
-        with bypassing_the_shim():
-            return seconds(work, 256)
+    def off():
+        with baseline():
+            return seconds(work, times)
 
-    times = alternate({"hooked": lambda: seconds(work, 256), "bypassed": bypassed}, 20)
-    return (statistics.mean(times["hooked"]) - statistics.mean(times["bypassed"])) * 1e6
+    return alternate({"on": lambda: seconds(work, times), "off": off}, rounds)
 
 
-def gpu_bound():
-    """ATen, because Python cannot launch Triton kernels fast enough to keep the GPU busy."""
-    if not hasattr(gpu_bound, "tensors"):
-        gpu_bound.tensors = [torch.rand(5 << 20, device="cuda") for _ in range(3)]
-    x, y, out = gpu_bound.tensors
-    return seconds(lambda: torch.add(x, y, out=out), 5000) * 1e6
-
-
-def training_step():
-    return seconds(prepared("step"), 5) * 1e3
-
-
-def graph_replay():
-    return seconds(prepared("graph"), 1000) * 1e6
-
-
-def do_bench():
-    return triton.testing.do_bench(prepared("3 us"), return_mode="median") * 1e3
-
-
-def dependent_chain():
-    x = torch.zeros(1 << 23, device="cuda")
-    return (
-        seconds(lambda: increment[(x.numel() // 1024,)](x, DEPENDENT=True, launch_pdl=True), 2000)
-        * 1e6
+def added_by_the_shim(work=None):
+    times = off_and_on(
+        work or prepared("1 us"), 256, 20, unrecorded if work else bypassing_the_shim
     )
+    return (statistics.mean(times["on"]) - statistics.mean(times["off"])) * 1e6
+
+
+@functools.cache
+def with_many_rows():
+    """150 kernels, each launched at 1,000 grids in turn."""
+    x = torch.zeros(1 << 12, device="cuda")
+    rows = itertools.cycle(itertools.product(range(1, 1001), range(150)))
+
+    def work():
+        grid, number = next(rows)
+        numbered[(grid,)](x, NUMBER=number)
+
+    seconds(work, 2 * 150_000)
+    return work
+
+
+def added_with_many_rows():
+    return added_by_the_shim(with_many_rows())
+
+
+@functools.cache
+def loop(name):
+    """A function that does some 10 ms of work."""
+    x, y, out = (torch.rand(5 << 20, device="cuda") for _ in range(3))
+    work, times = {
+        # ATen, because Python cannot launch Triton kernels fast enough to keep the GPU busy.
+        "gpu_bound": (lambda: torch.add(x, y, out=out), 500),
+        "graph_replay": (prepared("graph"), 100),
+        "dependent_chain": (lambda: increment[(5 << 10,)](x, DEPENDENT=True, launch_pdl=True), 500),
+    }[name]
+    seconds(work, 100 * times)
+    return work, times
+
+
+def loop_off_and_on(name):
+    return off_and_on(*loop(name), rounds=150)
+
+
+def do_bench_off_and_on():
+    def median():
+        return (
+            triton.testing.do_bench(prepared("3 us"), warmup=5, rep=20, return_mode="median") / 1e3
+        )
+
+    def off():
+        with unrecorded():
+            return median()
+
+    return alternate({"on": median, "off": off}, 60)
 
 
 @functools.cache
@@ -167,6 +205,91 @@ def training_run(name):
     return sum(kernel["ns"] for kernel in seen)
 
 
+@functools.cache
+def model(name):
+    step = getattr(models, name)()
+    seconds(step, 5)
+    return step, seconds(step, 3)
+
+
+def model_warm(name):
+    return model(name)[1]
+
+
+def steps_in(name, wall_seconds):
+    return 1 + int(wall_seconds / seconds(model(name)[0], 2))
+
+
+def model_beside_profiler(name, has_graphs):
+    """Labels some steps. Returns the kernels that torch.profiler saw, and how many labelled steps
+    go to each that it saw. It comes last, since the profiler slows the process for good."""
+    step, steps = model(name)[0], steps_in(name, 3)
+    if not has_graphs:
+        with profiled() as seen, label(name):
+            seconds(step, steps)
+        return seen, 1
+    # The profiler widens the gaps in a graph, so it gets steps of its own.
+    with label(name):
+        seconds(step, steps)
+    with unrecorded(), profiled() as seen:
+        seconds(step, 2 * (steps // 8))
+    seen.sort(key=lambda kernel: kernel["at"])
+    return seen[len(seen) // 2 :], steps / (steps // 8)  # once the GPU's clocks have settled
+
+
+def model_off_and_on(name, wall_seconds):
+    """Each pair of steps, or of tokens, has recording on for one and off for the other."""
+    seconds(model(name)[0], steps_in(name, 2))  # past the first samples
+    step, times, turns = model(name)[0], {"on": [], "off": []}, []
+    began, state = None, None
+
+    def next_turn():
+        nonlocal began, state
+        if state:
+            times[state].append(time.perf_counter() - began)
+        turns.extend(() if turns else random.sample(list(times), 2))
+        state = turns.pop()
+        set_recording(state == "on")
+        began = time.perf_counter()
+
+    deadline = time.monotonic() + wall_seconds
+    while time.monotonic() < deadline:
+        if name == "decode":
+            step(lambda token: next_turn() if 2 <= token <= 62 else None)
+            turns.append(
+                state
+            )  # the rest of this step is the prompt's and the end's, and not timed
+            state = None
+        else:
+            next_turn()
+            step()
+    set_recording(True)
+    return times
+
+
+def many_graphs(count, nodes):
+    """Captures them, and replays them in turn. Returns the most megabytes that this added."""
+
+    def resident():
+        return (
+            int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+        )
+
+    x = torch.zeros(1 << 18, device="cuda")
+    before, graphs = resident(), [torch.cuda.CUDAGraph() for _ in range(count)]
+    for number, graph in enumerate(graphs):
+        with torch.cuda.graph(graph):
+            for index in range(nodes):
+                x[: 1024 * (1 + index % 50) + number * (index == 0) * 1024].neg_()
+    most, deadline = 0, time.monotonic() + 12
+    while time.monotonic() < deadline:
+        for graph in graphs:
+            graph.replay()
+        torch.cuda.synchronize()
+        most = max(most, resident())
+    return most - before
+
+
 def attach_tool():
     if TOOL == "Proton":
         import triton.profiler as proton
@@ -185,7 +308,8 @@ def main():
     attach_tool()
     prepared("1 us")
     # After the tools' threads exist, so that only this one is tied to the core that all share.
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    if "ON_ANY_CORE" not in os.environ:
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     for line in sys.stdin:
         job, *arguments = json.loads(line)
         print(json.dumps(globals()[job](*arguments)), file=answers)

@@ -1,0 +1,128 @@
+"""Whole models on a GPU, in the default mode, beside torch.profiler in the same process."""
+
+import statistics
+from collections import Counter, defaultdict
+
+from figures import mean_change
+from on_device import Worker
+
+JOBS = {
+    "decode": "Llama decode",
+    "train": "Llama training",
+    "train_compiled": "Compiled Llama training",
+    "jax_step": "JAX step",
+}
+WITH_GRAPHS = {"decode", "jax_step"}
+
+
+def own_ns(row):
+    return (row["device_total_ns"] or 0) + (row["in_graph_total_ns"] or 0)
+
+
+def name_of(row, names):
+    """The profiler leaves a very long name mangled."""
+    return row["symbol"] if row["symbol"] in names else row["kernel"]
+
+
+def totals(title, rows, seen, scale):
+    theirs, ours = Counter(), Counter()
+    for kernel in seen:
+        theirs[kernel["name"]] += kernel["ns"] * scale
+    for row in rows:
+        if row["kind"] == "kernel":
+            ours[name_of(row, theirs)] += own_ns(row)
+    whole = theirs.total()
+    named = 100 * sum(ns for name, ns in theirs.items() if ours[name]) / whole
+    yield f"{title}: device time that has a kernel's name", f"{named:.1f}%", "99%", named >= 99
+    error = 100 * (ours.total() / whole - 1)
+    yield (
+        f"{title}: total of its kernels",
+        f"{error:+.1f}% of {whole / 1e9:.1f} s",
+        "2%",
+        abs(error) <= 2,
+    )
+    errors = [100 * (ours[name] / ns - 1) for name, ns in theirs.items() if ns >= whole / 50]
+    measured = f"{min(errors):+.1f}% to {max(errors):+.1f}%, for {len(errors)} kernels"
+    yield f"{title}: each kernel with 2% of that", measured, "5%", max(map(abs, errors)) <= 5
+
+
+def node_times(seen):
+    """For each kernel and grid, the profiler's times of each of its nodes, the shortest node first.
+    A replay's kernels share a launch, and a node is known by its place among its like."""
+    launches, nodes = defaultdict(list), defaultdict(lambda: defaultdict(list))
+    for kernel in sorted(seen, key=lambda kernel: kernel["at"]):
+        launches[kernel["launch"]].append(kernel)
+    for kernels in launches.values():
+        places = Counter()
+        for kernel in kernels * (len(kernels) > 1):
+            key = kernel["name"], tuple(kernel["grid"])
+            places[key] += 1
+            nodes[key][len(kernels), places[key]].append(kernel["ns"])
+    return {key: sorted(times.values(), key=statistics.median) for key, times in nodes.items()}
+
+
+def medians(title, rows, seen):
+    theirs, ours = node_times(seen), defaultdict(list)
+    names = {name for name, _ in theirs}
+    for row in sorted(rows, key=lambda row: row["in_graph_p50_ns"] or 0):
+        if row["graph_launches"]:
+            ours[name_of(row, names), tuple(row["grid"])].append(row)
+    right = count = 0
+    for key, nodes in theirs.items():
+        count += len(nodes)
+        per_node = sum(row["graph_launches"] for row in ours[key]) / len(nodes)
+        for row in ours[key]:  # its shapes, each with its share of the nodes
+            share = round(row["graph_launches"] / per_node)
+            own, nodes = nodes[:share], nodes[share:]
+            if own and row["in_graph_p50_ns"]:
+                median = statistics.median(ns for node in own for ns in node)
+                right += len(own) * (
+                    abs(row["in_graph_p50_ns"] - median) <= max(500, 0.03 * median)
+                )
+    if count:
+        what = f"{title}: graph nodes whose p50 is within 0.5 us or 3%"
+        yield what, f"{100 * right / count:.1f}% of {count}", "95%", right >= 0.95 * count
+
+
+def without_overlap(seen):
+    """A dependent launch starts early and waits, and the profiler counts that time twice."""
+    ends = {}
+    for kernel in sorted(seen, key=lambda kernel: kernel["at"]):
+        early_ns = max(0, ends.get(kernel["stream"], 0) - kernel["at"]) * 1000
+        ends[kernel["stream"]] = kernel["at"] + kernel["ns"] / 1000
+        yield {**kernel, "ns": max(0, kernel["ns"] - early_ns)}
+
+
+def models(track):
+    """The jobs compile together, and then have the GPU one after another."""
+    variables = {"ON_ANY_CORE": 1, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    workers = {name: Worker(track, "trackd", f"--label={name}", **variables) for name in JOBS}
+    for name, worker in workers.items():
+        worker.begin("model_warm", name)
+    for worker in workers.values():
+        worker.result()
+    for name, worker in workers.items():
+        change = mean_change(**worker.do("model_off_and_on", name, 10))
+        seen, scale = worker.do("model_beside_profiler", name, name in WITH_GRAPHS)
+        worker.close()
+        seen = list(without_overlap(seen))
+        rows = track.query("--label", f"{name}/{name}", "--by", "kernel,grid,shape")
+        yield from totals(JOBS[name], rows, seen, scale)
+        yield from medians(JOBS[name], rows, seen)
+        yield f"{JOBS[name]}: wall time", f"{change}", "0.5%", change.percent <= 0.5
+
+
+def graph_memory(track):
+    workers = [Worker(track, tool, ON_ANY_CORE=1) for tool in ("none", "trackd")]
+    for worker in workers:
+        worker.begin("many_graphs", 200, 500)
+    plain, ours = (worker.result() for worker in workers)
+    for worker in workers:
+        worker.close()
+    graphs = [row for row in track.query("--by", "kernel") if row["kind"] == "graph"]
+    timed = sum(row["graph_note"] is None for row in graphs)
+    measured = f"{ours - plain:.0f} MB; {timed} of them had their kernels timed within 12 s"
+    yield "Memory added with 200 graphs of 500 nodes", measured, "64 MB", ours - plain <= 64
+
+
+MEASURES = [models, graph_memory]
