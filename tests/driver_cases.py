@@ -46,7 +46,7 @@ def test_both_kinds_of_handle_are_named_and_bad_calls_are_not_launches(track):
         synchronize()
     """)
     assert track.counts() == {"a_function": 2, "a_kernel": 3}
-    assert track.session()["problems"] == {}
+    assert track.problems() == {}
 
 
 def test_a_reused_handle_gets_its_new_name(track):
@@ -169,7 +169,7 @@ def test_built_graphs_with_children_follow_every_kind_of_update(track):
     assert track.counts() == {"a": 2005, "b": 24, "c": 110, "d": 200}
     assert replays(track) == [1, 2, 10, 100, 1000]
     assert track.query("--kernel", "c")[0]["grid"] == [7, 1, 1]
-    assert track.session()["problems"] == {}
+    assert track.problems() == {}
 
 
 def test_a_destroyed_graph_is_forgotten(track):

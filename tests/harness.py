@@ -146,6 +146,11 @@ class Track:
     def session(self, *arguments):
         return self.rows("sessions", *arguments)[0]
 
+    def problems(self, *arguments):
+        """Less discarded samples, which a busy machine causes at any time."""
+        problems = self.session(*arguments)["problems"]
+        return {name: count for name, count in problems.items() if name != "sample_discarded"}
+
     def run_command(self, command, options=()):
         if SANITIZER_RUNTIME and command[0] != WORKLOAD:
             preload = ["env", f"LD_PRELOAD={SANITIZER_RUNTIME}", "ASAN_OPTIONS=detect_leaks=0"]

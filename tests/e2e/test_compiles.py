@@ -47,7 +47,7 @@ def test_stages_add_up_to_the_time_seen_from_outside_for_nvidia_and_amd(track, v
         assert sum(row["stages"].values()) == pytest.approx(outside_ns, rel=0.05)
         assert row["callsite"].startswith(f"{script}:")
     assert "on which compiles alone are recorded, and no launches: 2 (AMD)" in done.stderr
-    assert track.session()["problems"] == {"compiles_only": 2}
+    assert track.problems() == {"compiles_only": 2}
 
 
 @each_triton
@@ -331,4 +331,4 @@ def test_tritonparse_and_trackd_both_see_every_compile(track):
         assert theirs == [row["variant"] for row in rows[1:]]
         assert sum(event["event_type"] == "launch" for event in events) == 4
         assert track.counts(by="label") == {"t": 3, "t/autotune": 2}
-        assert track.session()["problems"] == {}
+        assert track.problems() == {}

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from driver_cases import *  # noqa: F403
-from harness import SHIM, TESTING, WORKLOAD, finish, reach, resume, wait_until
+from harness import SHIM, TESTING, WORKLOAD, finish, reach, resume
 
 
 def test_counts_are_exact_with_8_threads_and_across_fork(track):
@@ -85,13 +85,13 @@ def test_an_unknown_variant_is_left_alone_and_reported(track):
         assert unchanged(byref(LaunchConfig(*[1] * 6)), function("k"), None, None) == 0
     """)
     assert track.counts() == {"k": 1}
-    assert track.session()["problems"] == {"coverage_gap": 1}
+    assert track.problems() == {"coverage_gap": 1}
     assert "cuLaunchKernel of CUDA 14.0" in track.ctl("query").stderr
 
 
 def test_a_deprecated_launch_call_is_reported_as_a_gap(track):
     track.cuda('call("cuLaunchGrid", function("k"), 1, 1)')
-    assert track.session()["problems"] == {"coverage_gap": 1}
+    assert track.problems() == {"coverage_gap": 1}
 
 
 def test_devices_and_sizes_beyond_32_bits(track):
@@ -139,7 +139,7 @@ def test_a_conditional_node_marks_its_graph_incomplete(track):
         replay(instantiate(source), 4)
     """)
     assert track.counts() == {"k": 4}
-    assert track.session()["problems"] == {"graph_incomplete": 1}
+    assert track.problems() == {"graph_incomplete": 1}
 
 
 def test_a_graph_whose_grid_changes_for_ever_keeps_its_counts_in_bounded_rows(track):
@@ -184,7 +184,7 @@ def test_labels_from_c_nest_and_bad_ones_are_counted(track):
         "--label=top",
     )
     assert track.counts(by="label") == {"top": 17, "top/a": 10, "top/a/b": 4}
-    assert track.session()["problems"] == {"bad_label": 2}
+    assert track.problems() == {"bad_label": 2}
 
 
 def test_cpp_names_are_demangled_and_shortened_in_tables_only(track):

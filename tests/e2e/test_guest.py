@@ -168,7 +168,7 @@ def test_bad_variables_are_reported_and_never_stop_the_host(track):
     bad = {"RANK": "x", "SLURM_PROCID": "3", "TRACK_TIMING": "fast", "TRACK_TAGS": "nokey"}
     track.call([WORKLOAD, "kernel=k", "launch=5"], env={"LD_PRELOAD": SHIM, **bad})
     assert track.counts(by="rank") == {3: 5}
-    assert track.session()["problems"] == {"bad_setting": 3}
+    assert track.problems() == {"bad_setting": 3}
     assert "RANK=x is not a rank" in track.ctl("query").stderr
 
 

@@ -201,7 +201,7 @@ def test_bad_labels_are_bounded_counted_and_never_raise(track):
         "j/c/p=<Hostile>,3=nan,o=<object>": 1,
         "j/d\\x00\\udc80/params=7": 1,
     }
-    assert track.session()["problems"] == {"bad_label": 6, "bad_setting": 1}
+    assert track.problems() == {"bad_label": 6, "bad_setting": 1}
     assert "RANK=garbage is not a rank" in done.stderr
 
 

@@ -1,6 +1,7 @@
 """The released shim, daemon and trackctl, built from git history, against today's."""
 
 import json
+import sys
 
 import pytest
 from harness import BUILD, RELEASED, WORKLOAD, Track, finish
@@ -42,6 +43,40 @@ def test_every_pairing_counts_and_times(track, shim, daemon, client):
     session = track.session()
     assert (session["state"], session["dropped"], session["missing_batches"]) == ("ended", 0, 0)
     assert "unknown_to_daemon" not in session["problems"]
+
+
+GRAPH_JOB = """
+    executable = instantiate(graph(node(function("k_takes_20000ns")))[0])
+    for _ in range(30):
+        replay(executable)
+        time.sleep(0.01)
+"""
+
+
+def test_what_the_old_daemon_cannot_keep_is_named_and_the_rest_is_right(track):
+    start_daemon(track, "old")
+    done = track.cuda(GRAPH_JOB)
+    assert "kernels' times inside graphs" in done.stderr
+    assert list(track.problems()) == ["older_daemon"]
+    assert [(row["launches"], row["device_total_ns"]) for row in track.query()] == [
+        (30, 600_000),
+        (30, None),
+    ]
+
+
+def test_a_new_spool_file_waits_for_a_daemon_that_can_keep_all_of_it(track):
+    script = track.script("import time\nfrom cuda_driver import *\nstart()", GRAPH_JOB)
+    track.directory.mkdir(mode=0o700)
+    track.call([sys.executable, script], env={"LD_PRELOAD": BUILD / "lib/libtrack.so"})
+    old = track.start([RELEASED / "bin/trackd", "--dir", track.directory])
+    assert "listening" in old.stderr.readline()
+    assert "waits" in track.ctl("sessions").stderr
+    old.terminate()
+    finish(old)
+    assert track.kernels()["k_takes_20000ns"]["in_graph_total_ns"] == pytest.approx(
+        600_000, rel=0.02
+    )
+    assert track.problems() == {}
 
 
 COMMANDS = [

@@ -2,6 +2,7 @@
 not gated has 10 us of idle time before it."""
 
 import pytest
+from harness import TESTING
 
 
 def near(ns):
@@ -19,6 +20,15 @@ def test_times_are_gated_and_corrected(track):
     assert 3 <= short["samples"] < 100
     assert short["device_p99_ns"] is None
     assert rows["b_takes_5000000ns"]["device_total_ns"] == near(200_000_000)
+
+
+def test_the_time_to_copy_a_kernels_parameters_is_not_the_kernels(track):
+    track.cuda("""
+        wide = ptx("wide_takes_1000ns").replace(b"()", b"(.param .align 8 .b8 table[3000])")
+        module = make("cuModuleLoadData", wide)
+        launch(make("cuModuleGetFunction", module, b"wide_takes_1000ns"), 20)
+    """)
+    assert track.query()[0]["device_mean_ns"] == 1000
 
 
 def test_merged_rows_weigh_by_launches_and_not_by_samples(track):
@@ -51,7 +61,7 @@ def test_a_full_launch_queue_still_gives_times(track):
         library.standin_hold_device(0, 0)
     """)
     assert track.kernels()["k_takes_30000ns"]["device_p50_ns"] == near(30000)
-    assert track.session()["problems"] == {}
+    assert track.problems() == {}
 
 
 def test_the_watchdog_frees_a_launch_that_blocks_and_timing_backs_off(track):
@@ -116,18 +126,107 @@ def test_another_threads_kernel_never_gets_into_a_sample(track):
     assert track.session()["problems"]["sample_discarded"] >= 4
 
 
-def test_collectives_are_never_gated_and_count_as_waiting(track):
-    track.cuda("""
-        launch(function("first"))
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ncclDevKernel_AllReduce",
+        "_ZN4vllm26cross_device_reduce_1stageI6__halfLi2EEEvPNS_8RankDataE",
+        "_ZN12_GLOBAL__N_126one_shot_all_reduce_kernelIfLi16ELi2EEEvPPT_",
+        "_ZN4c10d16symmetric_memory14barrier_kernelEPPjiiim",
+        "_Z24barrier_on_stream_kernelii",
+        "_ZN7deep_ep12internode_ll8dispatchILb1EEEvPv",
+        "my_exchange",
+    ],
+)
+def test_collectives_are_never_gated_and_count_as_waiting(track, name):
+    source = f"""
+        launch(function("all_reduce_locally"))
         gates = library.standin_gates_queued()
-        collective = function("ncclDevKernel_AllReduce")
-        launch(collective, 100)
-        replay(instantiate(graph(node(collective))[0]), 100)
+        launch(function("{name}"), 100)
         assert library.standin_gates_queued() == gates
+        launch(function("all_reduce_locally"), 9)
+    """
+    track.cuda(source, env={"TRACK_COLLECTIVES": "other*,my_ex*"})
+    local, collective = track.query()
+    assert (local["kernel"], local["device_total_ns"]) == ("all_reduce_locally", 50_000)
+    assert (collective["timing"], collective["device_total_ns"]) == ("waiting", None)
+    assert collective["waiting_total_ns"] > 0
+
+
+def test_a_launch_behind_a_backlog_is_timed_with_no_gate(track):
+    track.cuda(
+        """
+        handle = function("k_takes_30000ns")
+        other = function("other")
+        launch(handle, 2)
+        time.sleep(0.2)  # for the calibration to be read
+        library.standin_hold_device(1, 300)
+        gates = library.standin_gates_queued()
+        for _ in range(150):
+            launch(handle)
+            launch(other)
+        assert library.standin_gates_queued() - gates < 150
+        library.standin_hold_device(0, 0)
+        """,
+        "--timing=all",
+    )
+    row = track.kernels()["k_takes_30000ns"]
+    assert (row["device_mean_ns"], row["samples"] > 120) == (pytest.approx(30000, abs=1), True)
+
+
+def test_a_long_stall_keeps_no_kernel_from_its_median_and_gets_no_note(track):
+    done = track.cuda("""
+        slow = function("held_up")
+        launch(slow)
+        library.standin_hold_device(0, 150_000)
+        launch(slow)
+        library.standin_hold_device(0, 0)
+        for index in range(7):
+            launch(function(f"k{index}"), 2001)
     """)
-    rows = [row for name, row in track.kernels().items() if name != "first"]
-    assert [(row["timing"], row["device_total_ns"]) for row in rows] == [("waiting", None)] * 2
-    assert all(row["waiting_total_ns"] > 0 for row in rows)
+    assert [row["device_p50_ns"] for row in track.query("--kernel", "k?")] == [near(5000)] * 7
+    assert track.session()["problems"]["sample_discarded"] >= 1
+    assert "note" not in done.stderr
+
+
+def test_setting_up_in_a_second_green_context_waits_for_no_kernel(track):
+    # The stand-in ends the process if the shim loads its module while a kernel runs.
+    track.cuda("""
+        library.standin_hold_device(1, 0)
+        for name in "first", "second":
+            green = make("cuGreenCtxCreate", None, 0, 1)
+            call("cuCtxSetCurrent", make("cuCtxFromGreenCtx", green))
+            launch(function(name), 20)
+        library.standin_hold_device(0, 0)
+        call("cuGreenCtxDestroy", green)
+    """)
+    assert [row["device_p50_ns"] for row in track.query()] == [near(5000)] * 2
+
+
+def test_timing_goes_on_after_a_context_is_detached(track):
+    track.cuda("""
+        for name in "first", "second":
+            made = make("cuCtxCreate_v2", 0, 0)
+            call("cuCtxDetach", make("cuCtxAttach", 0))
+            launch(function(name), 20)
+            call("cuCtxDetach", made)
+    """)
+    assert [row["device_p50_ns"] for row in track.query()] == [near(5000)] * 2
+
+
+@pytest.mark.parametrize(
+    ("driver", "cause"),
+    [
+        ("standin", "refuses cuStreamWaitValue32, with error 801"),
+        ("standin-without-waits", "lacks cuStreamWaitValue32"),
+    ],
+)
+def test_a_driver_that_cannot_gate_is_named_as_the_cause(track, driver, cause):
+    source = 'library.standin_refuse_waits(); launch(function("k"), 100)'
+    done = track.cuda(source, env={"LD_LIBRARY_PATH": TESTING / driver})
+    assert (track.counts(), track.kernels()["k"]["device_total_ns"]) == ({"k": 100}, None)
+    assert cause in done.stderr
+    assert done.stderr.count("note:") == 1
 
 
 def test_the_legacy_stream_is_left_alone_while_a_blocking_stream_is_captured(track):

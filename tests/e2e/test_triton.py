@@ -163,7 +163,7 @@ def test_odd_constexprs_change_nothing_and_give_valid_bounded_json(track):
         ("str", "\x1b[2J\u00e9"),
         ("object", "<Hostile>"),
     ]
-    assert track.session()["problems"] == {}
+    assert track.problems() == {}
     assert track.counts() == {"fill": 13}
 
 

@@ -101,6 +101,7 @@ def test_torch_cuda_graph_and_do_bench_cudagraph(track):
         with label("replays"):
             for _ in range(100):
                 graph.replay()
+                time.sleep(0.002)
         triton.testing.do_bench_cudagraph(launch, rep=2)
         """,
         "--label=t",
@@ -108,11 +109,8 @@ def test_torch_cuda_graph_and_do_bench_cudagraph(track):
     assert_same_counts(track, seen)
     rows = track.query("--label", "t/replays")
     [added] = [row for row in rows if row["kernel"] == "add"]
-    assert (added["launches"], added["constexprs"], added["device_p50_ns"]) == (
-        200,
-        {"BLOCK": 1024},
-        None,
-    )
+    assert (added["launches"], added["constexprs"]) == (200, {"BLOCK": 1024})
+    assert (added["device_p50_ns"], added["in_graph_p50_ns"] > 0) == (None, True)
     [replay] = [row for row in rows if row["kind"] == "graph"]
     assert replay["launches"] == 100
     assert replay["device_p50_ns"] > 0

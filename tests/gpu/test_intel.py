@@ -49,7 +49,7 @@ def test_counts_constexprs_and_builds(track):
         "triton",
         "module build",
     }
-    assert track.session()["problems"] == {}
+    assert track.problems() == {}
 
 
 def test_device_times_agree_with_the_profiler(track):
