@@ -2,17 +2,16 @@
 
 #include <math.h>
 
-/* An empty pair is too short by a launch's latency, and an empty kernel too long by its own run.
- * These say where between the two the constant lies: docs/timing.md has their source. */
-static const double WARM = 0.5;
-static const double COLD = 0.75;
-static const double COLD_BEHIND_WORK = 1;
+/* What a launch takes longer to start after another kernel, beyond what an empty kernel shows.
+ * docs/timing.md has their source. */
+static const double COLD_NS = 300;
+static const double COLD_BEHIND_WORK_NS = 600;
 
-static sample_meaning_t of_events(const calibration_t *empty, double place, double parameters_ns)
+/* An empty pair is too short by a launch's latency, and an empty kernel too long by its own run. */
+static sample_meaning_t of_events(const calibration_t *empty, double more_ns)
 {
     return (sample_meaning_t){empty->is_known, TIME_DEVICE,
-                              empty->pair_ns + place * (empty->kernel_ns - empty->pair_ns) +
-                                  parameters_ns};
+                              (empty->pair_ns + empty->kernel_ns) / 2 + more_ns};
 }
 
 sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const device_t *device,
@@ -21,13 +20,13 @@ sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const de
     double parameters_ns = row->parameter_bytes * device->parameter_byte_ns;
     switch (method) {
     case TRACK__TIMING_METHOD__GATED_EVENTS:
-        return of_events(&device->gated, WARM, parameters_ns);
+        return of_events(&device->gated, parameters_ns);
     case TRACK__TIMING_METHOD__GATED_COLD:
-        return of_events(&device->gated, COLD, parameters_ns);
+        return of_events(&device->gated, parameters_ns + COLD_NS);
     case TRACK__TIMING_METHOD__QUEUED_EVENTS:
-        return of_events(&device->queued, WARM, parameters_ns);
+        return of_events(&device->queued, parameters_ns);
     case TRACK__TIMING_METHOD__QUEUED_COLD:
-        return of_events(&device->queued, COLD_BEHIND_WORK, parameters_ns);
+        return of_events(&device->queued, parameters_ns + COLD_BEHIND_WORK_NS);
     case TRACK__TIMING_METHOD__TIMESTAMPS:
         return (sample_meaning_t){true, TIME_DEVICE, 0};
     case TRACK__TIMING_METHOD__WAITING:

@@ -55,8 +55,8 @@ enum {
     ATTRIBUTES = 16
 };
 
-/* What a launch after another kernel adds, as on an H200. */
-enum { COLD_NS = 442, COLD_BEHIND_WORK_NS = 884 };
+/* What a launch after another kernel adds, about as on an H100. */
+enum { COLD_NS = 300, COLD_BEHIND_WORK_NS = 600 };
 
 struct CUstream_st {
     CUcontext context;
