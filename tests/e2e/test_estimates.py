@@ -167,5 +167,11 @@ def test_the_integer_arguments_of_timed_launches_are_kept_on_request(track, vers
         ({"n": n, "seed": 2**40 + 1}, 5000) for n in (-7, 1001)
     ]
     assert "n=-7 seed=1099511627777, and others" in track.ctl("query").stdout
+    script.write_text(
+        script.read_text().replace("[-7] * 8 + [1001] * 3", "[*range(3, 99, 2), *[-7] * 50]")
+    )
+    track.run(sys.executable, script, options=["--capture=arguments", "--timing=all"])
+    sets = track.query()[0]["arguments"]
+    assert (len(sets), sets[0]["values"]["n"]) == (8, -7)
     track.run(sys.executable, script)
     assert track.query()[0]["arguments"] is None

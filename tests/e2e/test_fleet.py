@@ -175,3 +175,12 @@ def test_clickhouse_merges_three_nodes_to_the_counts_and_quantiles_of_trackctl(t
     assert (compared["p50_ns"] >= 6, compared["p99_ns"] >= 2) == (True, True)
     assert {row["commit"] for row in by_commit} == {"abc"}
     assert sum(row["compiles"] for row in causes) == len(track.rows("compiles", "--all"))
+
+
+def test_metrics_have_the_estimated_totals_and_the_time_inside_graphs(track):
+    _, url = serve_metrics(track)
+    track.workload("kernel=k grids=1000 launch=1000 kernel=inside graphs=10", "--timing=sampled")
+    metrics, rows = scrape(url), track.kernels()
+    assert metrics['kernel_device_seconds_total{kernel="k"}'] == pytest.approx(0.005, rel=0.01)
+    inside_s = rows["inside"]["in_graph_total_ns"] / 1e9
+    assert metrics['kernel_in_graph_seconds_total{kernel="inside"}'] == pytest.approx(inside_s)

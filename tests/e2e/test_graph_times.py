@@ -319,3 +319,16 @@ def test_a_graph_too_large_for_that_memory_names_the_variable(track):
         env={"TRACK_GRAPH_MEMORY": "1"},
     )
     assert "TRACK_GRAPH_MEMORY" in done.stderr
+
+
+def test_a_graph_with_too_many_events_to_watch_has_no_twin(track):
+    done = run(
+        track,
+        """
+        made, nodes = graph(node(function("k")))
+        for _ in range(257):
+            add_node("EventRecordNode", made, nodes, make("cuEventCreate", 0))
+        without_twin(instantiate(made))
+        """,
+    )
+    assert "more than 256 events" in done.stderr

@@ -124,3 +124,13 @@ def test_missing_ranks_duplicate_compiles_and_winners_that_differ(track):
 def test_a_job_without_ranks_is_told_how_to_get_them(track):
     track.workload("kernel=k launch=1")
     assert "TRACK_RANK" in track.refusal("ranks", status=1)
+
+
+@pytest.mark.parametrize("collective", ["cross_device_reduce_1stage", "my_exchange"])
+def test_the_rank_that_waits_in_another_librarys_collective_is_not_blamed(track, collective):
+    job = JOB.replace("ncclDevKernel_Sum", collective).replace("OMPI_COMM_WORLD_RANK", "TRACK_RANK")
+    for rank in range(4):
+        env = {"TRACK_RANK": rank, "TRACK_COLLECTIVES": "my_*"}
+        track.python(job, "--session=job", env=env)
+    blamed = {row["kernel"]: row["slowest_rank"] for row in section(track, "kernel")}
+    assert (blamed["gemm"], blamed[collective]) == (2, 2)

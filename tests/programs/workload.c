@@ -15,7 +15,7 @@
 
 #include "shim/track.h"
 
-enum { THREADS_MAX = 64, DESCRIPTORS = 256 };
+enum { THREADS_MAX = 64, DESCRIPTORS = 256, REPLAYS = 50 };
 
 static CUcontext context;
 static CUfunction kernel;
@@ -119,6 +119,45 @@ static void launch_until_told(const char *burst)
         launches += number(burst) * threads;
     } while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 3) == 0);
     printf("%ld\n", launches);
+}
+
+static void *replay_graphs(void *count)
+{
+    cuCtxSetCurrent(context);
+    CUstream stream;
+    cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+    for (long round = 0; round < number(count); round++) {
+        CUDA_KERNEL_NODE_PARAMS params = {kernel, 1, 1, 1, 32, 1, 1, 0, NULL, NULL, NULL, NULL};
+        CUgraph graph;
+        CUgraphNode node;
+        CUgraphExec exec;
+        require(!cuGraphCreate(&graph, 0) &&
+                    !cuGraphAddKernelNode(&node, graph, NULL, 0, &params) &&
+                    !cuGraphInstantiate(&exec, graph, 0),
+                "making a graph");
+        for (unsigned i = 0; i < REPLAYS; i++) {
+            params.gridDimX = 1 + i / 10;
+            require(!cuGraphExecKernelNodeSetParams(exec, node, &params) &&
+                        !cuGraphLaunch(exec, stream),
+                    "replay");
+            usleep(1000);
+        }
+        cuGraphExecDestroy(exec);
+        cuGraphDestroy(graph);
+    }
+    return NULL;
+}
+
+/* Each thread makes so many graphs of one node, and updates, replays and destroys each. */
+static void use_graphs(const char *count)
+{
+    pthread_t started[THREADS_MAX];
+    for (long i = 0; i < threads; i++) {
+        require(pthread_create(&started[i], NULL, replay_graphs, (void *)count) == 0, "thread");
+    }
+    for (long i = 0; i < threads; i++) {
+        pthread_join(started[i], NULL);
+    }
 }
 
 static void check_errno_is_kept(const char *count)
@@ -272,6 +311,7 @@ static const struct {
     {"launch", launch},
     {"paced", launch_paced},
     {"until", launch_until_told},
+    {"graphs", use_graphs},
     {"errno", check_errno_is_kept},
     {"threads", set_threads},
     {"grids", set_grids},

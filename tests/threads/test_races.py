@@ -29,3 +29,12 @@ def test_launches_labels_queries_and_evictions_at_once(track, timing):
         assert track.counts() == {"k": 32_000, "ncclKernel": 800}
     daemon.terminate()
     assert "Sanitizer" not in finish(daemon)[1]
+
+
+def test_twins_are_built_run_and_destroyed_while_threads_change_their_graphs(track):
+    track.start_daemon()
+    steps = ["threads=4", "kernel=k", "graphs=20"]
+    env = {"LD_PRELOAD": SHIM, "TRACK_TIMING": "all"}
+    assert track.call([WORKLOAD, *steps], env=env).stderr == ""
+    row = track.kernels()["k"]
+    assert (row["launches"], row["in_graph_p50_ns"]) == (4000, pytest.approx(5000, rel=0.02))
