@@ -58,7 +58,8 @@ static uint64_t attribute_ids(CUgraphNode node)
                           CUDA_SUCCESS)
                << id;
     }
-    return known = ids | 1;
+    known = ids | 1;
+    return ids | 1;
 }
 
 static bool get_attribute(CUgraphNode node, int id, attribute_t *value)
@@ -108,7 +109,7 @@ static bool write_attributes(const node_params_t *params, CUgraphNode node)
             next += 2 + next[1];
         }
         if (!get_attribute(node, id, &found) ||
-            (memcmp(&found, &wanted, sizeof found) != 0 &&
+            (memcmp(found.bytes, wanted.bytes, sizeof found) != 0 &&
              DRIVER(cuGraphKernelNodeSetAttribute, node, id, &wanted) != CUDA_SUCCESS)) {
             return false;
         }

@@ -174,7 +174,7 @@ static void update_node_locked(exec_t *exec, node_t *node, node_t *fresh)
     node->gemm = fresh->gemm;
     if (node->params && !fresh->params) {
         execs_give_up_twin_locked(exec, "an updated node's parameters could not be read");
-    } else if (node->params && !node_params_equal(node->params, fresh->params)) {
+    } else if (node->params && fresh->params && !node_params_equal(node->params, fresh->params)) {
         node_params_t *old = node->params;
         exec->contents.params_size += (size_t)fresh->params->size - old->size;
         node->params = fresh->params;
