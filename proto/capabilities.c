@@ -111,6 +111,40 @@ static found_t find_arguments(Track__Batch *batch, bool remove)
     return found;
 }
 
+static found_t find_benchmark_facts(Track__Batch *batch, bool remove)
+{
+    found_t found = {batch->n_point_results, false};
+    batch->n_point_results = remove ? 0 : batch->n_point_results;
+    for (size_t i = 0; i < batch->n_labels; i++) {
+        found.serves |= batch->labels[i]->has_role;
+        found.records +=
+            batch->labels[i]->has_role && batch->labels[i]->role == TRACK__LABEL__ROLE__FLUSH;
+        batch->labels[i]->has_role &= !remove;
+    }
+    return found;
+}
+
+static found_t find_function_names(Track__Batch *batch, bool remove)
+{
+    found_t found = {0};
+    for (size_t i = 0; i < batch->n_variants; i++) {
+        found.records += batch->variants[i]->function != NULL;
+        batch->variants[i]->function = remove ? NULL : batch->variants[i]->function;
+    }
+    for (size_t i = 0; i < batch->n_tunings; i++) {
+        found.serves |= batch->tunings[i]->n_symbols > 0;
+        batch->tunings[i]->n_symbols = remove ? 0 : batch->tunings[i]->n_symbols;
+    }
+    return found;
+}
+
+static found_t find_gpu_histories(Track__Batch *batch, bool remove)
+{
+    found_t found = {batch->n_gpu_histories, false};
+    batch->n_gpu_histories = remove ? 0 : batch->n_gpu_histories;
+    return found;
+}
+
 /* The names are on the wire, and never change. The index is the capability's bit. */
 static const struct {
     const char *name;
@@ -122,6 +156,9 @@ static const struct {
     {"graph-times", "kernels' times inside graphs", find_graph_times},
     {"gemms", "matrix shapes", find_gemms},
     {"arguments", "arguments", find_arguments},
+    {"benchmarks", "benchmarks' results and cache flushes", find_benchmark_facts},
+    {"function-names", "kernels' Python functions", find_function_names},
+    {"gpu-histories", "GPUs' clocks and other processes", find_gpu_histories},
 };
 _Static_assert(ALL_CAPABILITIES == (1 << COUNT_OF(CAPABILITIES)) - 1, "each has a row");
 

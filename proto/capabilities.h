@@ -11,7 +11,10 @@ typedef enum {
     CAN_TIME_IN_GRAPHS = 1 << 2,
     CAN_STORE_GEMMS = 1 << 3,
     CAN_STORE_ARGUMENTS = 1 << 4,
-    ALL_CAPABILITIES = (1 << 5) - 1,
+    CAN_STORE_BENCHMARKS = 1 << 5,
+    CAN_STORE_FUNCTION_NAMES = 1 << 6,
+    CAN_STORE_GPU_HISTORIES = 1 << 7,
+    ALL_CAPABILITIES = (1 << 8) - 1,
 } capability_t;
 
 /* A set of capability_t. */

@@ -52,6 +52,13 @@ static bool validate_launcher_calls(const void *message, failure_t *failure)
     return true;
 }
 
+static bool validate_point_result(const void *message, failure_t *failure)
+{
+    const Track__PointResult *result = message;
+    return result->n_units == result->n_values ||
+           FAIL(failure, "a benchmark's result has a unit for each value");
+}
+
 #define OF_PROCESS(name) .message = &track__##name##__descriptor, .in_snapshots = true
 #define FROM_BATCH(field, number) .batch_field = #field, .numbered_by = #number
 
@@ -77,6 +84,9 @@ static const record_kind_t KINDS[FACT_KINDS] = {
     [FACT_TEXT_USERS] = {.message = &track__stored_text_users__descriptor},
     [FACT_TUNING] = {OF_PROCESS(tuning), FROM_BATCH(tunings, number)},
     [FACT_GEMM] = {OF_PROCESS(gemm), FROM_BATCH(gemms, number)},
+    [FACT_POINT_RESULT] = {OF_PROCESS(point_result), FROM_BATCH(point_results, label),
+                           .validate = validate_point_result},
+    [FACT_GPU_HISTORY] = {OF_PROCESS(gpu_history), FROM_BATCH(gpu_histories, number)},
     [FACT_LAUNCHER_CALLS] = {OF_PROCESS(stored_launcher_calls),
                              .validate = validate_launcher_calls},
 };

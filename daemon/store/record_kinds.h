@@ -32,6 +32,8 @@ typedef enum {
     FACT_LAUNCHER_CALLS = 22,
     FACT_REMOVAL = 23,
     FACT_GEMM = 24,
+    FACT_POINT_RESULT = 25,
+    FACT_GPU_HISTORY = 26,
     FACT_KINDS
 } fact_kind_t;
 

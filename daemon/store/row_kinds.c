@@ -21,3 +21,5 @@ uint64_t row_kernel_launches(const Track__StoredRow *stored)
 {
     return row_kind(stored->row)->counts_launches ? stored->launches : 0;
 }
+
+const row_kind_t FLUSH_ROW_KIND = {.name = "flush", .counts_launches = true};

@@ -20,4 +20,7 @@ const row_kind_t *row_kind(const Track__Row *row);
 /* How many kernel launches it adds to a total. */
 uint64_t row_kernel_launches(const Track__StoredRow *stored);
 
+/* A kernel by which a benchmark clears the cache. The model decides that, by the row's label. */
+extern const row_kind_t FLUSH_ROW_KIND;
+
 #endif
