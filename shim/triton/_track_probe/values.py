@@ -6,12 +6,13 @@ address. What it does not know is described by its type alone.
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import json
 import math
 import types
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from _track_probe import wire
@@ -32,6 +33,28 @@ def attributes_of(value: object) -> dict[str, Any]:
         return dict(object.__getattribute__(value, "__dict__"))
     except AttributeError:
         return {}
+
+
+def class_attribute(kind: type, name: str) -> Any:
+    """As it is stored, so that no descriptor runs."""
+    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
+
+
+def is_names(names: object) -> bool:
+    return type(names) is tuple and all(type(name) is str for name in names)
+
+
+def stored_fields(value: object, names: Iterable[str]) -> dict[str, Any]:
+    """Those that lie in its __dict__ or its slots."""
+    attributes, fields = attributes_of(value), {}
+    for name in names:
+        slot = class_attribute(type(value), name)
+        if name in attributes:
+            fields[name] = attributes[name]
+        elif type(slot) is types.MemberDescriptorType:
+            with contextlib.suppress(AttributeError):
+                fields[name] = slot.__get__(value)
+    return fields
 
 
 def short_text(text: str) -> str:
@@ -72,10 +95,11 @@ class Description:
             return "dtype", short_text(fields["name"])
         if isinstance(fields.get("fn"), types.FunctionType):
             return "function", short_text(fields["fn"].__qualname__)
-        if "__dataclass_fields__" in vars(type(value)) and names:  # Gluon's layouts
-            described = self.of_items(fields.values(), depth)
-            return type(value).__name__, dict(zip(fields, described))
         return None
+
+    def of_fields(self, kind: type, fields: Mapping[str, Any], depth: int) -> tuple[str, Any]:
+        described = self.of_items(fields.values(), depth)
+        return short_text(kind.__name__), dict(zip(map(short_text, fields), described))
 
     def of(self, value: Any, depth: int = 0) -> tuple[str, Any]:
         """A type tag, and something that json.dumps takes."""
@@ -83,7 +107,9 @@ class Description:
         if value is None or kind is bool:
             return ("none" if value is None else "bool"), value
         if issubclass(kind, enum.Enum):
-            return "enum", short_text(f"{kind.__name__}.{attributes_of(value).get('_name_')}")
+            member = attributes_of(value)  # a combination of flags may have no name
+            name = member.get("_name_") or self.of(member.get("_value_"), DEPTH_MAX)[1]
+            return "enum", short_text(f"{kind.__name__}.{name}")
         if issubclass(kind, int):
             return "int", of_integer(value)
         if issubclass(kind, float):
@@ -92,6 +118,8 @@ class Description:
             )
         if issubclass(kind, str):
             return "str", short_text(value)
+        if issubclass(kind, tuple) and is_names(names := class_attribute(kind, "_fields")):
+            return self.of_fields(kind, dict(zip(names, tuple.__iter__(value))), depth)
         if issubclass(kind, tuple):
             return "tuple", self.of_items(tuple.__iter__(value), depth)
         if issubclass(kind, list):
@@ -104,6 +132,8 @@ class Description:
             return "dtype", str(value)
         if kind.__module__ == "numpy" and "number" in {c.__name__ for c in kind.__mro__}:
             return self.of(value.item(), depth + 1) if depth < DEPTH_MAX else ("object", CUT)
+        if type(names := class_attribute(kind, "__dataclass_fields__")) is dict:
+            return self.of_fields(kind, stored_fields(value, names), depth)
         return self.of_triton_object(value, depth) or ("object", f"<{short_text(kind.__name__)}>")
 
 
