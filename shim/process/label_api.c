@@ -8,8 +8,7 @@
 #include "shim/record/labels.h"
 #include "shim/send/sender.h"
 
-/* NULL pops. */
-static void change_label(const Track__Label *pushed)
+void label_api_change(const Track__Label *pushed)
 {
     int host_errno = errno;
     lifecycle_start();
@@ -32,7 +31,7 @@ void track_shim_label_push_work(const char *name, const char *params, double flo
     message.flops = flops;
     message.bytes = bytes;
     message.kernels = (char *)kernels;
-    change_label(&message);
+    label_api_change(&message);
 }
 
 void track_shim_label_push(const char *name)
@@ -42,5 +41,5 @@ void track_shim_label_push(const char *name)
 
 void track_shim_label_pop(void)
 {
-    change_label(NULL);
+    label_api_change(NULL);
 }

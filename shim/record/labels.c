@@ -6,10 +6,12 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/pending.h"
 
 enum { DEPTH_MAX = 64, LABELS_MAX = 1 << 16, DESCRIPTION_MAX = 4096 };
+static const char TOO_MANY[] = "a process has more than 65536 labels";
 
 typedef struct {
     UT_hash_handle hh;
@@ -18,6 +20,7 @@ typedef struct {
 } label_t;
 
 HOT_DATA _Atomic uint32_t current_label;
+THREAD_LOCAL uint32_t own_roles;
 static label_t *labels;
 static uint32_t enclosing[DEPTH_MAX];
 static uint64_t depth; /* goes on counting past DEPTH_MAX, so that pops stay balanced */
@@ -50,6 +53,31 @@ static uint32_t intern(Track__Label *message)
     }
     HASH_ADD(hh, labels, digest, sizeof digest, label);
     return message->number;
+}
+
+uint32_t labels_resolve_locked(uint32_t key)
+{
+    Track__Label message = TRACK__LABEL__INIT;
+    SET_FIELD(&message, parent, key & ~(uint32_t)(IN_TRIAL | IN_FLUSH));
+    if (message.parent == key) {
+        return key;
+    }
+    message.name = key & IN_TRIAL ? "autotune" : "cache flush";
+    SET_FIELD(&message, role,
+              key & IN_TRIAL ? TRACK__LABEL__ROLE__TRIAL : TRACK__LABEL__ROLE__FLUSH);
+    uint32_t label = intern(&message);
+    if (!label) {
+        problem_count_locked(PROBLEM_BAD_LABEL, 1, TOO_MANY);
+    }
+    return label ? label : message.parent;
+}
+
+uint32_t labels_own(void)
+{
+    shim_lock();
+    uint32_t label = labels_resolve_locked(labels_own_key());
+    shim_unlock();
+    return label;
 }
 
 static void make_current(uint32_t label)
@@ -95,9 +123,10 @@ const char *labels_push_locked(Track__Label message)
     char name[LABEL_MAX + 1];
     const char *fault = bound(&message, name);
     SET_FIELD(&message, parent, current_label);
+    message.has_role |= strstr(name, "autotune") != NULL; /* so that it is not taken for a trial */
     uint32_t label = intern(&message);
     if (!label) {
-        return "a process has more than 65536 labels";
+        return TOO_MANY;
     }
     make_current(label);
     return fault;

@@ -109,18 +109,32 @@ SERVICE(captures)
 
 SERVICE(begin_event)
 {
-    return python.Py_BuildValue("II", pending_new_event_number(), current_label);
+    return python.Py_BuildValue("II", pending_new_event_number(), labels_own());
 }
 
-SERVICE(push_label)
+SERVICE(swap_role)
 {
     const char *name;
-    const char *params = NULL;
-    if (!python.PyArg_ParseTuple(arguments, "s|s", &name, &params)) {
+    int on;
+    if (!python.PyArg_ParseTuple(arguments, "sp", &name, &on)) {
         return NULL;
     }
-    track_shim_label_push_work(name, params, 0, 0, NULL);
-    return none();
+    uint32_t role = strcmp(name, "trial") == 0 ? IN_TRIAL : IN_FLUSH;
+    bool was_on = own_roles & role;
+    own_roles = on ? own_roles | role : own_roles & ~role;
+    return python.Py_BuildValue("i", was_on);
+}
+
+SERVICE(push_point)
+{
+    Track__Label label = TRACK__LABEL__INIT;
+    if (!python.PyArg_ParseTuple(arguments, "ss", &label.name, &label.params)) {
+        return NULL;
+    }
+    SET_FIELD(&label, role, TRACK__LABEL__ROLE__POINT);
+    uint32_t enclosing = current_label;
+    label_api_change(&label);
+    return python.Py_BuildValue("I", current_label == enclosing ? 0 : current_label);
 }
 
 SERVICE(pop_label)
@@ -196,7 +210,8 @@ PyMethodDef SERVICES[] = {
     OFFER(is_recorded),
     OFFER(captures),
     OFFER(begin_event),
-    OFFER(push_label),
+    OFFER(swap_role),
+    OFFER(push_point),
     OFFER(pop_label),
     OFFER(report_problem),
     OFFER(begin_pass_reports),

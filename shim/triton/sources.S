@@ -12,7 +12,7 @@
 
     /* Each comes after those that it imports. */
     begin probe_modules
-.irp name, wire, values, options, variants, artifacts, stacks, passes, profiles, tunings, parameters, loads, inductor, compiles, benchmarks
+.irp name, wire, values, options, variants, artifacts, stacks, passes, profiles, tunings, other_tuners, parameters, loads, inductor, compiles, benchmarks
     .asciz "\name"
     .incbin "shim/triton/_track_probe/\name\().py"
     .byte 0

@@ -48,15 +48,14 @@ HOT void look_at_stream(launch_t *launch)
 
 static void remember(launch_t *launch, const function_t *function)
 {
-    row_key_t key = {.label = launch->key.label,
-                     .call_site = launch->key.call_site,
-                     .device = launch->context->device->number};
+    row_key_t key = {.call_site = launch->key.call_site, .device = launch->context->device->number};
     if (function && function->recorded && launch->context->gate) {
         key.parameter_bytes = arguments_size((CUfunction)launch->key.handle);
     }
     row_t *row = NULL;
     bool has_room = true;
     shim_lock();
+    key.label = labels_resolve_locked(launch->key.label);
     if (launch->is_graph) {
         has_room = graphs_replay_row_locked((CUgraphExec)launch->key.handle, key, &row);
     } else if (function->recorded) {
@@ -114,7 +113,7 @@ RARE static void find_call_site(launch_t *launch)
 /* Member by member, because an initialiser of this size becomes a slow string instruction. */
 HOT void describe(launch_t *launch, const void *handle, shape_t shape, bool is_graph)
 {
-    launch->key = launch_key_of(handle, NULL, shape, LOAD_RELAXED(&current_label));
+    launch->key = launch_key_of(handle, NULL, shape, labels_own_key());
     launch->tally = NULL;
     launch->context = NULL;
     launch->sample = NULL;

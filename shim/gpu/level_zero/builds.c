@@ -187,7 +187,7 @@ HANDLER(create_module)
     report.compile.build = &report.build;
     report.compile.number = pending_new_event_number();
     report.compile.started_ns = monotonic_ns();
-    SET_FIELD(&report.compile, label, current_label);
+    SET_FIELD(&report.compile, label, labels_own());
     describe_input(&report, desc);
     /* A compiler can hang or crash. With a filter, it is too early to know whether this one counts.
      */

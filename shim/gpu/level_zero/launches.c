@@ -69,11 +69,11 @@ RARE static tally_t *resolve(const launch_key_t *key, const function_t *function
     const known_launch_t *known = NULL;
     if (launch_cache_prepare()) {
         row_key_t row_key = {.function = function->number,
-                             .label = key->label,
                              .device = device->number,
                              .call_site = key->call_site,
                              .shape = key->shape};
         shim_lock();
+        row_key.label = labels_resolve_locked(key->label);
         row_t *row = function->recorded ? rows_intern(row_key, function->history, false) : NULL;
         known = row || !function->recorded ? launch_cache_remember(key, row, NULL) : NULL;
         shim_unlock();
@@ -88,7 +88,7 @@ RARE static tally_t *resolve(const launch_key_t *key, const function_t *function
 static tally_t *tally_of(const list_t *list, const appended_t *launch)
 {
     launch_key_t key =
-        launch_key_of(launch->function, list->device, launch->shape, LOAD_RELAXED(&current_label));
+        launch_key_of(launch->function, list->device, launch->shape, labels_own_key());
     if (UNLIKELY(settings.captures & CAPTURE_CALLSITES) && launch->function->recorded) {
         key.call_site = (uint16_t)operators_call_site(launch->function, key.label);
     }
@@ -128,7 +128,7 @@ HOT tally_t *plain_tally(ze_handle_t list_handle, ze_handle_t kernel_handle,
         return NULL;
     }
     launch_key_t key = launch_key_of(LOAD_RELAXED(&kernel->function), list->device,
-                                     shape_of(kernel, groups, sizes), LOAD_RELAXED(&current_label));
+                                     shape_of(kernel, groups, sizes), labels_own_key());
     const known_launch_t *known = launch_cache_find(&key);
     return LIKELY(known && known->tally && sampler_passes_over(known->tally)) ? known->tally : NULL;
 }

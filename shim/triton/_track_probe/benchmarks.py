@@ -1,4 +1,5 @@
-"""Gives each point of a triton.testing.Benchmark a label: plot/line name/M=512,N=64.
+"""Gives each point of a triton.testing.Benchmark a label, plot/line name/M=512,N=64, and
+reports what it returned. Marks the cache flush of do_bench.
 
 Triton's Mark drives a Benchmark, and so do other projects' own, such as Intel's. Each reads x_vals
 and then calls its own `fn` for each point. So whoever reads x_vals has its `fn` wrapped.
@@ -8,12 +9,20 @@ from __future__ import annotations
 
 import functools
 import json
+import math
+import struct
 import sys
 from collections.abc import Mapping
 from typing import Any
 
 from _track_probe import shim, values, wire
-from _track_probe.wire import guarded
+from _track_probe.wire import Message, guarded
+
+LABELS_MAX = 1 << 16
+NAMESAKES_MAX = 1024
+UNITS_MAX = 8
+
+points_by_label: dict[str, list[object]] = {}
 
 
 def line_name(benchmark: Any, chosen: object) -> str:
@@ -22,18 +31,73 @@ def line_name(benchmark: Any, chosen: object) -> str:
     return str(named[0] if named else next(name for value, name in lines if value == chosen))
 
 
-def push_label(benchmark: Any, function: Any, arguments: Mapping[str, Any]) -> bool:
-    """False if this call is not one of the benchmark's points."""
-    if not all(name in arguments for name in (*benchmark.x_names, benchmark.line_arg)):
-        return False
-    params = {name: values.Description().of(arguments[name])[1] for name in benchmark.x_names}
-    path = (
-        benchmark.plot_name or getattr(function, "__name__", "benchmark"),
-        line_name(benchmark, arguments[benchmark.line_arg]),
-        ",".join(f"{name}={value}" for name, value in params.items()),
-    )
-    shim.push_label(wire.to_bytes("/".join(filter(None, path))).decode(), json.dumps(params))
-    return True
+def described(value: object) -> Any:
+    return values.Description().of(value)[1]
+
+
+def as_text(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":")) if isinstance(value, dict) else str(value)
+
+
+def telling_arguments(mark: Any, benchmark: Any) -> dict[str, Any]:
+    """Those of its fixed arguments that differ in another benchmark with its plot's name."""
+    others = values.attributes_of(mark).get("benchmarks")
+    others = others if isinstance(others, (list, tuple)) else ()
+    namesakes = [other for other in others if other.plot_name == benchmark.plot_name]
+    own = {name: described(value) for name, value in benchmark.args.items()}
+    return {
+        name: value
+        for name, value in own.items()
+        if any(described(other.args.get(name)) != value for other in namesakes)
+    }
+
+
+def unique(label: str, point: object) -> str:
+    """Points whose descriptions are equal are numbered, in the order in which they first run."""
+    if label not in points_by_label and len(points_by_label) == LABELS_MAX:
+        return label
+    points = points_by_label.setdefault(label, [])
+    if point not in points and len(points) < NAMESAKES_MAX:
+        points.append(point)
+    place = points.index(point) if point in points else NAMESAKES_MAX
+    return f"{label}#{place + 1}" if place else label
+
+
+def identity(value: object) -> object:
+    """Equal for one value of a benchmark's, without keeping it alive or running its code."""
+    text = json.dumps(described(value))
+    return id(value) if '"<' in text or values.CUT in text else text
+
+
+def push_point(mark: Any, benchmark: Any, plot: str, arguments: Mapping[str, Any]) -> Message:
+    """Returns the start of its PointResult."""
+    params = {name: described(arguments[name]) for name in benchmark.x_names}
+    params |= telling_arguments(mark, benchmark)
+    chosen = arguments[benchmark.line_arg]
+    line = line_name(benchmark, chosen)
+    path = plot, line, ",".join(f"{name}={as_text(value)}" for name, value in params.items())
+    given = chosen, *(arguments[name] for name in benchmark.x_names), *benchmark.args.values()
+    label = unique("/".join(filter(None, path)), hash(tuple(map(identity, given))))
+    number = shim.push_point(wire.to_bytes(label).decode(), json.dumps(params))
+    return {"label": number, "plot": plot, "line": line}
+
+
+def middle_of(result: Any) -> float | None:
+    """A benchmark returns a number, or several of which the first is the middle one."""
+    number = described(result[0] if type(result) in (tuple, list) and result else result)
+    return float(number) if type(number) in (int, float) and math.isfinite(number) else None
+
+
+def report_result(point: Message, units: Any, result: Any) -> None:
+    """Intel's benchmarks have a list of units, and return a figure for each."""
+    has_several = isinstance(units, (list, tuple)) and type(result) in (tuple, list)
+    pairs = zip(units, result) if has_several else [(units, result)]
+    figures = [(unit, middle_of(each)) for unit, each in pairs if isinstance(unit, str)]
+    known = [(unit, value) for unit, value in figures[:UNITS_MAX] if value is not None]
+    if point["label"] and known:
+        packed = struct.pack(f"<{len(known)}d", *(value for _, value in known))
+        named = [values.short_text(unit) for unit, _ in known]
+        wire.send_soon(point_results={**point, "units": named, "values": packed})
 
 
 def label_calls(mark: Any, benchmark: Any) -> None:
@@ -41,17 +105,37 @@ def label_calls(mark: Any, benchmark: Any) -> None:
 
     @functools.wraps(function)
     def labelled(*args: Any, **kwargs: Any) -> Any:
-        pushed = False
+        point = None
         with guarded("labelling a benchmark's point"):
-            pushed = push_label(benchmark, function, kwargs)
+            if all(name in kwargs for name in (*benchmark.x_names, benchmark.line_arg)):
+                plot = str(benchmark.plot_name or getattr(function, "__name__", "benchmark"))
+                point = push_point(mark, benchmark, plot, kwargs)
         try:
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
         finally:
-            if pushed:
+            if point:
                 shim.pop_label()
+        if point:
+            with guarded("reporting a benchmark's result"):
+                report_result(point, benchmark.ylabel, result)
+        return result
 
     labelled._track_unlabelled = function  # type: ignore[attr-defined]
     mark.fn = labelled
+
+
+def watch_flush(driver: Any) -> None:
+    clear_cache = driver.clear_cache
+
+    @functools.wraps(clear_cache)
+    def flush(*args: Any, **kwargs: Any) -> Any:
+        was_flush = shim.swap_role("flush", True)
+        try:
+            return clear_cache(*args, **kwargs)
+        finally:
+            shim.swap_role("flush", was_flush)
+
+    driver.clear_cache = flush
 
 
 class Points:
@@ -79,6 +163,9 @@ def watch(testing: Any) -> None:
 
 
 def attach(compiler: Any) -> None:
+    for backend in sys.modules["triton.backends"].backends.values():
+        if hasattr(backend.driver, "clear_cache"):
+            watch_flush(backend.driver)
     if "triton.testing" in sys.modules:
         watch(sys.modules["triton.testing"])
     else:

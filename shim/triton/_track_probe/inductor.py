@@ -15,11 +15,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from _track_probe import loads, shim, tunings, values, variants, wire
+from _track_probe import loads, other_tuners, shim, tunings, values, variants, wire
 from _track_probe.wire import Message, guarded
 
 HEURISTICS = "torch._inductor.runtime.triton_heuristics"
 TEMPLATES = "torch._inductor.select_algorithm"
+BENCHMARKING = "torch._inductor.runtime.benchmarking"
+HELION = "helion.runtime.kernel"
 
 watched_modules: set[str] = set()
 
@@ -182,10 +184,21 @@ def watch_imported() -> None:
     for name, watch, needs, what in (
         (HEURISTICS, watch_static_launcher, "StaticTritonCompileResult", "Inductor's loads"),
         (TEMPLATES, watch_templates, "AlgorithmSelectorCache", "max-autotune's trials"),
+        (BENCHMARKING, other_tuners.watch_benchmarker, "benchmarker", "Inductor's other trials"),
+        (HELION, other_tuners.watch_helion, "BoundKernel", "Helion's trials"),
     ):
         if name not in watched_modules and hasattr(sys.modules.get(name), needs):
             watched_modules.add(name)
             try_to_watch(watch, sys.modules[name], what)
+
+
+class HelionWatcher:
+    """For a Helion whose import is under way: looks at each later import whether that is over."""
+
+    def find_spec(self, *_: Any) -> None:
+        watch_imported()
+        if HELION in watched_modules:
+            sys.meta_path = [finder for finder in sys.meta_path if id(finder) != id(self)]
 
 
 def attach(compiler: Any) -> None:
@@ -197,7 +210,10 @@ def attach(compiler: Any) -> None:
         if (subclass.__module__, subclass.__name__) == (HEURISTICS, "CachingAutotuner"):
             try_to_watch(watch_autotuner, subclass, "Inductor's autotuning")
             watch_imported()
-            if TEMPLATES not in sys.modules:
-                shim.after_import(TEMPLATES, lambda _: watch_imported())
+            for name in TEMPLATES, HELION:
+                if name not in sys.modules:
+                    shim.after_import(name, lambda _: watch_imported())
+            if HELION in sys.modules and HELION not in watched_modules:
+                sys.meta_path = [HelionWatcher(), *sys.meta_path]  # type: ignore[list-item]
 
     interface.__init_subclass__ = classmethod(on_subclass)

@@ -38,7 +38,12 @@ def captures(detail: str, /) -> int:
 def begin_event() -> tuple[int, int]:
     """A new number for a compile, a load or a tuning, and the current label."""
 
-def push_label(name: str, params_json: str = ..., /) -> None: ...
+def swap_role(role: str, on: int, /) -> int:
+    """Says whether this thread's launches are a `trial` or a `flush`. Returns whether they were."""
+
+def push_point(name: str, params_json: str, /) -> int:
+    """Pushes the label of a benchmark's point. Returns its number, or 0."""
+
 def pop_label() -> None: ...
 def report_problem(kind: str, detail: str, /) -> None:
     """`kind` is a name from problems.c."""

@@ -1,4 +1,4 @@
-"""Reports each search of Triton's autotuner, and labels its trial launches.
+"""Reports each search of Triton's autotuner, and marks its trial launches.
 
 Autotuner.run is called at every launch, so it is not wrapped. A search begins with prune_configs,
 and ends when configs_timings is set.
@@ -29,17 +29,15 @@ def is_tuning() -> bool:
 
 @contextmanager
 def trying(labelled: bool = True) -> Iterator[None]:
-    """Inside it, compiles and launches are an autotuner's."""
-    labelled = labelled and not is_tuning()
+    """Inside it, this thread's compiles and launches are an autotuner's."""
     under_way.depth = getattr(under_way, "depth", 0) + 1
-    if labelled:
-        shim.push_label("autotune")
+    was_trial = shim.swap_role("trial", True) if labelled else None
     try:
         yield
     finally:
         under_way.depth -= 1
-        if labelled:
-            shim.pop_label()
+        if was_trial is not None:
+            shim.swap_role("trial", was_trial)
 
 
 def measured_ns(timing: Any) -> int | None:
@@ -54,6 +52,7 @@ class Search:
         self.number, self.label = shim.begin_event()
         self.started_ns = time.monotonic_ns()
         self.trials: dict[int, Message] = {}  # by the id of the tuner's own object
+        self.symbols: set[str] = set()  # of its kernels, which `repr=` may rename
         self.subjects: list[object] = []  # alive, so that no id is reused
 
     def trial(self, subject: object, config: Mapping[str, Any]) -> Message:
@@ -62,7 +61,7 @@ class Search:
         return self.trials.setdefault(id(subject), {"config": values.describe_all(stated)})
 
     def report(self, key: Mapping[str, Any], winner: object = None, cached: bool = False) -> None:
-        if not shim.is_recorded(self.kernel):
+        if not any(map(shim.is_recorded, (self.kernel, *self.symbols))):
             return
         kept = sorted(self.trials, key=lambda subject: subject != id(winner))[:TRIALS_MAX]
         subjects = [subject for subject in self.trials if subject in kept]
@@ -77,6 +76,7 @@ class Search:
                 "trials": [self.trials[subject] for subject in subjects],
                 "winner": subjects.index(id(winner)) if id(winner) in self.trials else None,
                 "cached": cached,
+                "symbols": sorted(self.symbols - {self.kernel}),
             }
         )
 
@@ -107,7 +107,7 @@ def begin_search(tuner: Any, keywords: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def noting_variant(function: Any, trial: Message) -> Iterator[None]:
+def noting_variant(function: Any, trial: Message, search: Search | None) -> Iterator[None]:
     """Looks at the first launch alone, so that the tuner measures what it would without us."""
     if "run" in vars(function):
         yield
@@ -118,6 +118,8 @@ def noting_variant(function: Any, trial: Message) -> Iterator[None]:
         kernel = function.run(*args, **kwargs)
         variant = getattr(kernel, "hash", None)
         trial["variant"] = variant if isinstance(variant, str) else None
+        if search and isinstance(getattr(kernel, "name", None), str):
+            search.symbols.add(kernel.name)
         return kernel
 
     function.run = first_run
@@ -163,7 +165,7 @@ def attach(compiler: Any) -> None:
         with guarded("starting a trial"):
             trial = search.trial(config, config.all_kwargs()) if search else trial
         try:
-            with timed(trial), noting_variant(self.fn, trial):
+            with timed(trial), noting_variant(self.fn, trial, search):
                 timing = bench(self, *args, config=config, **kwargs)
         except BaseException:
             if search and searches().pop(id(self), None):

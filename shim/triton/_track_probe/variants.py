@@ -78,7 +78,9 @@ def binary_path(kernel: Any) -> str | None:
 
 
 def describe_kernel(kernel: Any, options: Mapping[str, Any]) -> Message:
+    function = getattr(getattr(kernel.src, "fn", None), "__name__", None)
     return describe_source(kernel.src, options) | {
+        "function": function if function != kernel.name else None,
         "id": kernel.hash,
         "kernel": kernel.name,
         "target": target_name(kernel.metadata.target),
