@@ -8,22 +8,6 @@
 #include "client/output/units.h"
 #include "proto/base/text.h"
 
-static void render_figure(const table_t *table, size_t row, size_t column, buffer_t *out)
-{
-    int64_t figure = table_cell(table, row, column)->integer;
-    if (table_is(table, row, "metric", "device") || table_is(table, row, "metric", "compile")) {
-        append_duration(out, figure);
-    } else {
-        (table_is(table, row, "metric", "size") ? append_bytes : append_count)(out, figure);
-    }
-}
-
-static void render_change(const table_t *table, size_t row, size_t column, buffer_t *out)
-{
-    buffer_append_text(out, table_cell(table, row, column)->real > 0 ? "+" : "");
-    render_by_type(table, row, column, out);
-}
-
 static void render_noise(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
     if (table_cell(table, row, column)->real > 0) {
@@ -58,6 +42,8 @@ static const view_column_t FIGURES_VIEW[] = {
     {"kernel", "KERNEL", SHRINKS | UNLESS_EMPTY, render_kernel},
     {"constexprs", "CONSTEXPRS", SHRINKS | UNLESS_EMPTY, render_constexprs},
     {"grid", "GRID", SPARE | UNLESS_EMPTY, render_dimensions},
+    {"shape", "MxNxK", SPARE | UNLESS_EMPTY, render_shape},
+    {"share_percent", "SHARE", SPARE | UNLESS_EMPTY, NULL},
     {"a", "A", 0, render_figure},
     {"b", "B", 0, render_figure},
     {"change_percent", "CHANGE", 0, render_change},
@@ -91,8 +77,7 @@ typedef struct {
 } section_t;
 
 static const section_t SECTIONS[] = {
-    {"device", "Median device time of a launch", "Device time by label, at A's launch counts",
-     FIGURES_VIEW},
+    {"device", "Median device time of a launch", "Device time by label", FIGURES_VIEW},
     {"compile", "Compile time", "Compile time by label", FIGURES_VIEW},
     {"size", "Binary size", "Binary size by label", FIGURES_VIEW},
     {"registers", "Registers", NULL, FIGURES_VIEW},
@@ -148,14 +133,46 @@ static bool print_table(const table_t *table, const char *title, const view_colu
     return true;
 }
 
+static void print_total(const table_t *total, bool as_markdown)
+{
+    static const struct {
+        const char *lead;
+        const char *field;
+        render_t *render;
+    } PARTS[] = {{" A ", "a", render_figure},
+                 {" B ", "b", render_figure},
+                 {" change ", "change_percent", render_change},
+                 {" noise ", "noise_percent", render_by_type},
+                 {" ", "detail", render_by_type}};
+    buffer_t line = {0};
+    buffer_printf(&line, as_markdown ? "**Total device time: %s.**" : "Total device time: %s.",
+                  table_text(total, 0, "verdict"));
+    const char *separator = "";
+    for (size_t i = 0, column; i < COUNT_OF(PARTS); i++) {
+        if (table_find_column(total, PARTS[i].field, &column) &&
+            cell_is_known(table_cell(total, 0, column))) {
+            buffer_printf(&line, "%s%s", separator, PARTS[i].lead);
+            PARTS[i].render(total, 0, column, &line);
+            separator = ",";
+        }
+    }
+    putchar('\n');
+    print_line(stdout, &line);
+}
+
 static void print_metric(const table_t *table, const section_t *section, style_t style)
 {
     table_t kernels = table_section(table, 0, "scope");
     size_t count = table_rows(&kernels);
     table_t labels = table_slice(table, count, table_rows(table) - count);
-    /* With one kernel in each label, the sums would say it all again. */
+    /* With one kernel in each label, the sums would say it all again, unless one of them differs.
+     */
+    bool sums_say_more =
+        table_rows(&labels) < count ||
+        count_rows(&labels, "verdict", "slower") > count_rows(&kernels, "verdict", "slower");
+    bool is_the_total = table_rows(&labels) == 1 && strcmp(section->metric, "device") == 0;
     if (print_table(&kernels, section->title, section->view, style) && table_rows(&labels) > 0 &&
-        table_rows(&labels) < count) {
+        sums_say_more && !is_the_total) {
         print_table(&labels, section->sum_title, section->view, style);
     }
 }
@@ -182,6 +199,11 @@ void print_comparison(const table_t *changes, bool as_markdown, size_t limit)
 {
     print_sides(changes->head, as_markdown);
     for (size_t first = 0; first < table_rows(changes);) {
+        if (table_is(changes, first, "scope", "total")) {
+            table_t total = table_slice(changes, first++, 1);
+            print_total(&total, as_markdown);
+            continue;
+        }
         table_t rows = table_section(changes, first, "metric");
         for (size_t i = 0; i < COUNT_OF(SECTIONS); i++) {
             if (table_is(&rows, 0, "metric", SECTIONS[i].metric)) {

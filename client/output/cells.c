@@ -218,3 +218,31 @@ void render_last_line(const table_t *table, size_t row, size_t column, buffer_t 
     line = line ? line + 1 : text;
     buffer_append(out, line, (size_t)(text + end - line));
 }
+
+void render_shape(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    json_t *shape = parse_json(table_cell(table, row, column)->text);
+    if (json_object_get(shape, "batch")) {
+        buffer_printf(out, "%lld*", json_integer_value(json_object_get(shape, "batch")));
+    }
+    buffer_printf(out, "%lldx%lldx%lld", json_integer_value(json_object_get(shape, "M")),
+                  json_integer_value(json_object_get(shape, "N")),
+                  json_integer_value(json_object_get(shape, "K")));
+    json_decref(shape);
+}
+
+void render_figure(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    int64_t figure = table_cell(table, row, column)->integer;
+    if (table_is(table, row, "metric", "device") || table_is(table, row, "metric", "compile")) {
+        append_duration(out, figure);
+    } else {
+        (table_is(table, row, "metric", "size") ? append_bytes : append_count)(out, figure);
+    }
+}
+
+void render_change(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    buffer_append_text(out, table_cell(table, row, column)->real > 0 ? "+" : "");
+    render_by_type(table, row, column, out);
+}

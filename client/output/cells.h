@@ -22,6 +22,13 @@ render_t render_short_id;
 /* 128x4, for [128,4,1]. */
 render_t render_dimensions;
 
+/* 8x512x64 for M, N and K; a batch comes first, as 4*8x512x64. */
+render_t render_shape;
+
+/* In the unit of the row's metric; and a percentage with its sign. */
+render_t render_figure;
+render_t render_change;
+
 /* BLOCK=128, and whatever else tells this variant from the table's others of the same kernel. */
 render_t render_constexprs;
 

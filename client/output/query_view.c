@@ -62,7 +62,9 @@ void render_total(const table_t *table, size_t row, size_t column, buffer_t *out
 /* Without the kernel's column, nothing else tells replays from kernels. */
 static void render_kind(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
-    if (is_graph(table, row) && !table_find_column(table, "kernel", &column)) {
+    if (table_is(table, row, "kind", "flush")) {
+        buffer_append_text(out, "cache flush");
+    } else if (is_graph(table, row) && !table_find_column(table, "kernel", &column)) {
         buffer_append_text(out, is_rest_of_graph(table, row) ? "rest of graphs" : "graphs");
     }
 }
@@ -83,17 +85,14 @@ static void render_unless_nested(const table_t *table, size_t row, size_t column
     }
 }
 
-/* 8x512x64 for M, N and K; a batch comes first, as 4*8x512x64. */
-static void render_shape(const table_t *table, size_t row, size_t column, buffer_t *out)
+/* What a benchmark returned, unless it has a column of its own. */
+static void render_result(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
-    json_t *shape = parse_json(table_cell(table, row, column)->text);
-    if (json_object_get(shape, "batch")) {
-        buffer_printf(out, "%lld*", json_integer_value(json_object_get(shape, "batch")));
+    if (!table_field(table, row, "result_tflops")->has_real &&
+        !table_field(table, row, "result_gbps")->has_real) {
+        render_by_type(table, row, column, out);
+        buffer_printf(out, " %.20s", table_text(table, row, "result_unit"));
     }
-    buffer_printf(out, "%lldx%lldx%lld", json_integer_value(json_object_get(shape, "M")),
-                  json_integer_value(json_object_get(shape, "N")),
-                  json_integer_value(json_object_get(shape, "K")));
-    json_decref(shape);
 }
 
 /* Those of the most samples. */
@@ -145,6 +144,7 @@ static const view_column_t VIEW[] = {
     {"waiting_total_ns", "WAITING", UNLESS_EMPTY, NULL},
     {"tflops", "TFLOP/S", UNLESS_EMPTY, NULL},
     {"gbps", "GB/S", UNLESS_EMPTY, NULL},
+    {"result", "RESULT", UNLESS_EMPTY, render_result},
     {"samples", "SAMPLES", SPARE, NULL},
     {"device_p99_ns", "P99", SPARE | UNLESS_EMPTY, NULL},
     {"tie", "NOTE", UNLESS_EMPTY, render_missing_tie},

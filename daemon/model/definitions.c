@@ -61,13 +61,15 @@ static const void *make_label(definitions_t *definitions, uint32_t number)
     const Track__Label *label;
     while (number && depth < LABEL_DEPTH_MAX &&
            (label = read_fact(definitions, FACT_LABEL, number))) {
-        names[depth++] = label->name;
+        names[depth++] = label->role == TRACK__LABEL__ROLE__FLUSH ? NULL : label->name;
         number = label->parent;
     }
     buffer_t path = {0};
     buffer_append_text(&path, definitions->process->label);
     while (depth > 0) {
-        buffer_printf(&path, "/%s", names[--depth]);
+        if (names[--depth]) {
+            buffer_printf(&path, "/%s", names[depth]);
+        }
     }
     return arena_adopt(&definitions->arena, &path);
 }
@@ -75,6 +77,12 @@ static const void *make_label(definitions_t *definitions, uint32_t number)
 const char *definitions_label(definitions_t *definitions, uint32_t number)
 {
     return resolve(definitions, FACT_LABEL, number, make_label);
+}
+
+static bool is_trial(const Track__Label *label)
+{
+    return label->has_role ? label->role == TRACK__LABEL__ROLE__TRIAL
+                           : strcmp(label->name, "autotune") == 0;
 }
 
 static const void *make_label_facts(definitions_t *definitions, uint32_t number)
@@ -90,6 +98,12 @@ static const void *make_label_facts(definitions_t *definitions, uint32_t number)
         if (!facts->work && (label->has_flops || label->has_bytes)) {
             facts->work = label;
         }
+        if (!facts->is_point && label->role == TRACK__LABEL__ROLE__POINT) {
+            facts->is_point = true;
+            facts->result = read_fact(definitions, FACT_POINT_RESULT, label->number);
+        }
+        facts->is_trial |= is_trial(label);
+        facts->is_flush |= label->role == TRACK__LABEL__ROLE__FLUSH;
     }
     return facts;
 }
@@ -178,6 +192,7 @@ kernel_t kernel_of_variant(const Track__Variant *variant, arena_t *arena)
     return (kernel_t){
         .name = variant->kernel,
         .symbol = variant->kernel,
+        .family = variant->function,
         .variant = variant->id,
         .binary_digest = variant->binary_digest,
         .overridden = variant->overridden,

@@ -10,6 +10,7 @@
 typedef struct {
     const char *name;   /* demangled */
     const char *symbol; /* as the driver has it */
+    const char *family; /* its Python function, if that has another name */
     const char *variant;
     const char *binary_digest;
     const char *overridden; /* the stage that was replaced */
@@ -45,8 +46,12 @@ typedef struct {
 
 /* What a label and those above it state. */
 typedef struct {
-    const char *params;       /* the nearest that has any; JSON */
-    const Track__Label *work; /* the nearest that states flops or bytes */
+    const char *params;               /* the nearest that has any; JSON */
+    const Track__Label *work;         /* the nearest that states flops or bytes */
+    const Track__PointResult *result; /* the nearest point's, with the number of its label */
+    bool is_trial;
+    bool is_flush;
+    bool is_point;
 } label_facts_t;
 
 /* A node of the call tree, and through `parent` the way to it. */

@@ -12,10 +12,17 @@ typedef struct {
     definitions_t *definitions;
     uint32_t number; /* set by launch_rows_next */
     const char *label;
+    const label_facts_t *label_facts;
     const kernel_t *kernel; /* for a replay, the graph */
     const device_t *device;
     const row_kind_t *kind;
 } launch_row_t;
+
+/* An autotuner's trial or a benchmark's cache flush: no part of the work that is measured. */
+static inline bool launch_row_is_overhead(const launch_row_t *row)
+{
+    return row->label_facts->is_trial || row->kind == &FLUSH_ROW_KIND;
+}
 
 /* Says what the numbers in `row->stored` stand for. */
 void launch_row_resolve(definitions_t *definitions, launch_row_t *row);

@@ -188,7 +188,13 @@ double time_median_error_ns(const time_sum_t *time)
     if (sketch->samples < FEW_SAMPLES) {
         deviation = fmax(deviation, LEAST_DEVIATION_OF_FEW * sketch_quantile(sketch, 0.5));
     }
-    return MEDIAN_TO_MEAN_ERROR * deviation / sqrt(fmax(1, sketch_effective_samples(sketch)));
+    /* Where times fall into two groups, a few samples more or less move the median across the gap.
+     */
+    double root = sqrt(fmax(1, sketch_effective_samples(sketch)));
+    double median_ns = sketch_quantile(sketch, 0.5);
+    double reach_ns = fmax(sketch_quantile(sketch, fmin(1, 0.5 + 1 / root)) - median_ns,
+                           median_ns - sketch_quantile(sketch, fmax(0, 0.5 - 1 / root)));
+    return fmax(MEDIAN_TO_MEAN_ERROR * deviation / root, reach_ns / 3);
 }
 
 void totals_free(totals_t *totals)

@@ -52,10 +52,20 @@ estimate_t estimate_of(const reading_t *readings, metric_t metric, arena_t *aren
                         count};
 }
 
+double noise_of_reading(const reading_t *reading, metric_t metric)
+{
+    floor_t least = FLOORS[metric].between_runs;
+    return hypot(reading->error, hypot(least.share * reading->value, least.amount));
+}
+
+double noise_resolution(double value, metric_t metric)
+{
+    return fmax(FLOORS[metric].resolution.share * value, FLOORS[metric].resolution.amount);
+}
+
 double noise_between(estimate_t a, estimate_t b, metric_t metric, size_t comparisons)
 {
     /* A normal variable is beyond z deviations with a chance of less than exp(-z^2 / 2). */
     double z = sqrt(2 * log(fmax(1, (double)comparisons) / FALSE_ALARMS));
-    floor_t least = FLOORS[metric].resolution;
-    return fmax(z * hypot(a.error, b.error), fmax(least.share * a.value, least.amount));
+    return fmax(z * hypot(a.error, b.error), noise_resolution(a.value, metric));
 }

@@ -12,6 +12,10 @@ typedef struct {
 
 estimate_t estimate_of(const reading_t *readings, metric_t metric, arena_t *arena);
 
+/* The standard error of one run's figure, and the least change that any number of runs can show. */
+double noise_of_reading(const reading_t *reading, metric_t metric);
+double noise_resolution(double value, metric_t metric);
+
 /* For one of `comparisons` that are made at once. */
 double noise_between(estimate_t a, estimate_t b, metric_t metric, size_t comparisons);
 

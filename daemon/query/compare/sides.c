@@ -5,6 +5,8 @@
 #include "daemon/model/json.h"
 #include "daemon/query/compiles/history.h"
 
+const char *const METRIC_NAMES[METRICS] = {"device", "compile", "size", "registers", "spills"};
+
 static const char *or_empty(const char *text)
 {
     return text ? text : "";
@@ -12,9 +14,10 @@ static const char *or_empty(const char *text)
 
 static kernel_t keep_kernel(kernel_t kernel, arena_t *arena)
 {
-    const char **texts[] = {&kernel.name,       &kernel.variant,    &kernel.binary_digest,
-                            &kernel.overridden, &kernel.constexprs, &kernel.specialized,
-                            &kernel.signature,  &kernel.attributes, &kernel.tuning_options};
+    const char **texts[] = {&kernel.name,          &kernel.family,     &kernel.variant,
+                            &kernel.binary_digest, &kernel.overridden, &kernel.constexprs,
+                            &kernel.specialized,   &kernel.signature,  &kernel.attributes,
+                            &kernel.tuning_options};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         *texts[i] = arena_text(arena, *texts[i]);
     }
@@ -24,8 +27,12 @@ static kernel_t keep_kernel(kernel_t kernel, arena_t *arena)
     return kernel;
 }
 
-static void add_reading(item_side_t *side, metric_t metric, reading_t reading, arena_t *arena)
+static void add_reading(comparison_t *comparison, item_t *item, metric_t metric, reading_t reading)
 {
+    item_side_t *side = &item->sides[comparison->side];
+    arena_t *arena = &comparison->query->arena;
+    comparison->readings++;
+    reading.session = item->session;
     reading.next = side->readings[metric];
     side->readings[metric] = arena_copy(arena, &reading, sizeof reading);
 }
@@ -33,19 +40,19 @@ static void add_reading(item_side_t *side, metric_t metric, reading_t reading, a
 static void close_session(comparison_t *comparison, item_t *item)
 {
     item_side_t *side = &item->sides[comparison->side];
-    arena_t *arena = &comparison->query->arena;
-    number_t median = time_median_ns(&item->totals.times[TIME_DEVICE]);
+    const time_sum_t *time = &item->totals.times[TIME_DEVICE];
+    number_t median = time_median_ns(time);
     if (median.known) {
-        add_reading(side, METRIC_DEVICE,
-                    (reading_t){.value = (double)median.value,
-                                .error = time_median_error_ns(&item->totals.times[TIME_DEVICE])},
-                    arena);
+        add_reading(
+            comparison, item, METRIC_DEVICE,
+            (reading_t){.value = (double)median.value, .error = time_median_error_ns(time)});
     }
+    side->samples += time->sketch.samples;
+    side->total_ns += time->total_ns;
     for (metric_t metric = 0; metric < METRICS; metric++) {
         if (item->counts[metric] > 0) {
-            add_reading(side, metric,
-                        (reading_t){.value = item->sums[metric] / (double)item->counts[metric]},
-                        arena);
+            add_reading(comparison, item, metric,
+                        (reading_t){.value = item->sums[metric] / (double)item->counts[metric]});
         }
         item->sums[metric] = 0;
         item->counts[metric] = 0;
@@ -59,7 +66,8 @@ static void close_session(comparison_t *comparison, item_t *item)
 
 /* A graph's name changes with its kernels' ids, so it counts as the graph's shape. */
 static item_t *item_of(comparison_t *comparison, item_t **table, const walk_t *walk,
-                       const char *label, const kernel_t *kernel, const char *grid)
+                       const char *label, const kernel_t *kernel, const char *grid,
+                       const gemm_t *gemm)
 {
     arena_t *arena = &comparison->query->arena;
     bool is_graph = kernel->name && !kernel->symbol;
@@ -67,12 +75,19 @@ static item_t *item_of(comparison_t *comparison, item_t **table, const walk_t *w
     buffer_t key = {0};
     buffer_append(&key, label, strlen(label) + 1);
     size_t kernel_at = key.length;
-    buffer_printf(&key, "%s%c", is_graph ? "graph" : or_empty(kernel->symbol), 0);
+    buffer_printf(&key, "%s%c",
+                  is_graph         ? "graph"
+                  : kernel->family ? kernel->family
+                                   : or_empty(kernel->symbol),
+                  0);
     size_t variant_at = key.length;
-    buffer_printf(&key, "%s%s%s%s%s%c%s", or_empty(kernel->constexprs),
+    buffer_printf(&key, "%s%s%s%s%s%s", or_empty(kernel->symbol), or_empty(kernel->constexprs),
                   or_empty(kernel->specialized), or_empty(kernel->signature),
-                  or_empty(kernel->attributes), or_empty(kernel->tuning_options), 0,
-                  is_graph ? kernel->name : or_empty(grid));
+                  or_empty(kernel->attributes), or_empty(kernel->tuning_options));
+    require_memory(!key.failed);
+    buffer_printf(&key, "#%u%c%s%s%s", namesakes_place(comparison, walk, &key, kernel), 0,
+                  is_graph ? kernel->name : or_empty(grid), or_empty(gemm->shape),
+                  or_empty(gemm->types));
     require_memory(!key.failed);
     item_t *item;
     HASH_FIND(hh, *table, key.data, key.length, item);
@@ -88,7 +103,8 @@ static item_t *item_of(comparison_t *comparison, item_t **table, const walk_t *w
     if (!side->present) {
         *side = (item_side_t){.present = true,
                               .kernel = keep_kernel(*kernel, arena),
-                              .grid = arena_text(arena, grid)};
+                              .grid = arena_text(arena, grid),
+                              .shape = arena_text(arena, gemm->shape)};
     }
     if (item->session != walk->session) {
         close_session(comparison, item);
@@ -99,15 +115,20 @@ static item_t *item_of(comparison_t *comparison, item_t **table, const walk_t *w
 
 static void read_launches(comparison_t *comparison, walk_t *walk)
 {
+    entries_t *entries = labels_count_entries(walk);
     scan_t scan = walk_scan_rows(walk);
     launch_row_t row;
     while (walk_next_row(walk, &scan, &row)) {
-        if (!walk_is_trial(walk, &row)) {
+        if (!row.label_facts->is_trial) {
+            labels_add_row(comparison, walk, entries, &row);
+        }
+        if (!launch_row_is_overhead(&row)) {
             const char *grid =
                 json_of_dimensions(row.row->grid, row.row->n_grid, &walk->definitions.arena);
-            item_t *item =
-                item_of(comparison, &comparison->launches, walk, row.label, row.kernel, grid);
-            totals_add_row(&item->totals, &row);
+            item_t *item = item_of(comparison, &comparison->launches, walk, row.label, row.kernel,
+                                   grid, definitions_gemm(&walk->definitions, row.row->gemm));
+            (row.kind->is_replay ? totals_add_row : totals_add_row_flat)(&item->totals, &row);
+            item->sides[comparison->side].own_ns += (double)row_flat_time_ns(&row).value;
         }
     }
 }
@@ -163,8 +184,8 @@ static void read_compiles(comparison_t *comparison, history_t *history)
             continue;
         }
         kernel_t kernel = kernel_of_variant(attempt.variant, &history->scratch);
-        item_t *item =
-            item_of(comparison, &comparison->variants, history->walk, attempt.label, &kernel, NULL);
+        item_t *item = item_of(comparison, &comparison->variants, history->walk, attempt.label,
+                               &kernel, NULL, &(gemm_t){0});
         if (attempt.compile && attempt.compile->outcome == TRACK__COMPILE__OUTCOME__COMPILED) {
             add_cold_compile(comparison, item, attempt.compile);
         }
@@ -238,6 +259,15 @@ static void read_environment(pair_list_t *facts, walk_t *walk)
 static void read_process(walk_t *walk, void *context)
 {
     comparison_t *comparison = context;
+    /* Sessions come the latest first, so the oldest are given up. */
+    if (walk->session != comparison->last_session && comparison->is_history &&
+        comparison->readings > HISTORY_READINGS_MAX) {
+        return;
+    }
+    if (walk->session != comparison->last_session) {
+        comparison->last_session = walk->session;
+        BUFFER_PUSH(&comparison->sessions, const session_t *, walk->session);
+    }
     read_environment(&comparison->environment[comparison->side], walk);
     read_launches(comparison, walk);
     history_t history;
@@ -260,11 +290,12 @@ bool comparison_read_side(comparison_t *comparison, int side, const char *refere
     own.n_references = 1;
     own.references = (char **)&reference;
     query->selection = &own;
-    query->side = side == BASELINE ? "A" : "B";
+    query->side = comparison->is_history ? NULL : side == BASELINE ? "A" : "B";
     query->is_baseline = side == BASELINE;
     comparison->side = side;
     bool walked = walk_processes(query, "launches or compiles", read_process, comparison);
     query->selection = shared;
+    labels_close_sessions(comparison);
     item_t *tables[] = {comparison->launches, comparison->variants};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         for (item_t *item = tables[i]; item; item = item->hh.next) {
@@ -278,7 +309,28 @@ void comparison_free(comparison_t *comparison)
 {
     HASH_CLEAR(hh, comparison->launches);
     HASH_CLEAR(hh, comparison->variants);
+    HASH_CLEAR(hh, comparison->labels);
+    namesakes_free(comparison);
     HASH_CLEAR(hh, comparison->winners);
+    buffer_free(&comparison->sessions);
     pair_list_free(&comparison->environment[BASELINE]);
     pair_list_free(&comparison->environment[CANDIDATE]);
+}
+
+bool metric_check(query_t *query)
+{
+    const char *metric = query->request->metric;
+    if (metric && strcmp(metric, "device") != 0 && strcmp(metric, "compile") != 0 &&
+        strcmp(metric, "size") != 0) {
+        return FAIL_USAGE(&query->failure,
+                          "'%.100s' is not a metric; choose from device, compile, size", metric);
+    }
+    return true;
+}
+
+bool metric_is_wanted(const query_t *query, metric_t metric)
+{
+    const char *wanted = query->request->metric;
+    return !wanted ||
+           strcmp(wanted, METRIC_NAMES[metric < METRIC_SIZE ? metric : METRIC_SIZE]) == 0;
 }

@@ -6,10 +6,11 @@
 #include <uthash.h>
 
 #include "daemon/model/totals.h"
-#include "daemon/query/select/context.h"
+#include "daemon/query/select/visit.h"
 #include "proto/env/option_lists.h"
 
 enum { BASELINE, CANDIDATE, SIDES };
+enum { HISTORY_READINGS_MAX = 1000000 };
 
 typedef enum {
     METRIC_DEVICE,
@@ -20,10 +21,13 @@ typedef enum {
     METRICS
 } metric_t;
 
+extern const char *const METRIC_NAMES[METRICS];
+
 /* One session's figure. */
 typedef struct reading {
     double value;
     double error; /* as far as that session can tell */
+    const session_t *session;
     struct reading *next;
 } reading_t;
 
@@ -37,9 +41,13 @@ typedef struct {
     bool present;
     kernel_t kernel;
     const char *grid;
+    const char *shape;
     reading_t *readings[METRICS];
     uint64_t sessions;
     uint64_t launches;
+    uint64_t samples;
+    double total_ns; /* these two are summed over its sessions */
+    double own_ns;   /* the same; but for a graph, less its kernels' time */
     uint64_t cold_compiles;
     stage_sum_t *stages; /* summed over those */
 } item_side_t;
@@ -48,9 +56,10 @@ typedef struct {
 typedef struct {
     UT_hash_handle hh;
     const char *label;
-    const char *kernel; /* equal for items that may stand for each other */
+    const char *kernel; /* its family: equal for items that may stand for each other */
     const char *variant_key;
     const char *pairing; /* why its sides were put together, if they do not match */
+    bool is_new_winner;
     item_side_t sides[SIDES];
 
     /* Of the session that is being read: */
@@ -59,6 +68,29 @@ typedef struct {
     double sums[METRICS];
     uint64_t counts[METRICS];
 } item_t;
+
+typedef struct {
+    reading_t *readings; /* the device time of each session that has any */
+    uint64_t sessions;
+    uint64_t samples;
+    uint64_t entries;       /* these two are summed over the sessions; 0 if it is never entered */
+    uint64_t outer_entries; /* of the outermost selected label around it */
+} label_side_t;
+
+/* The launches directly under one label. */
+typedef struct {
+    UT_hash_handle hh;
+    const char *path;
+    bool is_loop; /* a benchmark's, whose count of calls depends on the clock */
+    label_side_t sides[SIDES];
+
+    /* Of the session that is being read: */
+    const session_t *session;
+    totals_t totals;
+    uint64_t entries_before;
+} label_t;
+
+typedef struct namesakes namesakes_t;
 
 typedef struct {
     UT_hash_handle hh;
@@ -77,13 +109,37 @@ typedef struct {
     query_t *query;
     item_t *launches;
     item_t *variants;
+    label_t *labels;
+    label_t total;
+    namesakes_t *namesakes;
+    size_t readings;
+    bool is_history;   /* it has one side, and reads no more sessions after HISTORY_READINGS_MAX */
+    buffer_t sessions; /* session_t *, in the order of reading */
+    const session_t *last_session;
     winner_t *winners;
     pair_list_t environment[SIDES];
     int side; /* that is being read */
 } comparison_t;
 
+/* Fails unless the request names no metric, or one that can be chosen. */
+bool metric_check(query_t *query);
+bool metric_is_wanted(const query_t *query, metric_t metric);
+
 /* Reads the sessions that `reference` means. The baseline comes first. */
 bool comparison_read_side(comparison_t *comparison, int side, const char *reference);
+
+/* For the launches of one process in turn: adds a row to its label's time and the total. */
+typedef struct entries entries_t;
+entries_t *labels_count_entries(walk_t *walk);
+void labels_add_row(comparison_t *comparison, walk_t *walk, entries_t *entries,
+                    const launch_row_t *row);
+void labels_close_sessions(comparison_t *comparison);
+
+/* 0 for the first variant with `description` in a process, 1 for the next, and so on. One that an
+ * earlier process had keeps its place. */
+unsigned namesakes_place(comparison_t *comparison, const walk_t *walk, const buffer_t *description,
+                         const kernel_t *kernel);
+void namesakes_free(comparison_t *comparison);
 
 /* Puts together launches that only one side has, where one plainly took the other's place. */
 void comparison_pair_leftovers(comparison_t *comparison);

@@ -260,7 +260,7 @@ static void explain(const traits_t *now, buffer_t *differences)
 
 void lineage_add(lineage_t *lineage, const Track__Variant *variant, buffer_t *differences)
 {
-    const char *kernel = intern(lineage, variant->kernel);
+    const char *kernel = intern(lineage, variant->function ? variant->function : variant->kernel);
     family_t *family;
     HASH_FIND_PTR(lineage->families, &kernel, family);
     if (!family) {

@@ -288,8 +288,13 @@ attempt_t history_read(history_t *history, const entry_t *entry)
 bool history_wants_tuning(history_t *history, const Track__Tuning *tuning)
 {
     walk_t *walk = history->walk;
-    return is_selected(walk, definitions_label(&walk->definitions, tuning->label), tuning->kernel,
-                       process_unix_ns(walk->process, tuning->started_ns));
+    bool wanted = false;
+    for (size_t i = 0; i <= tuning->n_symbols && !wanted; i++) {
+        wanted = is_selected(walk, definitions_label(&walk->definitions, tuning->label),
+                             i ? tuning->symbols[i - 1] : tuning->kernel,
+                             process_unix_ns(walk->process, tuning->started_ns));
+    }
+    return wanted;
 }
 
 typedef struct {

@@ -15,6 +15,7 @@ typedef struct {
     totals_t totals;
     throughput_t work;
     details_t details;
+    bool is_flush;
     number_t graph_row; /* equal for a graph's row and those of its kernels */
 } sums_t;
 
@@ -71,14 +72,17 @@ static void group_rows(walk_t *walk, void *context)
         if (!label_is_selected(walk->session, row.label)) {
             continue;
         }
-        grouping->device_ns += (double)row_time_ns(&row, TIME_DEVICE).value;
-        if (!walk_wants(walk, row.kernel)) {
+        bool is_flush = row.kind == &FLUSH_ROW_KIND;
+        grouping->device_ns += is_flush ? 0 : (double)row_time_ns(&row, TIME_DEVICE).value;
+        if ((is_flush && grouping->is_flat && !walk->query->selection->kernels) ||
+            !walk_wants(walk, row.kernel)) {
             continue;
         }
         identity_t identity = identity_of(grouping->by, walk, &row);
         sums_t *sums = sums_of(grouping, &identity);
         bool keeps_all = !grouping->is_flat || (grouping->is_nested && row.kind->is_replay);
         (keeps_all ? totals_add_row : totals_add_row_flat)(&sums->totals, &row);
+        sums->is_flush = is_flush;
         details_add_row(&sums->details, &row, &walk->query->arena);
         if (grouping->is_nested && row.row->graph) {
             sums->graph_row = graph_row_of(grouping, identity);
@@ -123,9 +127,13 @@ static void add_sum_cells(void *state, answer_t *answer, void *context)
     totals_add_estimate_cells(&sums->totals, answer);
     const time_sum_t *times = sums->totals.times;
     double own_ns = times[TIME_DEVICE].total_ns + times[TIME_IN_GRAPH].total_ns;
-    answer_percent(answer, "share_percent", own_ns >= 1 ? 100 * own_ns / grouping->device_ns : NAN);
+    answer_percent(answer, "share_percent",
+                   own_ns >= 1 && !sums->is_flush ? 100 * own_ns / grouping->device_ns : NAN);
     keep_graph_note(grouping, &sums->details, answer->arena);
     details_add_cells(&sums->details, answer);
+    if (grouping->by[BY_LABEL]) {
+        throughput_add_result_cells(&sums->work, answer);
+    }
     if (grouping->is_nested) {
         answer_ordinal(answer, "graph_row", sums->graph_row);
     }

@@ -1,6 +1,7 @@
 #include "daemon/query/launches/throughput.h"
 
 #include <math.h>
+#include <string.h>
 #include <uthash.h>
 
 #include "daemon/model/totals.h"
@@ -21,10 +22,10 @@ struct call {
 };
 
 /* The label whose work this row does, or NULL. */
-static const Track__Label *work_of(walk_t *walk, const launch_row_t *row)
+static const Track__Label *work_of(const launch_row_t *row)
 {
-    const Track__Label *work = definitions_label_facts(&walk->definitions, row->row->label)->work;
-    if (!work || walk_is_trial(walk, row)) {
+    const Track__Label *work = row->label_facts->work;
+    if (!work || launch_row_is_overhead(row)) {
         return NULL;
     }
     return (work->kernels ? kernel_matches(row->kernel, work->kernels)
@@ -72,7 +73,7 @@ static void read_calls(calls_t *calls, walk_t *walk)
     scan_t scan = walk_scan_rows(walk);
     launch_row_t row;
     while (launch_rows_next(&walk->definitions, &scan, &row)) {
-        const Track__Label *work = work_of(walk, &row);
+        const Track__Label *work = work_of(&row);
         if (work) {
             add_part(&parts, call_of(calls, walk, work, &row), &row, &walk->definitions.arena);
         }
@@ -87,9 +88,39 @@ static void read_calls(calls_t *calls, walk_t *walk)
     calls->read = true;
 }
 
+static void add_result(throughput_t *work, walk_t *walk, const launch_row_t *row)
+{
+    const Track__PointResult *result = row->label_facts->result;
+    arena_t *arena = &walk->query->arena;
+    if (!result || result->n_values == 0 || launch_row_is_overhead(row)) {
+        return;
+    }
+    if (!work->result) {
+        work->result = arena_message(arena, &result->base);
+        work->result_label =
+            arena_text(arena, definitions_label(&walk->definitions, result->label));
+        work->result_params =
+            arena_text(arena, definitions_label_facts(&walk->definitions, result->label)->params);
+    }
+    work->results_differ |= work->result->values[0] != result->values[0];
+}
+
+/* The benchmark's own figure in a unit that has one of these spellings, or NAN. */
+static double result_in(const throughput_t *work, const char *unit, const char *other_spelling)
+{
+    for (size_t i = 0; work->result && !work->results_differ && i < work->result->n_values; i++) {
+        if (strcasestr(work->result->units[i], unit) ||
+            strcasestr(work->result->units[i], other_spelling)) {
+            return work->result->values[i];
+        }
+    }
+    return NAN;
+}
+
 void throughput_add_row(throughput_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row)
 {
-    const Track__Label *stated = work_of(walk, row);
+    add_result(work, walk, row);
+    const Track__Label *stated = work_of(row);
     if (!stated) {
         return;
     }
@@ -123,8 +154,25 @@ void throughput_add_cells(const throughput_t *work, double gemm_tflops, answer_t
     answer_real(answer, "flops", flops);
     answer_real(answer, "bytes", bytes);
     answer_duration(answer, "call_ns", KNOWN_IF(isfinite(call_ns), llround(call_ns)));
-    answer_real(answer, "tflops", work->rows > 0 ? flops / call_ns / 1000 : gemm_tflops);
-    answer_real(answer, "gbps", bytes / call_ns);
+    double returned = result_in(work, "tflop", "tf/s");
+    answer_real(answer, "tflops",
+                work->rows > 0       ? flops / call_ns / 1000
+                : isfinite(returned) ? returned
+                                     : gemm_tflops);
+    answer_real(answer, "gbps", work->rows > 0 ? bytes / call_ns : result_in(work, "gb/s", "gbps"));
+}
+
+void throughput_add_result_cells(const throughput_t *work, answer_t *answer)
+{
+    const Track__PointResult *result = work->results_differ ? NULL : work->result;
+    answer_real(answer, "result", result ? result->values[0] : NAN);
+    answer_text(answer, "result_unit", result ? result->units[0] : NULL);
+    answer_text(answer, "result_plot", result ? result->plot : NULL);
+    answer_text(answer, "result_line", result ? result->line : NULL);
+    answer_text(answer, "result_label", result ? work->result_label : NULL);
+    answer_json(answer, "result_params", result ? work->result_params : NULL);
+    answer_real(answer, "result_tflops", result_in(work, "tflop", "tf/s"));
+    answer_real(answer, "result_gbps", result_in(work, "gb/s", "gbps"));
 }
 
 void calls_free(calls_t *calls)

@@ -23,12 +23,18 @@ typedef struct {
     double call_ns_sum;
     bool untimed; /* a kernel has no median */
     bool mixed;   /* the rows disagree on the work */
+
+    const Track__PointResult *result; /* what a benchmark returned for their label */
+    const char *result_label;
+    const char *result_params;
+    bool results_differ;
 } throughput_t;
 
 /* Does nothing for a row that is not part of a call. */
 void throughput_add_row(throughput_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row);
 /* `gemm_tflops` is shown where no label states the work. */
 void throughput_add_cells(const throughput_t *work, double gemm_tflops, answer_t *answer);
+void throughput_add_result_cells(const throughput_t *work, answer_t *answer);
 void calls_free(calls_t *calls);
 
 #endif

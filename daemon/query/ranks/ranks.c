@@ -98,7 +98,7 @@ static void add_launches(survey_t *survey, walk_t *walk)
     while (walk_next_row(walk, &scan, &row)) {
         for (section_t section = SECTION_RANK; section <= SECTION_KERNEL; section++) {
             bool by_kernel = section == SECTION_KERNEL;
-            if (!by_kernel || !walk_is_trial(walk, &row)) {
+            if (!by_kernel || !launch_row_is_overhead(&row)) {
                 share_t *share =
                     share_of(survey, section, walk,
                              (subject_t){.kernel = by_kernel ? row.kernel->name : NULL});

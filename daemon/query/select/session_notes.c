@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "daemon/model/gpu_conditions.h"
 #include "proto/problems.h"
 
 /* A few samples are discarded in any run with threads or a busy host, and others take their place.
@@ -19,6 +20,33 @@ static bool is_normal(const session_t *session, const Track__Problem *problem)
     return strcmp(problem->kind, problem_name(PROBLEM_SAMPLE_DISCARDED)) == 0 &&
            (problem->count <= samples / ONE_IN ||
             (problem->count < FEW && (!is_counted || problem->count <= samples)));
+}
+
+static void note_gpu_conditions(query_t *query, const session_t *session)
+{
+    arena_t *arena = &query->arena;
+    gpu_conditions_t conditions = gpu_conditions_of(&query->reader, session);
+    if (conditions.was_shared) {
+        answer_note(&query->answer,
+                    arena_printf(
+                        arena,
+                        "session %s shared its GPU with another process for %" PRIu64 " of %" PRIu64
+                        " s, and its kernels' times include what they lost to that; run it alone",
+                        session->stored->id, conditions.shared_seconds,
+                        conditions.most_shared->seconds));
+    }
+    if (conditions.was_throttled) {
+        const Track__GpuHistory *gpu = conditions.most_throttled;
+        answer_note(&query->answer,
+                    arena_printf(arena,
+                                 "session %s was throttled by %s for %" PRIu64 " of %" PRIu64
+                                 " s, down to %u of %u MHz; for times that repeat, lock lower "
+                                 "clocks (nvidia-smi -lgc)",
+                                 session->stored->id,
+                                 throttle_reasons_text(gpu->throttle_reasons, arena),
+                                 gpu->throttled_seconds, gpu->seconds, gpu->lowest_throttled_mhz,
+                                 gpu->max_sm_mhz));
+    }
 }
 
 void session_show(query_t *query, const session_t *session)
@@ -47,6 +75,7 @@ void session_show(query_t *query, const session_t *session)
                                  "may be missing",
                                  id));
     }
+    note_gpu_conditions(query, session);
     uint64_t missing = session_missing_batches(session);
     if (missing > 0) {
         answer_note(&query->answer,

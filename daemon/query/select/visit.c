@@ -120,13 +120,3 @@ bool walk_next_row(walk_t *walk, scan_t *scan, launch_row_t *row)
     }
     return false;
 }
-
-bool walk_is_trial(const walk_t *walk, const launch_row_t *row)
-{
-    static const char SEGMENT[] = "/autotune";
-    const char *found = strstr(row->label + strlen(walk->process->label), SEGMENT);
-    while (found && found[strlen(SEGMENT)] && found[strlen(SEGMENT)] != '/') {
-        found = strstr(found + 1, SEGMENT);
-    }
-    return found != NULL;
-}

@@ -41,7 +41,4 @@ scan_t walk_scan_rows(const walk_t *walk);
 /* As launch_rows_next, for the rows that are selected. */
 bool walk_next_row(walk_t *walk, scan_t *scan, launch_row_t *row);
 
-/* Whether an autotuner launched it. */
-bool walk_is_trial(const walk_t *walk, const launch_row_t *row);
-
 #endif

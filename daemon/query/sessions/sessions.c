@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/model/definitions.h"
+#include "daemon/model/gpu_conditions.h"
 #include "daemon/model/json.h"
 #include "daemon/query/select/selection.h"
 #include "daemon/query/sessions/requests.h"
@@ -95,6 +96,30 @@ static const char *json_of_problems(const session_t *session, arena_t *arena)
     return json_end_object(&object, arena);
 }
 
+static void append_readings(buffer_t *object, const char *name, const uint32_t *values,
+                            size_t count)
+{
+    json_begin_member(object, name);
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(object, values[i] ? "%c%u" : "%cnull", i ? ',' : '[', values[i]);
+    }
+    buffer_append_text(object, count ? "]" : "[]");
+}
+
+static const char *json_of_gpu_history(const Track__GpuHistory *history, arena_t *arena)
+{
+    if (!history) {
+        return NULL;
+    }
+    buffer_t object = {0};
+    json_begin_member(&object, "window_seconds");
+    buffer_printf(&object, "%u", history->window_seconds);
+    append_readings(&object, "sm_mhz", history->sm_mhz, history->n_sm_mhz);
+    append_readings(&object, "memory_mhz", history->memory_mhz, history->n_memory_mhz);
+    append_readings(&object, "watts", history->watts, history->n_watts);
+    return json_end_object(&object, arena);
+}
+
 /* The last one is remembered, since a lookup may go over the network. */
 static const char *name_of_user(query_t *query, uid_t uid)
 {
@@ -147,6 +172,12 @@ void session_add_cells(query_t *query, const session_t *session)
     answer_json(answer, "environment",
                 workload ? json_of_pairs(workload->environment, workload->n_environment, arena)
                          : NULL);
+    gpu_conditions_t conditions = gpu_conditions_of(&query->reader, session);
+    answer_integer(answer, "shared_seconds",
+                   KNOWN_IF(conditions.is_known, conditions.shared_seconds));
+    answer_integer(answer, "throttled_seconds",
+                   KNOWN_IF(conditions.is_known, conditions.throttled_seconds));
+    answer_json(answer, "gpu_history", json_of_gpu_history(conditions.most_throttled, arena));
     buffer_free(&summary.ranks);
     pair_list_free(&summary.versions);
 }
