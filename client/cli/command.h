@@ -20,6 +20,8 @@ enum {
     TAKES_REFRESH = 1 << 10,
     TAKES_LIMIT = 1 << 11, /* without --sort */
     TAKES_TRACES = 1 << 12,
+    TAKES_GATE = 1 << 13,
+    TAKES_TREND = 1 << 14,
 };
 
 /* The value is 0 unless it was given. */
@@ -54,6 +56,8 @@ typedef struct {
     char *own_format; /* of a command that has formats of its own */
     char *metric;
     given_real_t fail_above;
+    given_real_t min_share;
+    char *diff;
     char *backend;
     buffer_t operators; /* text: the globs of every --operator */
     given_real_t interval_s;

@@ -8,6 +8,7 @@
 #include "client/output/messages.h"
 
 enum { ROWS_IN_A_TABLE = 20 };
+static const double USUAL_MIN_SHARE = 0.1;
 
 static bool wants(const arguments_t *arguments, const char *format)
 {
@@ -39,10 +40,9 @@ static int print_and_judge(const table_t *changes, const arguments_t *arguments)
 {
     buffer_t verdict = {0};
     failure_t failure;
-    int status = arguments->fail_above.given
-                     ? gate_judge(changes, arguments->metric ? arguments->metric : "device",
-                                  arguments->fail_above.value, &verdict)
-                     : STATUS_DONE;
+    gate_t gate = {arguments->metric ? arguments->metric : "device", arguments->fail_above.value,
+                   arguments->min_share.given ? arguments->min_share.value : USUAL_MIN_SHARE};
+    int status = arguments->fail_above.given ? gate_judge(changes, gate, &verdict) : STATUS_DONE;
     if (!print_changes(changes, arguments,
                        arguments->fail_above.given ? buffer_text(&verdict) : NULL, &failure)) {
         status = report_failure(&failure);
@@ -50,7 +50,11 @@ static int print_and_judge(const table_t *changes, const arguments_t *arguments)
         report_notes(changes);
     }
     if (arguments->fail_above.given) {
+        fflush(stdout);
         report("%s", buffer_text(&verdict));
+    } else if (arguments->format == FORMAT_TABLE && !wants(arguments, "html")) {
+        gate_describe_coverage(changes, gate, &verdict);
+        printf(verdict.length ? "\n%s.\n" : "%s", buffer_text(&verdict));
     }
     buffer_free(&verdict);
     return status;
@@ -81,16 +85,18 @@ const command_t COMPARE_COMMAND = {
     .name = "compare",
     .summary = "show what changed between two runs",
     .description =
-        "Compares B with the baseline A: device time, compile time, binary size, registers,\n"
-        "spills, autotune winners and the environment. Each is a label, LABEL~1 (the run\n"
-        "before), LABEL~1..5 (five of them), LABEL@KEY=VALUE, a session's id, or a list of\n"
-        "these. A change smaller than NOISE cannot be told from chance; more runs a side\n"
-        "lower it. With --fail-above, finding nothing to compare is a failure too.\n",
+        "Compares B with the baseline A: the total device time and each kernel's and label's,\n"
+        "compile time, binary size, registers, spills, autotune winners and the environment.\n"
+        "A and B are each a label, LABEL~1 (the run "
+        "before), LABEL~1..5 (five of them),\n"
+        "LABEL@KEY=VALUE, a session's id, or a list of these. A change smaller than NOISE\n"
+        "cannot be told from chance; more runs a side lower it.\n"
+        "With --fail-above, finding nothing to compare is a failure too.\n",
     .examples = "  trackctl compare before after\n"
                 "  trackctl compare nightly~1..5 nightly --fail-above 5\n"
                 "  trackctl compare ci@commit=abc123 ci --metric compile --format markdown\n"
                 "  trackctl compare before after --format html -o report.html\n",
-    .takes = TAKES_COMPARISON,
+    .takes = TAKES_COMPARISON | TAKES_GATE,
     .operands = "A B",
     .run = run_compare,
 };

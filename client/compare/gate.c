@@ -1,29 +1,59 @@
 #include "client/compare/gate.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "client/output/messages.h"
 #include "client/output/units.h"
+
+/* Identical runs choose different winners, which then differ a little. */
+static const double NEW_WINNER_SHARES = 5;
 
 typedef struct {
     int64_t compared; /* kernels */
     int64_t not_compared;
     int64_t unmatched;
     int64_t too_noisy;
-    int64_t regressions; /* kernels and labels */
-    double worst_percent;
+    int64_t excused;     /* slower, with too few samples or too small a share */
+    int64_t regressions; /* kernels, labels and the total */
+    size_t worst;
+    bool has_total;
+    double judged_percent;
 } tally_t;
 
-static void add_row(tally_t *tally, const table_t *changes, size_t row, double most_percent)
+/* What an older daemon does not say, or a metric does not have, excuses nothing. */
+static bool may_fail(const table_t *changes, size_t row, double least_share)
 {
-    const cell_t *change = table_field(changes, row, "change_percent");
-    if ((table_is(changes, row, "verdict", "slower") ||
-         table_is(changes, row, "verdict", "larger")) &&
-        change->real > most_percent) {
-        tally->regressions++;
-        tally->worst_percent =
-            change->real > tally->worst_percent ? change->real : tally->worst_percent;
+    const cell_t *share = table_field(changes, row, "share_percent");
+    return !table_is(changes, row, "enough_samples", "false") &&
+           (!share->has_real || share->real >= least_share);
+}
+
+static bool is_slight_new_winner(const table_t *changes, size_t row, double least_share)
+{
+    double change = table_field(changes, row, "change_percent")->real;
+    double lost_share = table_field(changes, row, "share_percent")->real * change / (100 + change);
+    return table_is(changes, row, "new_winner", "true") &&
+           lost_share < NEW_WINNER_SHARES * least_share;
+}
+
+static void add_row(tally_t *tally, const table_t *changes, size_t row, gate_t gate)
+{
+    double change = table_field(changes, row, "change_percent")->real;
+    bool is_judged = may_fail(changes, row, gate.least_share);
+    bool grew = (table_is(changes, row, "verdict", "slower") ||
+                 table_is(changes, row, "verdict", "larger")) &&
+                change > gate.most_percent;
+    if (grew && is_judged && !is_slight_new_winner(changes, row, gate.least_share)) {
+        if (tally->regressions++ == 0 ||
+            change > table_field(changes, tally->worst, "change_percent")->real) {
+            tally->worst = row;
+        }
+    } else {
+        tally->excused += grew;
     }
+    bool is_compared = table_field(changes, row, "noise_percent")->has_real;
+    tally->has_total |= table_is(changes, row, "scope", "total") && is_compared && is_judged;
     if (!table_is(changes, row, "scope", "kernel")) {
         return;
     }
@@ -33,10 +63,49 @@ static void add_row(tally_t *tally, const table_t *changes, size_t row, double m
                table_is(changes, row, "verdict", "gone")) {
         tally->unmatched++;
     } else {
+        bool is_noisy = gate.most_percent > 0 && table_is(changes, row, "verdict", "noise") &&
+                        table_field(changes, row, "noise_percent")->real > gate.most_percent;
         tally->compared++;
-        tally->too_noisy += table_is(changes, row, "verdict", "noise") &&
-                            table_field(changes, row, "noise_percent")->real > most_percent;
+        tally->too_noisy += is_noisy;
+        tally->judged_percent +=
+            is_judged && !is_noisy ? table_field(changes, row, "time_percent")->real : 0;
     }
+}
+
+static tally_t tally_of(const table_t *changes, gate_t gate)
+{
+    tally_t tally = {0};
+    for (size_t row = 0; row < table_rows(changes); row++) {
+        if (table_is(changes, row, "metric", gate.metric)) {
+            add_row(&tally, changes, row, gate);
+        }
+    }
+    return tally;
+}
+
+static void append_judged(buffer_t *line, const tally_t *tally)
+{
+    append_percent(line, fmin(100, tally->judged_percent));
+    buffer_printf(line, " of the device time was judged kernel by kernel%s",
+                  tally->has_total ? ", and all of it in the total" : "");
+}
+
+void gate_describe_coverage(const table_t *changes, gate_t gate, buffer_t *line)
+{
+    tally_t tally = tally_of(changes, gate);
+    if (table_rows(changes) > 0 && table_is(changes, 0, "scope", "total")) {
+        append_judged(line, &tally);
+    }
+}
+
+static void append_worst(buffer_t *reason, const table_t *changes, size_t row)
+{
+    const char *kernel = table_text(changes, row, "kernel");
+    const char *label = table_text(changes, row, "label");
+    append_percent(reason, table_field(changes, row, "change_percent")->real);
+    buffer_append_text(reason, kernel              ? " in a kernel"
+                               : label && label[0] ? " in a label"
+                                                   : " in total");
 }
 
 static bool candidate_ended_well(const Track__TableHead *head)
@@ -59,14 +128,11 @@ static void append_caveat(buffer_t *reason, int64_t count, const char *words)
     }
 }
 
-int gate_judge(const table_t *changes, const char *metric, double most_percent, buffer_t *reason)
+static int decide(const table_t *changes, gate_t gate, buffer_t *reason)
 {
-    tally_t tally = {0};
-    for (size_t row = 0; row < table_rows(changes); row++) {
-        if (table_is(changes, row, "metric", metric)) {
-            add_row(&tally, changes, row, most_percent);
-        }
-    }
+    tally_t tally = tally_of(changes, gate);
+    const char *metric = gate.metric;
+    double most_percent = gate.most_percent;
     bool is_size = strcmp(metric, "size") == 0;
     const char *what = is_size                         ? "binary size"
                        : strcmp(metric, "device") == 0 ? "device time"
@@ -74,10 +140,10 @@ int gate_judge(const table_t *changes, const char *metric, double most_percent, 
     if (tally.regressions > 0) {
         buffer_printf(reason, "failed: %s grew by more than %g%%, and by up to ", what,
                       most_percent);
-        append_percent(reason, tally.worst_percent);
+        append_worst(reason, changes, tally.worst);
         return STATUS_REGRESSION;
     }
-    if (tally.compared == 0) {
+    if (tally.compared == 0 && !tally.has_total) {
         buffer_printf(reason, "failed: nothing to compare, as no kernel has a %s on both sides; %s",
                       what,
                       tally.not_compared == 0 ? "check that both have the same kernels and labels"
@@ -94,9 +160,26 @@ int gate_judge(const table_t *changes, const char *metric, double most_percent, 
     }
     buffer_printf(reason, "passed: no %s is seen to grow by more than %g%% in ", what,
                   most_percent);
-    append_counted(reason, tally.compared, "kernel", "kernels");
+    if (tally.compared > 0) {
+        append_counted(reason, tally.compared, "kernel", "kernels");
+    } else {
+        buffer_append_text(reason, "total, but no kernel could be compared");
+    }
     append_caveat(reason, tally.too_noisy, "with more noise than that");
+    append_caveat(reason, tally.excused, "grew, but with too few samples or too small a share");
     append_caveat(reason, tally.not_compared, "not compared");
     append_caveat(reason, tally.unmatched, "added or gone");
     return STATUS_DONE;
+}
+
+int gate_judge(const table_t *changes, gate_t gate, buffer_t *reason)
+{
+    int status = decide(changes, gate, reason);
+    buffer_t coverage = {0};
+    if (strcmp(gate.metric, "device") == 0 && status != STATUS_FAILED) {
+        gate_describe_coverage(changes, gate, &coverage);
+        buffer_printf(reason, "%s%s", coverage.length ? ". " : "", buffer_text(&coverage));
+    }
+    buffer_free(&coverage);
+    return status;
 }

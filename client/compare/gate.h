@@ -1,10 +1,19 @@
-/* compare --fail-above: whether a comparison passes. */
+/* The verdict of compare --fail-above. */
 #ifndef TRACK_CLIENT_COMPARE_GATE_H
 #define TRACK_CLIENT_COMPARE_GATE_H
 
 #include "client/output/table.h"
 
-/* Returns the exit status, and appends the reason as one line of our own words. */
-int gate_judge(const table_t *changes, const char *metric, double most_percent, buffer_t *reason);
+typedef struct {
+    const char *metric;
+    double most_percent; /* 0 if nothing is to fail */
+    double least_share;  /* in percent of its label's device time, for a kernel to be judged */
+} gate_t;
+
+/* Returns the exit status, and appends the reason for it. */
+int gate_judge(const table_t *changes, gate_t gate, buffer_t *reason);
+
+/* Appends what share of the device time was judged, if device time was compared. */
+void gate_describe_coverage(const table_t *changes, gate_t gate, buffer_t *line);
 
 #endif

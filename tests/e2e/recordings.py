@@ -5,6 +5,24 @@ from harness import HOSTILE, ROOT, WORKLOAD, frame
 EXAMPLE = ROOT / "docs/examples/two-runs.bundle"
 
 
+def import_real(track, *names):
+    track.ctl("import", *(ROOT / f"tests/recordings/{name}.bundle" for name in names))
+
+
+def record_history(track, times, *options, first=0, **keywords):
+    """A session of the label n for each time of `moving`, tagged with its place."""
+    for place, ns in enumerate(times, first):
+        source = f"""
+            library.standin_set_kernel_ns(ctypes.c_uint64({ns}))
+            launch(function("moving"), 20)
+            launch(function("steady_takes_50000"), 20)
+            synchronize()
+        """
+        track.cuda(
+            source, "--label=n", "--timing=all", f"--tag=commit={place}", *options, **keywords
+        )
+
+
 def record_ranks(track):
     """Rank r launches `fast` 100 * (r + 1) times under job/a, and `slow` 20 times under job/b/c."""
     for rank in range(2):
