@@ -1,5 +1,6 @@
 /* The report of build_report.py in Intel's Triton benchmarks: a row for each label that states its
- * flops. docs/benchmarks.md says where each column comes from. */
+ * flops, and for each point whose benchmark returned a rate. docs/benchmarks.md says where each
+ * column comes from. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,28 +120,45 @@ static const char *version_of(const run_t *run, const char *name)
     return json_string_value(json_object_get(run->versions, name));
 }
 
+static bool states_work(const table_t *results, size_t row)
+{
+    return table_field(results, row, "flops")->has_real && table_text(results, row, "work_label");
+}
+
+static bool has_returned_rate(const table_t *results, size_t row)
+{
+    return table_field(results, row, "result_tflops")->has_real ||
+           table_field(results, row, "result_gbps")->has_real;
+}
+
 static void print_result(FILE *out, const table_t *results, size_t row, const run_t *run)
 {
-    print_params(out, table_text(results, row, "work_params"));
-    print_figure(out, table_field(results, row, "tflops"));
-    print_figure(out, table_field(results, row, "gbps"));
+    bool is_stated = states_work(results, row);
+    print_params(out, table_text(results, row, is_stated ? "work_params" : "result_params"));
+    print_figure(out, table_field(results, row, is_stated ? "tflops" : "result_tflops"));
+    print_figure(out, table_field(results, row, is_stated ? "gbps" : "result_gbps"));
     print_uuid_and_time(out, run);
-    print_benchmark(out, run, table_text(results, row, "work_label"));
-    print_field(out, tag_or(run, "compiler", "triton"));
+    if (is_stated) {
+        print_benchmark(out, run, table_text(results, row, "work_label"));
+        print_field(out, tag_or(run, "compiler", "triton"));
+    } else {
+        print_field(out, tag_or(run, "benchmark", table_text(results, row, "result_plot")));
+        print_field(out, table_text(results, row, "result_line"));
+    }
     print_field(out, tag_or(run, "tag", NULL));
     print_field(out, hardware(run, "libigc1_version", NULL));
-    print_field(out, hardware(run, "level_zero_version", version_of(run, "level_zero")));
+    print_field(out, hardware(run, "level_zero_version", NULL));
     print_field(out, hardware(run, "gpu_device", json_string_value(json_array_get(run->gpus, 0))));
     print_field(out, hardware(run, "agama_version", NULL));
     print_field(out, hardware(run, "torch_version", version_of(run, "torch")));
-    print_field(out, hardware(run, "compiler_version", version_of(run, "triton")));
-    print_field(out, hardware(run, "benchmarking_method", "trackd"));
+    print_field(out, hardware(run, "compiler_version", NULL));
+    print_field(out, hardware(run, "benchmarking_method", is_stated ? "trackd" : NULL));
     putc('\n', out);
 }
 
 static bool is_result(const table_t *results, size_t row)
 {
-    return table_field(results, row, "flops")->has_real && table_text(results, row, "work_label");
+    return states_work(results, row) || has_returned_rate(results, row);
 }
 
 /* The labels below one that states work repeat its result. Returns how many have no time. */
@@ -152,13 +170,14 @@ static size_t print_run(FILE *out, const table_t *results, const table_t *sessio
     json_t *printed = json_object();
     size_t untimed = 0;
     for (size_t row = 0; row < table_rows(results); row++) {
-        const char *label = table_text(results, row, "work_label");
+        const char *label =
+            table_text(results, row, states_work(results, row) ? "work_label" : "result_label");
         if (is_result(results, row) &&
             table_is(results, row, "session", table_text(sessions, session, "session")) &&
             !json_object_get(printed, label)) {
             json_object_set_new_nocheck(printed, label, json_true());
             print_result(out, results, row, &run);
-            untimed += !table_field(results, row, "tflops")->has_real;
+            untimed += states_work(results, row) && !table_field(results, row, "tflops")->has_real;
         }
     }
     json_decref(printed);
@@ -176,7 +195,8 @@ static bool has_results(const table_t *results, failure_t *failure)
         }
     }
     return FAIL(failure,
-                "no label in that selection states its flops and launches a Triton kernel; write "
+                "no perf_report in that selection returns TFLOP/s or GB/s, and no label states its "
+                "flops and launches a Triton kernel; write "
                 "trackd.label(NAME, params=..., flops=...), with kernel= for other kernels");
 }
 

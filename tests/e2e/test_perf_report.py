@@ -1,0 +1,100 @@
+"""Benchmarks that use triton.testing.perf_report and do_bench, unchanged."""
+
+import csv
+
+import pytest
+from recordings import import_real
+from with_triton import each_triton, run, use_triton
+
+PRELUDE = """
+    import cuda_driver, dataclasses
+    from triton.testing import Benchmark, perf_report
+    def plot(name, x_names, x_vals, ylabel="", **args):
+        return Benchmark(x_names, x_vals, "by", ["t", "c"], ["Triton", "cuBLAS"], name, args, ylabel=ylabel)
+    def work(result=1.0):
+        fill[(1,)](Tensor(), 5, BLOCK=64)
+        return result
+"""
+
+
+@pytest.mark.unsanitized
+@each_triton
+def test_a_point_keeps_what_it_returned_and_bench_csv_has_it(track, version):
+    use_triton(track, version)
+    source = """
+    rate = lambda N, by: work((N * (2.5 if by == "t" else 2), 0, 9e9))
+    perf_report(plot("gemm", ["N"], [8], "TFLOPS"))(rate).run()
+    perf_report(plot("copy", ["N"], [8], "GB/s"))(rate).run()
+    perf_report(plot("wait", ["N"], [8], "ms"))(rate).run()
+    """
+    run(track, PRELUDE + source, "--label=b")
+    rows = {row["label"]: row for row in track.query("--by=label")}
+    assert rows["b/gemm/Triton/N=8"]["result_tflops"] == 20
+    assert rows["b/copy/cuBLAS/N=8"]["result_gbps"] == 16
+    assert "20.0 ms" in track.ctl("query", "--label=b/wait/Triton").stdout
+    report = list(csv.DictReader(track.ctl("export", "--format=bench-csv").stdout.splitlines()))
+    assert sorted(
+        (row["benchmark"], row["compiler"], float(row["tflops"] or 0), float(row["hbm_gbs"] or 0))
+        for row in report
+    ) == [
+        ("copy", "Triton", 0, 20),
+        ("copy", "cuBLAS", 0, 16),
+        ("gemm", "Triton", 20, 0),
+        ("gemm", "cuBLAS", 16, 0),
+    ]
+    assert {(row["compiler_version"], row["level_zero_version"]) for row in report} == {("", "")}
+
+
+@pytest.mark.unsanitized
+def test_each_point_has_a_label_of_its_own(track):
+    source = """
+    Model, Opaque = dataclasses.make_dataclass("Model", ["width"]), type("Opaque", (), {})
+    measure = lambda **_: work()
+    perf_report([plot("sweep", ["N"], [1], heads=h, fixed=0) for h in (8, 64)])(measure).run()
+    for heads in 8, 64:
+        perf_report(plot("apart", ["N"], [1], heads=heads))(measure).run()
+    models = [(1, model) for model in (Model(1), Model(2), Opaque(), Opaque())]
+    perf_report(plot("models", ["B", "m"], models))(measure).run()
+    """
+    run(track, PRELUDE + source, "--label=b")
+    counts = track.counts(by="label")
+    assert set(counts.values()) == {1}
+    assert {label.replace("/Triton/", " ") for label in counts if "Triton" in label} == {
+        "b/sweep N=1,heads=8",
+        "b/sweep N=1,heads=64",
+        "b/apart N=1",
+        "b/apart N=1#2",
+        'b/models B=1,m={"width":1}',
+        'b/models B=1,m={"width":2}',
+        "b/models B=1,m=<Opaque>",
+        "b/models B=1,m=<Opaque>#2",
+    }
+
+
+@pytest.mark.unsanitized
+def test_the_flush_and_the_count_of_calls_stay_out_of_a_comparison(track):
+    source = """
+    class Cache:
+        zero_ = lambda self: cuda_driver.launch(flush)
+    cuda_driver.start()
+    flush = cuda_driver.function(f"zero_takes_{1000 * int(os.environ['CALLS'])}")
+    def measure(**_):
+        for _ in range(int(os.environ["CALLS"])):
+            triton.runtime.driver.active.clear_cache(Cache()), work()
+        return 1.0
+    perf_report(plot("p", ["N"], [1]))(measure).run()
+    cuda_driver.synchronize()
+    """
+    for label, calls in ("a", 20), ("b", 60):
+        done = run(track, PRELUDE + source, "--label", label, "--timing=all", env={"CALLS": calls})
+        assert "zero" not in done.stderr
+    assert "zero" not in track.ctl("compare", "a", "b", "--fail-above=5").stdout
+    assert "zero" not in track.ctl("query").stdout
+    flushes = track.query("--kernel=zero*")
+    assert [(row["kind"], row["launches"]) for row in flushes] == [("flush", 60)] * 2
+
+
+def test_the_flush_is_known_in_a_recording_of_release_0_1(track):
+    import_real(track, "tut02")
+    assert "FillFunctor" not in track.ctl("query", "--limit=0").stdout
+    assert "FillFunctor" in track.ctl("query", "--kernel=*FillFunctor*").stdout
