@@ -28,6 +28,10 @@ target_compile_definitions(standin_old PRIVATE STANDIN_BEFORE_12_3)
 add_standin(standin_without_waits standin-without-waits)
 target_compile_definitions(standin_without_waits PRIVATE STANDIN_WITHOUT_WAITS)
 
+add_library(nvml_standin SHARED standin/nvml.c)
+set_target_properties(nvml_standin PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/testing/standin)
+
 # 12 is a version that the shim knows, and 99 is not.
 foreach(major 12 99)
   add_library(cublas${major} SHARED standin/cublas.c)

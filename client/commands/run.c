@@ -7,6 +7,7 @@
 #include "client/export/exports.h"
 #include "client/output/messages.h"
 #include "client/run/cold_caches.h"
+#include "client/run/gpu_watch.h"
 #include "client/run/preload.h"
 #include "client/run/recording.h"
 #include "client/run/summary.h"
@@ -29,13 +30,12 @@ static void describe_runner(process_identity_t *identity, const arguments_t *arg
     }
 }
 
-static void append_batch(buffer_t *frames, uint64_t number, Track__Ending *ending)
+static void append_batch(buffer_t *frames, Track__Batch batch)
 {
+    static uint64_t numbers_given;
     Track__ClockAnchor clock = clock_anchor_now();
-    Track__Batch batch = TRACK__BATCH__INIT;
-    SET_FIELD(&batch, number, number);
+    SET_FIELD(&batch, number, ++numbers_given);
     batch.clock = &clock;
-    batch.ending = ending;
     Track__Frame frame = TRACK__FRAME__INIT;
     frame.body_case = TRACK__FRAME__BODY_BATCH;
     frame.batch = &batch;
@@ -70,14 +70,24 @@ static bool deliver(const Track__Process *runner, const buffer_t *frames, bool d
                               : daemon_deliver(runner, frames, durably, failure);
 }
 
-static void conclude(const Track__Process *runner, bool quiet)
+static void deliver_gpu_histories(Track__Batch *batch, void *runner)
+{
+    buffer_t frames = {0};
+    if (batch->n_gpu_histories > 0) {
+        append_batch(&frames, *batch);
+        deliver(runner, &frames, true, &(failure_t){0}); /* the last delivery names any failure */
+    }
+    buffer_free(&frames);
+}
+
+static void conclude(const Track__Process *runner, bool quiet, bool watched_gpus)
 {
     const char *output = environment_value("TRACK_OUTPUT");
     if (!output) {
         write_track_reports(runner);
     }
     if (!quiet && !output) {
-        print_summary(runner->session);
+        print_summary(runner->session, watched_gpus);
     } else if (!quiet) {
         report("session %s is in files; read it with trackctl import %s", runner->session, output);
     }
@@ -95,25 +105,29 @@ static bool is_further_rank(void)
 static int attend(pid_t workload, const Track__Process *runner, bool quiet)
 {
     buffer_t frames = {0};
-    append_batch(&frames, 1, NULL);
+    append_batch(&frames, (Track__Batch)TRACK__BATCH__INIT);
     failure_t at_start = {0};
     if (!deliver(runner, &frames, false, &at_start)) {
         report("%s", at_start.text);
     }
+    gpu_watch_start(runner->session, deliver_gpu_histories, (void *)runner);
     int wait_status = workload_wait(workload);
+    Track__Batch last = TRACK__BATCH__INIT;
+    gpu_watch_stop(&last);
 
     Track__Ending ending = TRACK__ENDING__INIT;
     ending.how =
         WIFSIGNALED(wait_status) ? TRACK__ENDING__HOW__SIGNALLED : TRACK__ENDING__HOW__EXITED;
     SET_FIELD(&ending, status, workload_shell_status(wait_status));
-    append_batch(&frames, 2, &ending);
+    last.ending = &ending;
+    append_batch(&frames, last);
     failure_t at_end;
     if (!deliver(runner, &frames, true, &at_end)) {
         if (strcmp(at_end.text, at_start.text) != 0) {
             report("%s", at_end.text);
         }
     } else {
-        conclude(runner, quiet || is_further_rank());
+        conclude(runner, quiet || is_further_rank(), last.n_gpu_histories > 0);
     }
     buffer_free(&frames);
     return wait_status;

@@ -127,7 +127,7 @@ static void print_title(const table_t *sessions)
     buffer_free(&count);
 }
 
-void print_summary(const char *session)
+void print_summary(const char *session, bool watched_gpus)
 {
     table_t sessions = {0};
     table_t compiles = {0};
@@ -149,6 +149,10 @@ void print_summary(const char *session)
                                 table_integer(&sessions, 0, "exit_status") != 0);
         }
         report_notes(&launches);
+        if (watched_gpus && launches.is_from_older_daemon) {
+            report("note: the daemon is too old to keep the GPUs' clocks and other processes; "
+                   "restart it (trackctl stop)");
+        }
     }
     table_free(&sessions);
     table_free(&compiles);

@@ -81,7 +81,15 @@ CUresult cuDeviceGetCount(int *count)
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 {
-    snprintf(name, (size_t)size, "Stand-in %d", device);
+    const char *model = getenv("STANDIN_MODEL");
+    snprintf(name, (size_t)size, "%s %d", model ? model : "Stand-in", device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    memset(uuid, 0xab, sizeof *uuid);
+    uuid->bytes[sizeof uuid->bytes - 1] = (char)device;
     return CUDA_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include "client/cli/when.h"
 #include "client/output/short_name.h"
 #include "client/output/units.h"
+#include "client/run/gpu_history.h"
 #include "tests/unit/unit.h"
 
 static void units_keep_three_digits(void **state)
@@ -71,12 +72,30 @@ static void moments_are_read_as_people_write_them(void **state)
     }
 }
 
+static void a_month_of_gpu_readings_keeps_its_size_and_its_worst_second(void **state)
+{
+    (void)state;
+    enum { MONTH_S = 30 * 86400, WORST_AT = 1000000 };
+    static gpu_history_t history;
+    for (uint64_t second = 0; second < MONTH_S; second++) {
+        gpu_reading_t reading = {
+            .sm_mhz = second == WORST_AT ? 500 : 1980, .max_sm_mhz = 1980, .throttle_reasons = 4};
+        gpu_history_add(&history, 0, second, &reading, (unsigned[OWNERS]){[OWN] = 1});
+    }
+    const Track__GpuHistory *message = &history.message;
+    assert_in_range(message->n_sm_mhz, WINDOWS_MAX / 2, WINDOWS_MAX);
+    assert_int_equal(message->sm_mhz[WORST_AT / message->window_seconds], 500);
+    assert_int_equal(message->seconds, MONTH_S);
+    assert_int_equal(message->throttled_seconds, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(units_keep_three_digits),
         cmocka_unit_test(short_names_keep_what_tells_kernels_apart),
         cmocka_unit_test(moments_are_read_as_people_write_them),
+        cmocka_unit_test(a_month_of_gpu_readings_keeps_its_size_and_its_worst_second),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
