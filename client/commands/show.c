@@ -2,8 +2,9 @@
 #include <unistd.h>
 
 #include "client/commands/listing.h"
-#include "client/daemon/daemon.h"
+#include "client/daemon/ir.h"
 #include "client/output/cells.h"
+#include "client/output/ir_diff.h"
 #include "client/output/lines.h"
 #include "client/output/messages.h"
 #include "client/output/units.h"
@@ -186,12 +187,43 @@ static void print_text(const char *text)
     }
 }
 
+static int print_ir(arguments_t *arguments)
+{
+    Track__Request request = request_of("show", arguments);
+    const char *variants[] = {request.operands[0], arguments->diff};
+    buffer_t texts[2] = {0};
+    buffer_t hunks = {0};
+    failure_t failure;
+    bool done = true;
+    for (size_t i = 0; done && i < 2 && variants[i]; i++) {
+        done =
+            daemon_read_ir(request.selection, variants[i], arguments->stage, &texts[i], &failure);
+    }
+    if (done && !arguments->diff) {
+        print_text(buffer_text(&texts[0]));
+    } else if (done &&
+               (done = ir_diff(buffer_text(&texts[0]), buffer_text(&texts[1]), &hunks, &failure))) {
+        print_text(buffer_text(&hunks));
+        if (hunks.length == 0) {
+            report("the two are the same, apart from locations and the names of values");
+        }
+    }
+    buffer_free(&texts[0]);
+    buffer_free(&texts[1]);
+    buffer_free(&hunks);
+    return done ? STATUS_DONE : report_failure(&failure);
+}
+
 static int run_show(arguments_t *arguments)
 {
     static const listing_t LISTING = {.request = "show",
                                       .table_rows = VARIANTS_BY_DEFAULT,
                                       .when_empty = "no variants",
                                       .print = print_variants};
+    if (arguments->diff && !arguments->stage) {
+        report("--diff compares one IR; choose it with --ir, as in --ir ttgir");
+        return STATUS_USAGE;
+    }
     if (!arguments->stage) {
         return run_listing(&LISTING, arguments);
     }
@@ -199,15 +231,7 @@ static int run_show(arguments_t *arguments)
         report("--ir prints the text as it is; leave out --format, --sort and --limit");
         return STATUS_USAGE;
     }
-    Track__Request request = request_of("show", arguments);
-    table_t pieces = {0};
-    failure_t failure;
-    bool answered = daemon_ask(&request, PATIENCE_S, &pieces, &failure);
-    for (size_t row = 0; answered && row < table_rows(&pieces); row++) {
-        print_text(table_text(&pieces, row, "text"));
-    }
-    table_free(&pieces);
-    return answered ? STATUS_DONE : report_failure(&failure);
+    return print_ir(arguments);
 }
 
 const command_t SHOW_COMMAND = {
@@ -218,7 +242,8 @@ const command_t SHOW_COMMAND = {
         "VARIANT is the start of an id, or a kernel's name for each of its variants. With no\n"
         "selection, it looks in your latest session that has one.\n",
     .examples = "  trackctl show matmul_kernel\n"
-                "  trackctl show 8d5ff983 --ir ttgir        # after run --capture ir\n",
+                "  trackctl show 8d5ff983 --ir ttgir        # after run --capture ir\n"
+                "  trackctl show 8d5ff983 --diff 41c07e2a --ir ttgir\n",
     .takes = TAKES_SELECTION | TAKES_STAGE | TAKES_ORDER | TAKES_FORMAT,
     .operands = "VARIANT",
     .run = run_show,

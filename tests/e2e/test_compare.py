@@ -42,9 +42,10 @@ def test_changes_are_told_from_noise(track):
     }
     assert changes(track, "a", "b")["up"]["change_percent"] == pytest.approx(10, abs=1.5)
     (label,) = changes(track, "a", "b", scope="label").values()
-    assert label["a"] == pytest.approx(20 * 151_000, rel=0.03)
-    assert label["detail"] == "4 of 6 kernels"
-    assert track.ctl("compare", "a", "b").stdout.splitlines()[5].startswith("up ")
+    assert label["a"] == pytest.approx(20 * 160_000, rel=0.03)
+    lines = track.ctl("compare", "a", "b").stdout.splitlines()
+    assert lines[3].startswith("Total device time: ") and lines[7].startswith("up ")
+    assert "of the device time was judged" in lines[-1]
 
 
 def test_the_gate(track):
@@ -57,7 +58,7 @@ def test_the_gate(track):
     assert "passed" in track.ctl("compare", "n", "n~1", "--fail-above", "5").stderr
     assert "nothing to compare" in track.ctl(*gate, "5", "--metric", "compile", status=1).stderr
     record(track, "n", other=55_000)
-    assert "the same kernels" in track.ctl(*gate, "5", status=1).stderr
+    assert "no kernel could be compared" in track.ctl(*gate, "5").stderr
     record(track, "n", other=55_000, status=7)
     assert "B failed" in track.ctl(*gate, "5", status=1).stderr
     track.workload("kernel=other launch=9", "--label", "n", "--timing", "off")
@@ -172,3 +173,28 @@ def test_a_new_autotune_winner_is_held_against_the_old(track):
     assert "new autotune winner" in row["detail"]
     row = changes(track, "a", "b", metric="autotune")["fill"]
     assert [json.loads(row[side])["BLOCK"] for side in ("text_a", "text_b")] == [64, 1024]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("stage", ["ttir", "ttgir", "llir", "ptx"])
+def test_a_diff_has_what_changed_and_no_locations(track, stage):
+    ids = []
+    for moved, value in (0, 1), (5, 1), (0, 77):
+        source = (
+            "\n" * moved
+            + f"""
+        @triton.jit
+        def put(out):
+            offsets{moved} = tl.arange(0, 64)
+            tl.store(out + offsets{moved}, {value}.0)
+        put[(1,)](Tensor())
+        """
+        )
+        run(track, source, "--capture=ir")
+        ids.append(track.rows("compiles")[0]["variant"][:8])
+    same = track.ctl("show", ids[0], "--diff", ids[1], "--ir", stage)
+    assert (same.stdout, "the two are the same" in same.stderr) == ("", True)
+    lines = track.ctl("show", ids[1], "--diff", ids[2], "--ir", stage).stdout.splitlines()
+    assert [line[0] for line in lines if line[0] in "-+"] == ["-", "+"]
+    assert "--ir" in track.refusal("show", ids[0], "--diff", ids[1], status=2)
+    assert "'nothing'" in track.refusal("show", ids[0], "--diff=nothing", "--ir", stage, status=1)
