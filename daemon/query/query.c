@@ -45,6 +45,7 @@ static const command_t COMMANDS[] = {
     {"show", answer_show, false},
     {"launcher-calls", answer_launcher_calls, false},
     {"compare", answer_compare, false},
+    {"trend", answer_trend, false},
     {"ranks", answer_ranks, false},
     {"operators", answer_operators, false},
     {"bundle", answer_bundle, false},

@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import HOSTILE, as_shown
 from playwright.sync_api import expect
-from recordings import EXAMPLE, record_hostile, record_many_rows, record_ranks
+from recordings import EXAMPLE, record_history, record_hostile, record_many_rows, record_ranks
 from with_triton import each_triton, run, use_triton
 
 pytestmark = pytest.mark.unsanitized
@@ -154,13 +154,30 @@ def test_inlined_code_belongs_to_the_line_that_calls_it(report, track):
         assert (word in lit, other in lit) == (True, False), stage
 
 
+def test_a_trend_plots_each_history_with_its_steps(report, track):
+    record_history(track, [50_000] * 4 + [60_000] * 3, "--tag=by=<img src=x>")
+    report.open("trend", "n")
+    figures = report.page.locator("figure")
+    assert figures.locator("figcaption b").all_text_contents() == [
+        "total",
+        "moving",
+        "steady_takes_50000",
+    ]
+    assert [figure.locator("circle").count() for figure in figures.all()] == [7] * 3
+    assert [figure.locator("path.worse").count() for figure in figures.all()] == [1, 1, 0]
+    assert "<img src=x>" in report.text()
+
+
 def test_a_comparison_shows_both_runs_and_keeps_its_gate(report, track):
     track.ctl("import", EXAMPLE)
     report.open("compare", "before", "after", "--fail-above=5", status=3)
     assert "The comparison failed" in report.text()
     rows = track.rows("compare", "before", "after")
-    assert report.column("Change", 0)[:3] == [f"{row['change_percent']:+.1f}%" for row in rows[:3]]
-    assert report.column("Constexprs", 0)[0] == "TILE=64 num_stages=3→1"
+    shown = report.column("Change", 0) + report.column("Change", 1)[:3]
+    assert shown == [f"{row['change_percent']:+.1f}%" for row in rows[:4]]
+    assert "TILE=64 num_stages=3→1" in report.column("Constexprs", 1)
+    assert "async_copy" in "".join(report.page.locator(".diff .removed").all_text_contents())
+    assert "async_copy" not in "".join(report.page.locator(".diff .added").all_text_contents())
     report.page.click("td a >> nth=0")
     expect(report.page.locator(".left .code")).to_contain_text("async_copy")
     assert "async_copy" not in report.page.locator(".right .code").text_content()

@@ -17,6 +17,8 @@ target_link_options(test_sampler PRIVATE LINKER:--wrap=monotonic_ns)
 add_unit_test(test_estimates track_daemon simulated_job.c ${PROJECT_SOURCE_DIR}/shim/record/sampler.c)
 target_link_options(test_estimates PRIVATE LINKER:--wrap=monotonic_ns)
 add_unit_test(test_timeline track_proto ${PROJECT_SOURCE_DIR}/shim/record/timeline.c)
+add_unit_test(test_steps track_daemon)
+add_unit_test(test_ir_diff track_client)
 add_unit_test(test_selection track_daemon)
 add_unit_test(test_retention track_daemon)
 set(outbox_sources send/outbox.c send/channel.c send/downgrade.c record/pending.c host/debug.c

@@ -3,17 +3,19 @@
 #include <string.h>
 
 #include "client/daemon/daemon.h"
+#include "client/daemon/ir.h"
 #include "client/export/destination.h"
 #include "client/export/exports.h"
 #include "client/export/html/activity.h"
 #include "client/export/html/embed.h"
 #include "client/export/html/page.h"
 #include "client/output/cells.h"
+#include "client/output/ir_diff.h"
 #include "client/output/messages.h"
 #include "client/output/object.h"
 #include "proto/base/text.h"
 
-enum { TEXTS_MAX_SIZE = 32 << 20 };
+enum { TEXTS_MAX_SIZE = 32 << 20, DIFFS_MAX = 20 };
 
 #define ROW_FIELDS                                                                                 \
     "session label rank kind kernel variant constexprs overridden grid launches graph_launches "   \
@@ -137,23 +139,27 @@ static bool embed_rows(const feed_t *feed)
             embed_answer(feed, "rank-rows", by_rank, ROW_FIELDS));
 }
 
-/* Names by their ids the sessions that `table` shows, in its memory. */
-static Track__Selection selection_of_shown(const table_t *table, const Track__Selection *original)
+/* Names by their ids the sessions that `table` shows, in its memory. `side` may be NULL. */
+static Track__Selection selection_of_shown(const table_t *table, const char *side,
+                                           const Track__Selection *original)
 {
     Track__Selection selection = TRACK__SELECTION__INIT;
     selection.has_owner = original->has_owner;
     selection.owner = original->owner;
     SET_FIELD(&selection, every_owner, original->every_owner);
     selection.sessions = ARENA_ARRAY(table->arena, char *, table->head->n_sessions);
-    for (; selection.n_sessions < table->head->n_sessions; selection.n_sessions++) {
-        selection.sessions[selection.n_sessions] = table->head->sessions[selection.n_sessions]->id;
+    for (size_t i = 0; i < table->head->n_sessions; i++) {
+        const Track__ShownSession *session = table->head->sessions[i];
+        if (!side || (session->side && strcmp(session->side, side) == 0)) {
+            selection.sessions[selection.n_sessions++] = session->id;
+        }
     }
     return selection;
 }
 
 static bool embed_sessions(const feed_t *feed)
 {
-    Track__Selection shown = selection_of_shown(&feed->processes, feed->selection);
+    Track__Selection shown = selection_of_shown(&feed->processes, NULL, feed->selection);
     Track__Request request = request_named("sessions");
     request.selection = &shown;
     embed_table(feed->out, "processes", &feed->processes,
@@ -188,7 +194,7 @@ static void embed_changes(FILE *out, const table_t *changes, const char *verdict
 {
     embed_table(out, "changes", changes,
                 "metric scope label kernel constexprs grid variant_a variant_b verdict a b "
-                "change_percent noise_percent stage detail name text_a text_b");
+                "change_percent noise_percent share_percent stage detail name text_a text_b");
     embed_notes(out, changes);
     buffer_t json = {0};
     for (size_t i = 0; i < changes->head->n_sessions; i++) {
@@ -205,11 +211,57 @@ static void embed_changes(FILE *out, const table_t *changes, const char *verdict
     buffer_free(&json);
 }
 
+/* Nothing, if an IR was not kept. */
+static void embed_diff(FILE *out, const table_t *changes, size_t row,
+                       const Track__Selection sides[2])
+{
+    buffer_t texts[2] = {0};
+    buffer_t hunks = {0};
+    failure_t failure;
+    if (daemon_read_ir(&sides[0], table_text(changes, row, "variant_a"), "ttgir", &texts[0],
+                       &failure) &&
+        daemon_read_ir(&sides[1], table_text(changes, row, "variant_b"), "ttgir", &texts[1],
+                       &failure)) {
+        bool done = ir_diff(buffer_text(&texts[0]), buffer_text(&texts[1]), &hunks, &failure);
+        buffer_t json = {0};
+        object_begin(&json, NULL);
+        object_fields(&json, changes, row, "kernel variant_a variant_b");
+        object_text(&json, done ? "hunks" : "error", done ? buffer_text(&hunks) : failure.text);
+        object_end(&json);
+        embed_json(out, "diff", &json);
+        buffer_free(&json);
+    }
+    buffer_free(&texts[0]);
+    buffer_free(&texts[1]);
+    buffer_free(&hunks);
+}
+
+/* Of the slower kernels, which come the costliest first. */
+static void embed_diffs(FILE *out, const table_t *changes, const Track__Selection *selection)
+{
+    Track__Selection sides[] = {selection_of_shown(changes, "A", selection),
+                                selection_of_shown(changes, "B", selection)};
+    json_t *done = json_object();
+    for (size_t row = 0; row < table_rows(changes) && json_object_size(done) < DIFFS_MAX; row++) {
+        const char *a = table_text(changes, row, "variant_a");
+        const char *b = table_text(changes, row, "variant_b");
+        const char *pair = a && b && table_is(changes, row, "metric", "device") &&
+                                   table_is(changes, row, "verdict", "slower")
+                               ? arena_printf(changes->arena, "%s %s", a, b)
+                               : NULL;
+        if (pair && !json_object_get(done, pair)) {
+            json_object_set_new_nocheck(done, pair, json_true());
+            embed_diff(out, changes, row, sides);
+        }
+    }
+    json_decref(done);
+}
+
 bool export_html_comparison(const table_t *changes, const char *verdict,
                             const Track__Selection *selection, const char *output,
                             failure_t *failure)
 {
-    Track__Selection both = selection_of_shown(changes, selection);
+    Track__Selection both = selection_of_shown(changes, NULL, selection);
     both.kernels = selection->kernels;
     both.has_rank = selection->has_rank;
     both.rank = selection->rank;
@@ -221,9 +273,29 @@ bool export_html_comparison(const table_t *changes, const char *verdict,
         feed.out = destination.out;
         page_begin(feed.out);
         embed_changes(feed.out, changes, verdict);
+        embed_diffs(feed.out, changes, selection);
         written =
             destination_close(&destination, embed_selection(&feed) && page_end(feed.out), failure);
     }
     feed_close(&feed);
     return written;
+}
+
+bool export_html_trend(const table_t *steps, const char *label, const char *output,
+                       failure_t *failure)
+{
+    destination_t destination;
+    if (!destination_open(&destination, output, failure)) {
+        return false;
+    }
+    page_begin(destination.out);
+    embed_table(destination.out, "trend", steps,
+                "metric scope label kernel constexprs grid kind before after change_percent "
+                "session tags detail history place");
+    buffer_t json = {0};
+    text_append_json(&json, label);
+    embed_json(destination.out, "trend-of", &json);
+    buffer_free(&json);
+    embed_notes(destination.out, steps);
+    return destination_close(&destination, page_end(destination.out), failure);
 }

@@ -10,4 +10,8 @@ bool export_html_comparison(const table_t *changes, const char *verdict,
                             const Track__Selection *selection, const char *output,
                             failure_t *failure);
 
+/* `steps` is an answer to trend. */
+bool export_html_trend(const table_t *steps, const char *label, const char *output,
+                       failure_t *failure);
+
 #endif

@@ -4,7 +4,8 @@
 
 #include "daemon/query/select/context.h"
 
-/* It fills the answer, or sets the failure and returns false. */
+/* Each fills the answer, or sets the failure and returns false. */
 bool answer_compare(query_t *query);
+bool answer_trend(query_t *query);
 
 #endif

@@ -8,12 +8,7 @@ import { chartColumn, numberColumn, sortableTable, textColumn } from "./table.js
 import { describeVariant, kernelLink } from "./variants.js";
 
 const METRICS = [
-  [
-    "device",
-    "Median device time of a launch",
-    "Device time by label, at A's launch counts",
-    duration,
-  ],
+  ["device", "Median device time of a launch", "Device time by label", duration],
   ["compile", "Compile time", "Compile time by label", duration],
   ["size", "Binary size", "Binary size by label", bytes],
   ["registers", "Registers", null, count],
@@ -26,7 +21,7 @@ const TONES = new Map([
   ["smaller", "better"],
 ]);
 
-const signedPercent = (change) => (change > 0 ? "+" : "") + percent(change);
+export const signedPercent = (change) => (change > 0 ? "+" : "") + percent(change);
 
 // From the middle, over a band that shows the noise. `full` is the change that reaches the edge.
 function changeBar(row, full) {
@@ -83,6 +78,7 @@ function figuresTable(rows, show) {
       (row) => changeBar(row, full),
     ),
     numberColumn("Noise", "noise_percent", percent),
+    numberColumn("Share", "share_percent", percent),
     textColumn(
       "Verdict",
       (row) => row.verdict,
@@ -119,6 +115,7 @@ function metricSections([metric, title, sumTitle, show]) {
       (row) => row.label,
     ).size < kernels.filter((row) => isKnown(row.change_percent)).length;
   return [
+    rows.has("total") && section("Total device time", figuresTable(rows.get("total"), show)),
     kernels.length > 0 && section([title, tally], !isSame && figuresTable(kernels, show)),
     sumsSayMore && labels.length > 0 && section(sumTitle, figuresTable(labels, show)),
   ];
@@ -139,6 +136,22 @@ function otherChanges(metric, title, show) {
   );
 }
 
+function irChanges() {
+  const tones = { "-": "removed", "+": "added", "@": "faint" };
+  const line = (text) => html("div", { class: tones[text[0]] }, text);
+  const entry = ({ kernel, variant_a: a, variant_b: b, hunks, error }) =>
+    html(
+      "details",
+      { class: "diff", open: "" },
+      html("summary", {}, `${kernel}: ${a.slice(0, 8)} → ${b.slice(0, 8)}`),
+      hunks
+        ? html("pre", {}, hunks.trimEnd().split("\n").map(line))
+        : hint(error ?? "Its TTGIR is the same, apart from locations and the names of values."),
+    );
+  const diffs = readValues("diff");
+  return diffs.length > 0 && section("What changed in the slower kernels' TTGIR", diffs.map(entry));
+}
+
 export function comparisonView() {
   const [verdict] = readValues("verdict");
   const sides = ["A", "B"].map((side) => sessionsOfSide(side).map(sessionName).join(", "));
@@ -146,7 +159,9 @@ export function comparisonView() {
     html("p", {}, sides.join("  →  ")),
     verdict && html("p", { class: "verdict" }, `The comparison ${verdict}.`),
     readTable("changes").length === 0 && hint("Neither side has anything to compare."),
-    METRICS.map(metricSections),
+    metricSections(METRICS[0]),
+    irChanges(),
+    METRICS.slice(1).map(metricSections),
     otherChanges("autotune", "Autotune winners that changed", (text) => members(JSON.parse(text))),
     otherChanges("environment", "What differs in the environment", (text) => text),
   ];

@@ -58,6 +58,8 @@ export const sessions = readTable("sessions").toSorted((a, b) => a.started_at - 
 
 const sideOfSession = new Map(readValues("side").map(({ session, side }) => [session, side]));
 
+export const isTrend = embedded.has("trend-of");
+
 export const isComparison = sideOfSession.size > 0;
 
 export function sessionName({ session, label }) {

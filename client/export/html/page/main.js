@@ -2,21 +2,23 @@
 
 import { comparisonView } from "./comparison.js";
 import { compilesView } from "./compiles.js";
-import { isComparison, readValues, sessions, sessionsOfSide } from "./data.js";
+import { isComparison, isTrend, readValues, sessions, sessionsOfSide } from "./data.js";
 import { html } from "./dom.js";
 import { kernelsView } from "./kernels.js";
 import { overviewView } from "./overview.js";
 import { timelineView } from "./timeline.js";
+import { trendView } from "./trend.js";
 import { variantsView } from "./variant.js";
 
-const VIEWS = new Map([
+const SESSION_VIEWS = [
   ...(isComparison ? [["comparison", comparisonView]] : []),
   ["overview", overviewView],
   ["kernels", kernelsView],
   ["compiles", compilesView],
   ["timeline", timelineView],
   ["variants", variantsView],
-]);
+];
+const VIEWS = new Map(isTrend ? [["trend", trendView]] : SESSION_VIEWS);
 const LABELS_IN_TITLE_MAX = 3;
 
 // A view keeps its sorting and filters while another is shown.
@@ -27,6 +29,9 @@ function reportTitle() {
     const distinct = [...new Set(some.map(({ label }) => label))];
     return distinct.length > LABELS_IN_TITLE_MAX ? `${some.length} sessions` : distinct.join(", ");
   };
+  if (isTrend) {
+    return readValues("trend-of")[0];
+  }
   return isComparison
     ? ["A", "B"].map((side) => labels(sessionsOfSide(side))).join(" → ")
     : labels(sessions);

@@ -1,0 +1,314 @@
+/* trackctl trend: the steps in a label's history. */
+#include <math.h>
+
+#include "daemon/model/gpu_conditions.h"
+#include "daemon/model/json.h"
+#include "daemon/query/compare/noise.h"
+#include "daemon/query/compare/requests.h"
+#include "daemon/query/compare/steps.h"
+
+enum { SUCCESSORS_MAX = 64, STEADY_ROWS_MAX = 100 };
+
+typedef struct {
+    metric_t metric;
+    const char *scope;
+    const char *label; /* below the reference */
+    const item_t *item;
+    const reading_t **readings; /* for each session; NULL where it has none */
+} series_t;
+
+typedef struct {
+    query_t *query;
+    const session_t **sessions; /* those that count, the oldest first */
+    size_t count;
+    buffer_t series; /* series_t */
+    size_t steady_rows;
+    size_t odd_series;
+} trend_t;
+
+static void add_cells(const trend_t *trend, const series_t *series, const step_t *step,
+                      size_t place)
+{
+    static const item_t NO_ITEM;
+    answer_t *answer = &trend->query->answer;
+    arena_t *arena = answer->arena;
+    const item_side_t *shown = (series->item ? series->item : &NO_ITEM)->sides;
+    const session_t *latest = series->readings ? trend->sessions[trend->count - 1] : NULL;
+    const session_t *session = step && !step->is_drift ? trend->sessions[place] : NULL;
+    const char *root = !latest            ? ""
+                       : latest->named_as ? latest->named_as
+                                          : latest->stored->labels[0];
+    buffer_t history = {0};
+    for (size_t i = 0; latest && i < trend->count; i++) {
+        json_begin_item(&history);
+        buffer_printf(&history, series->readings[i] ? "%.0f" : "null",
+                      series->readings[i] ? series->readings[i]->value : 0);
+    }
+    answer_text(answer, "metric", METRIC_NAMES[series->metric]);
+    answer_text(answer, "scope", series->scope);
+    answer_text(answer, "label",
+                series->label && series->label[0]
+                    ? arena_printf(arena, "%s/%s", root, series->label)
+                    : root);
+    answer_text(answer, "kernel", shown->kernel.name);
+    answer_json(answer, "constexprs", shown->kernel.constexprs);
+    answer_json(answer, "specialized", shown->kernel.specialized);
+    answer_json(answer, "signature", shown->kernel.signature);
+    answer_json(answer, "attributes", shown->kernel.attributes);
+    answer_json(answer, "options", shown->kernel.tuning_options);
+    answer_json(answer, "grid", shown->grid);
+    answer_json(answer, "shape", shown->shape);
+    answer_text(answer, "kind", !step ? "steady" : step->is_drift ? "drift" : "step");
+    answer_integer(answer, "before", KNOWN_IF(step, llround(fmin(step->before, 9e18))));
+    answer_integer(answer, "after", KNOWN_IF(step, llround(fmin(step->after, 9e18))));
+    answer_percent(answer, "change_percent", step ? 100 * (step->after / step->before - 1) : NAN);
+    answer_text(answer, "session", session ? session->stored->id : NULL);
+    answer_time(answer, "started_at", KNOWN_IF(session, session->stored->started_unix_ns));
+    answer_json(answer, "tags",
+                session ? json_of_pairs(session->stored->tags, session->stored->n_tags, arena)
+                        : NULL);
+    answer_text(answer, "detail",
+                session && series->metric == METRIC_DEVICE
+                    ? gpu_conditions_in_a_word(&trend->query->reader, session)
+                    : NULL);
+    answer_json(answer, "history", json_end_array(&history, arena));
+    answer_ordinal(answer, "place", KNOWN_IF(session, place));
+}
+
+static size_t place_of(const trend_t *trend, const session_t *session)
+{
+    size_t place = 0;
+    while (place < trend->count && trend->sessions[place] != session) {
+        place++;
+    }
+    return place;
+}
+
+/* Adds nothing, and returns false, if the series has one of those sessions already. */
+static bool add_readings(const trend_t *trend, series_t *series, const reading_t *readings)
+{
+    for (int adding = 0; adding < 2; adding++) {
+        for (const reading_t *reading = readings; reading; reading = reading->next) {
+            size_t place = place_of(trend, reading->session);
+            if (place < trend->count && series->readings[place]) {
+                return false;
+            }
+            if (place < trend->count && adding && reading->value > 0 && isfinite(reading->value)) {
+                series->readings[place] = reading;
+            }
+        }
+    }
+    return true;
+}
+
+static void add_series(trend_t *trend, series_t series, const reading_t *readings)
+{
+    series.readings = ARENA_ARRAY(&trend->query->arena, const reading_t *, trend->count);
+    add_readings(trend, &series, readings);
+    BUFFER_PUSH(&trend->series, series_t, series);
+    require_memory(!trend->series.failed);
+}
+
+static int by_label_and_family(const item_t *a, const item_t *b)
+{
+    int order = strcmp(a->label, b->label);
+    return order ? order : strcmp(a->kernel, b->kernel);
+}
+
+static size_t count_readings(const reading_t *readings)
+{
+    size_t count = 0;
+    for (; readings; readings = readings->next) {
+        count++;
+    }
+    return count;
+}
+
+/* A new winner or grid goes on with its function's series, if it is plain which that is. */
+static void add_kernels(trend_t *trend, item_t **items, metric_t metric)
+{
+    HASH_SORT(*items, by_label_and_family);
+    size_t family = BUFFER_COUNT(&trend->series, series_t);
+    for (const item_t *item = *items; item; item = item->hh.next) {
+        size_t count = BUFFER_COUNT(&trend->series, series_t);
+        family = item->hh.prev && by_label_and_family(item->hh.prev, item) == 0 ? family : count;
+        const reading_t *readings = item->sides[0].readings[metric];
+        series_t *successor = NULL;
+        size_t candidates = 0;
+        for (size_t i = family; readings && i < count && count - family <= SUCCESSORS_MAX; i++) {
+            series_t *series = &BUFFER_ITEMS(&trend->series, series_t)[i];
+            size_t place = place_of(trend, readings->session);
+            if (place < trend->count && !series->readings[place]) {
+                successor = series;
+                candidates++;
+            }
+        }
+        /* One that nothing can follow must be long enough alone, which bounds their number. */
+        bool is_worth_it =
+            readings && (count - family < SUCCESSORS_MAX || count_readings(readings) >= POINTS_MIN);
+        if (!(candidates == 1 && add_readings(trend, successor, readings)) && is_worth_it &&
+            count * trend->count < HISTORY_READINGS_MAX) {
+            add_series(trend, (series_t){metric, "kernel", item->label, item, NULL}, readings);
+        }
+    }
+}
+
+/* A benchmark's loop runs as often as the clock allows, so its total says nothing. */
+static void add_labels(trend_t *trend, const comparison_t *history)
+{
+    bool has_loops = false;
+    for (const label_t *label = history->labels; label; label = label->hh.next) {
+        has_loops |= label->is_loop;
+    }
+    const label_t *total = HASH_COUNT(history->labels) == 1 ? history->labels : &history->total;
+    if (!has_loops && total->sides[0].readings) {
+        add_series(trend, (series_t){.scope = "total"}, total->sides[0].readings);
+    }
+    for (const label_t *label = history->labels; label; label = label->hh.next) {
+        if (!label->is_loop && label != total &&
+            count_readings(label->sides[0].readings) >= POINTS_MIN) {
+            add_series(trend, (series_t){.scope = "label", .label = label->path},
+                       label->sides[0].readings);
+        }
+    }
+}
+
+/* A size has no noise, so each change is a step. */
+static steps_t exact_steps(const point_t *points, size_t count)
+{
+    steps_t found = {0};
+    for (size_t i = 1, level = 0; i < count; i++) {
+        if (fabs(points[i].value - points[level].value) > noise_resolution(0, METRIC_SIZE)) {
+            BUFFER_PUSH(&found.steps, step_t,
+                        ((step_t){i, points[level].value, points[i].value, false}));
+            level = i;
+        }
+    }
+    return found;
+}
+
+static void add_rows(trend_t *trend, const series_t *series)
+{
+    point_t points[POINTS_MAX];
+    size_t places[POINTS_MAX];
+    size_t count = 0;
+    for (size_t place = 0; place < trend->count; place++) {
+        if (series->readings[place]) {
+            places[count] = place;
+            points[count++] = (point_t){series->readings[place]->value,
+                                        noise_of_reading(series->readings[place], series->metric)};
+        }
+    }
+    if (count < POINTS_MIN) {
+        return;
+    }
+    double usual = points[count / 2].value;
+    steps_t found = series->metric == METRIC_SIZE
+                        ? exact_steps(points, count)
+                        : steps_find(points, count, noise_resolution(usual, series->metric) / usual,
+                                     BUFFER_COUNT(&trend->series, series_t));
+    trend->odd_series +=
+        found.last_is_odd && !series->item && places[count - 1] == trend->count - 1;
+    FOR_EACH(step_t, step, &found.steps) {
+        add_cells(trend, series, step, places[step->at]);
+        answer_end_row(&trend->query->answer);
+    }
+    if (found.steps.length == 0 && trend->query->request->details &&
+        trend->steady_rows++ < STEADY_ROWS_MAX) {
+        add_cells(trend, series, NULL, 0);
+        answer_end_row(&trend->query->answer);
+    }
+    buffer_free(&found.steps);
+}
+
+/* The latest POINTS_MAX of those on the latest one's kind of GPU. */
+static void choose_sessions(trend_t *trend, const buffer_t *read)
+{
+    query_t *query = trend->query;
+    const session_t **kept = ARENA_ARRAY(&query->arena, const session_t *, POINTS_MAX);
+    const char *gpu = NULL;
+    const char *other_gpu = NULL;
+    size_t on_others = 0;
+    FOR_EACH(const session_t *, session, read) {
+        const char *own = session_gpu_name(&query->reader, *session);
+        gpu = gpu ? gpu : own;
+        if (own && strcmp(own, gpu) != 0) {
+            other_gpu = own;
+            on_others++;
+        } else if (trend->count < POINTS_MAX) {
+            kept[POINTS_MAX - ++trend->count] = *session;
+        }
+    }
+    trend->sessions = kept + POINTS_MAX - trend->count;
+    if (on_others > 0) {
+        answer_note(
+            &query->answer,
+            arena_printf(
+                &query->arena,
+                "the history is that on %s; sessions on other GPUs, such as %s, are left out: %zu",
+                gpu, other_gpu, on_others));
+    }
+    if (trend->count + on_others < BUFFER_COUNT(&query->answer.sessions, void *)) {
+        answer_note(&query->answer,
+                    arena_printf(&query->arena,
+                                 "only the latest %zu sessions are read; choose others with "
+                                 "--since and --until, or fewer kernels with --kernel",
+                                 trend->count));
+    }
+    if (trend->count < POINTS_MIN) {
+        answer_note(&query->answer, arena_printf(&query->arena,
+                                                 "too few sessions to tell a step from noise: %zu, "
+                                                 "where it takes %d; use trackctl compare",
+                                                 trend->count, POINTS_MIN));
+    }
+}
+
+static void find_steps(trend_t *trend, comparison_t *history)
+{
+    query_t *query = trend->query;
+    choose_sessions(trend, &history->sessions);
+    if (metric_is_wanted(query, METRIC_DEVICE)) {
+        add_labels(trend, history);
+    }
+    for (metric_t metric = 0; metric <= METRIC_SIZE; metric++) {
+        if (metric_is_wanted(query, metric)) {
+            add_kernels(trend, metric == METRIC_DEVICE ? &history->launches : &history->variants,
+                        metric);
+        }
+    }
+    FOR_EACH(series_t, series, &trend->series) {
+        add_rows(trend, series);
+    }
+    if (BUFFER_COUNT(&trend->series, series_t) * trend->count >= HISTORY_READINGS_MAX) {
+        answer_note(&query->answer,
+                    "some kernels are left out, since there are too many; choose with --kernel");
+    }
+    if (trend->odd_series > 0) {
+        answer_note(&query->answer, "the latest session stands apart from those before it; one "
+                                    "more like it would make a step");
+    }
+    buffer_free(&trend->series);
+}
+
+bool answer_trend(query_t *query)
+{
+    const Track__Request *request = query->request;
+    trend_t trend = {.query = query};
+    add_cells(&trend, &(series_t){0}, NULL, 0);
+    answer_end_columns(&query->answer);
+    if (request->n_operands != 1 ||
+        query->selection->n_references + query->selection->n_sessions > 0) {
+        return FAIL_USAGE(&query->failure, "trend takes one label, without --label or --session");
+    }
+    Track__Selection *every = arena_copy(&query->arena, query->selection, sizeof *every);
+    SET_FIELD(every, all, every->all || !strchr(request->operands[0], '~'));
+    query->selection = every;
+    comparison_t history = {.query = query, .is_history = true};
+    bool read =
+        metric_check(query) && comparison_read_side(&history, BASELINE, request->operands[0]);
+    if (read) {
+        find_steps(&trend, &history);
+    }
+    comparison_free(&history);
+    return read;
+}

@@ -1,0 +1,104 @@
+"""trackctl trend. tests/unit/test_steps.c has its statistics."""
+
+import random
+
+import pytest
+from recordings import record_history
+from with_triton import run
+
+
+def steps(track, *arguments):
+    return {row["kernel"] or row["scope"]: row for row in track.rows("trend", "n", *arguments)}
+
+
+def test_a_step_has_its_first_session_and_its_tags(track):
+    record_history(track, [50_000] * 5 + [55_000] * 3)
+    found = steps(track)
+    assert list(found) == ["total", "moving"]
+    step = found["moving"]
+    assert (step["kind"], step["tags"], step["place"]) == ("step", {"commit": "5"}, 5)
+    assert step["session"] == track.session("--tag=commit=5")["session"]
+    assert step["change_percent"] == pytest.approx(10, abs=1.5)
+    assert step["history"] == pytest.approx([50_000] * 5 + [55_000] * 3, rel=0.02)
+    assert "▁▁▁▁▁███  step" in track.ctl("trend", "n").stdout
+    assert steps(track, "--kernel=steady*") == {}
+    assert "no step or drift" in track.ctl("trend", "n", "--kernel=steady*").stdout
+
+
+def test_a_slow_drift_is_found(track):
+    record_history(track, range(50_000, 60_000, 500))
+    drift = steps(track)["moving"]
+    assert (drift["kind"], drift["change_percent"]) == ("drift", pytest.approx(19, abs=2))
+    assert drift["session"] is None
+
+
+@pytest.mark.unsanitized
+def test_steps_of_4_percent_in_200_seeded_histories_of_50_runs(track):
+    chance = random.Random(1)
+    places = [chance.randrange(3, 48) for _ in range(200)] + [50] * 200
+    for place in range(50):
+        times = [round(chance.gauss(1e5, 1e3) * (1.04 if place >= at else 1)) for at in places]
+        source = f"""
+            for number, ns in enumerate({times}):
+                library.standin_set_kernel_ns(ctypes.c_uint64(ns))
+                launch(function(f"k{{number}}"), 10)
+            synchronize()
+        """
+        track.cuda(source, "--label=n", "--timing=all", "--quiet")
+    right = false = 0
+    for number, at in enumerate(places):
+        found = steps(track, f"--kernel=k{number}")
+        step = found.get(f"k{number}", {})
+        right += at < 50 and step.get("kind") == "step" and abs(step["place"] - at) <= 1
+        false += at == 50 and bool(found)
+    print(f"found {right} of 200; false in {false} of 200")
+    assert right >= 190 and false <= 4
+
+
+def test_a_bad_history_says_so_and_has_no_step(track):
+    def says(words):
+        assert steps(track) == {}
+        assert words in track.ctl("trend", "n").stderr
+
+    record_history(track, [90_000] * 2, env={"STANDIN_MODEL": "Older"})
+    record_history(track, [50_000] * 2)
+    says("too few sessions to tell a step from noise: 2")
+    record_history(track, [50_000] * 3)
+    says("sessions on other GPUs, such as Older 0, are left out: 2")
+    for _ in range(3):
+        track.workload("kernel=moving launch=20 sync exit=1", "--label=n", status=1)
+    says("failed")
+    record_history(track, [70_000])
+    says("the latest session stands apart")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("", 2, "takes LABEL"),
+        ("nn", 1, "nn"),
+        ("n --metric speed", 2, "device, compile, size"),
+        ("n -o x", 2, "only with --format html"),
+        ("n --format xml", 2, "csv, html"),
+    ],
+)
+def test_bad_requests_get_one_line(track, arguments, status, words):
+    track.workload("kernel=k launch=1", "--label=n")
+    assert words in track.refusal("trend", *arguments.split(), status=status)
+
+
+@pytest.mark.unsanitized
+def test_only_the_latest_sessions_are_read(track):
+    for _ in range(503):
+        track.workload("kernel=k launch=4 sync", "--label=n", "--timing=all", "--quiet")
+    done = track.ctl("trend", "n")
+    assert "only the latest 500 sessions" in done.stderr
+    assert "no step or drift" in done.stdout
+
+
+@pytest.mark.unsanitized
+def test_a_new_variant_goes_on_with_its_functions_history(track):
+    for block in [64] * 3 + [8192] * 3:
+        run(track, f"    fill[(1,)](Tensor(), 5, BLOCK={block})", "--label=n")
+    step = steps(track, "--metric=size")["fill"]
+    assert (step["place"], step["after"] > step["before"]) == (3, True)
