@@ -44,7 +44,8 @@ def test_changes_are_told_from_noise(track):
     (label,) = changes(track, "a", "b", scope="label").values()
     assert label["a"] == pytest.approx(20 * 160_000, rel=0.03)
     lines = track.ctl("compare", "a", "b").stdout.splitlines()
-    assert lines[3].startswith("Total device time: ") and lines[7].startswith("up ")
+    assert lines[3].startswith("Total device time: ")
+    assert lines[7].startswith("up ")
     assert "of the device time was judged" in lines[-1]
 
 

@@ -31,7 +31,8 @@ def watched(track, label, mhz=1980, reasons=0, others=(), own=None):
 
 def test_a_shared_or_throttled_run_says_so_wherever_it_is_shown(track):
     summary = watched(track, "alone", mhz=1400, reasons=SET_BY_HAND)
-    assert "shared" not in summary and "throttled" not in summary
+    assert "shared" not in summary
+    assert "throttled" not in summary
     alone = track.session()
     assert (alone["shared_seconds"], alone["throttled_seconds"]) == (0, 0)
     history = alone["gpu_history"]
@@ -49,7 +50,8 @@ def test_a_shared_or_throttled_run_says_so_wherever_it_is_shown(track):
         track.ctl("trend", "busy").stderr,
     ):
         assert "shared its GPU with another process" in said
-        assert "throttled by power" in said and "down to 1200 of 1980 MHz" in said
+        assert "throttled by power" in said
+        assert "down to 1200 of 1980 MHz" in said
 
 
 @pytest.mark.parametrize("others", [0, 1])

@@ -10,7 +10,8 @@ PRELUDE = """
     import cuda_driver, dataclasses
     from triton.testing import Benchmark, perf_report
     def plot(name, x_names, x_vals, ylabel="", **args):
-        return Benchmark(x_names, x_vals, "by", ["t", "c"], ["Triton", "cuBLAS"], name, args, ylabel=ylabel)
+        lines = ["t", "c"], ["Triton", "cuBLAS"]
+        return Benchmark(x_names, x_vals, "by", *lines, name, args, ylabel=ylabel)
     def work(result=1.0):
         fill[(1,)](Tensor(), 5, BLOCK=64)
         return result

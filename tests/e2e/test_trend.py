@@ -52,7 +52,8 @@ def test_steps_of_4_percent_in_200_seeded_histories_of_50_runs(track):
         right += at < 50 and step.get("kind") == "step" and abs(step["place"] - at) <= 1
         false += at == 50 and bool(found)
     print(f"found {right} of 200; false in {false} of 200")
-    assert right >= 190 and false <= 4
+    assert right >= 190
+    assert false <= 4
 
 
 def test_a_bad_history_says_so_and_has_no_step(track):
