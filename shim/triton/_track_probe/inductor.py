@@ -214,6 +214,6 @@ def attach(compiler: Any) -> None:
                 if name not in sys.modules:
                     shim.after_import(name, lambda _: watch_imported())
             if HELION in sys.modules and HELION not in watched_modules:
-                sys.meta_path = [HelionWatcher(), *sys.meta_path]  # type: ignore[list-item]
+                sys.meta_path = [HelionWatcher(), *sys.meta_path]
 
     interface.__init_subclass__ = classmethod(on_subclass)
