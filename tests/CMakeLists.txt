@@ -48,6 +48,8 @@ endforeach()
 
 add_executable(workload programs/workload.c)
 target_link_libraries(workload PRIVATE standin Threads::Threads)
+add_executable(serve programs/serve.c)
+target_link_libraries(serve PRIVATE standin Threads::Threads)
 add_library(plugin SHARED programs/plugin.c)
 target_link_libraries(plugin PRIVATE standin)
 add_library(interposer SHARED programs/interposer.c)

@@ -20,7 +20,7 @@ TRACKCTL, TRACKD = BUILD / "bin" / "trackctl", BUILD / "bin" / "trackd"
 SHIM = BUILD / "lib" / "libtrack.so"
 RELEASED = ROOT / "build" / "released"
 TESTING = BUILD / "testing"
-WORKLOAD = TESTING / "workload"
+WORKLOAD, SERVE = TESTING / "workload", TESTING / "serve"
 
 # The runtime of a sanitized build, which programs that were built without it must preload.
 SANITIZER_RUNTIME = os.environ.get("TRACKD_SANITIZER_RUNTIME")
@@ -152,7 +152,7 @@ class Track:
         return {name: count for name, count in problems.items() if name != "sample_discarded"}
 
     def run_command(self, command, options=()):
-        if SANITIZER_RUNTIME and command[0] != WORKLOAD:
+        if SANITIZER_RUNTIME and command[0] not in (WORKLOAD, SERVE):
             preload = ["env", f"LD_PRELOAD={SANITIZER_RUNTIME}", "ASAN_OPTIONS=detect_leaks=0"]
             return [*preload, self.trackctl, "run", *options, "--", *command]
         return [self.trackctl, "run", *options, "--", *command]
@@ -165,6 +165,12 @@ class Track:
 
     def start_workload(self, steps, *options, **keywords):
         return self.start(self.run_command([WORKLOAD, *steps.split()], options), **keywords)
+
+    def serve(self, steps, *options, **keywords):
+        return self.run(SERVE, *steps.split(), options=options, **keywords)
+
+    def start_serve(self, steps, *options, **keywords):
+        return self.start(self.run_command([SERVE, *steps.split()], options), **keywords)
 
     def script(self, *parts):
         path = self.root / "script.py"
