@@ -246,7 +246,7 @@ size_t count_unknown_fields(const ProtobufCMessage *message, const char **where)
         } else if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
             count = *(const uint32_t *)(bytes + field->quantifier_offset) == field->id;
         }
-        for (size_t j = 0; j < count; j++) {
+        for (size_t j = 0; j < count && items && items[j]; j++) {
             unknown += count_unknown_fields(items[j], unknown ? &(const char *){NULL} : where);
         }
     }

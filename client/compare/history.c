@@ -34,7 +34,8 @@ static void render_sparkline(const table_t *table, size_t row, size_t column, bu
     }
     double range = fmax(fmax(most - least, LEAST_RANGE * most), 1);
     for (size_t spark = 0; spark < sparks; spark++) {
-        double height = (means[spark] - least) / range * (double)(COUNT_OF(BARS) - 1);
+        size_t highest = COUNT_OF(BARS) - 1;
+        double height = (means[spark] - least) / range * (double)highest;
         buffer_append_text(out, isfinite(height) ? BARS[lround(height)] : " ");
     }
     json_decref(history);

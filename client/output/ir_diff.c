@@ -129,7 +129,7 @@ static bool run_diff(const ir_t irs[2], buffer_t *hunks, failure_t *failure)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, files[2], STDOUT_FILENO);
-    pid_t child;
+    pid_t child = 0;
     int status = 0;
     int error =
         ready
