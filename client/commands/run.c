@@ -13,6 +13,7 @@
 #include "client/run/summary.h"
 #include "client/run/workload.h"
 #include "proto/env/launchers.h"
+#include "proto/env/secrets.h"
 #include "proto/env/spool.h"
 
 /* trackctl is a process of the session too: it alone knows how the command ended. */
@@ -24,10 +25,11 @@ static void describe_runner(process_identity_t *identity, const arguments_t *arg
     runner->label = getenv("TRACK_LABEL");
     runner->n_tags = arguments->tags.count;
     runner->tags = arguments->tags.items;
-    runner->command = arguments->operands;
-    while (runner->command[runner->n_command]) {
+    while (arguments->operands[runner->n_command]) {
         runner->n_command++;
     }
+    runner->command = command_mask_secrets(arguments->operands, runner->n_command);
+    require_memory(runner->command);
 }
 
 static void append_batch(buffer_t *frames, Track__Batch batch)
@@ -151,6 +153,7 @@ static int run_run(arguments_t *arguments)
     if (arguments->cold) {
         cold_caches_remove(caches);
     }
+    free(runner.message.command);
     return workload < 0 ? -workload : workload_imitate(wait_status);
 }
 

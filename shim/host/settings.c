@@ -6,12 +6,13 @@
 #include <unistd.h>
 
 #include "proto/base/system.h"
+#include "proto/env/secrets.h"
 #include "shim/host/compiler.h"
 #include "shim/host/problems.h"
 
 HOT_DATA settings_t settings;
 
-/* docs/usage.md lists both of these. */
+/* docs/usage.md lists these. */
 static const char *const STORED_PREFIXES[] = {
     "TRITON_",
     "TORCHINDUCTOR_",
@@ -22,9 +23,6 @@ static const char *const STORED_PREFIXES[] = {
     "CUDA_VISIBLE_DEVICES=",
     "CUDA_LAUNCH_BLOCKING=",
     "CUDA_MODULE_LOADING=",
-};
-static const char *const SECRET_WORDS[] = {
-    "TOKEN", "SECRET", "PASSW", "KEY", "AUTH", "CREDENTIAL", "://",
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -155,10 +153,7 @@ static bool may_be_stored(const char *assignment)
     for (size_t i = 0; i < COUNT_OF(STORED_PREFIXES) && !listed; i++) {
         listed = starts_with(assignment, STORED_PREFIXES[i]);
     }
-    for (size_t i = 0; i < COUNT_OF(SECRET_WORDS) && listed; i++) {
-        listed = !strcasestr(assignment, SECRET_WORDS[i]);
-    }
-    return listed;
+    return listed && !variable_may_be_secret(assignment);
 }
 
 static void read_location(void)

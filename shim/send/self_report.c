@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "proto/env/secrets.h"
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/labels.h"
@@ -15,16 +16,19 @@ static uint32_t label_at_fork;
 
 static void describe_command(Track__Process *process)
 {
-    static buffer_t line;
-    static char *words[COMMAND_WORDS_MAX];
-    ABANDON(line);
-    line = (buffer_t){0};
+    static char **masked;
+    ABANDON(masked);
+    buffer_t line = {0};
+    char *words[COMMAND_WORDS_MAX];
+    size_t count = 0;
     buffer_read_file(&line, "/proc/self/cmdline", COMMAND_MAX_SIZE);
-    process->command = words;
-    for (size_t at = 0; at < line.length && process->n_command < COMMAND_WORDS_MAX;) {
-        words[process->n_command++] = (char *)line.data + at;
+    for (size_t at = 0; at < line.length && count < COMMAND_WORDS_MAX;) {
+        words[count++] = (char *)line.data + at;
         at += strlen((char *)line.data + at) + 1;
     }
+    process->command = masked = command_mask_secrets(words, count);
+    process->n_command = masked ? count : 0;
+    buffer_free(&line);
 }
 
 const Track__Process *self_report_process(void)
