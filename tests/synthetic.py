@@ -132,7 +132,10 @@ def rank_batches(variants, rows, labels, kernels):
         devices={"number": 1, "backend": "cuda", "ordinal": 0, "name": "Synthetic"},
         call_sites=[site, {"number": 2, "parent": 1, "operator_name": "aten::mm", "calls": 10}],
         labels=[{"number": n, "name": f"step{n}"} for n in range(1, labels + 1)],
-        label_changes={"labels": range(labels + 1), "at_ns": range(START_NS, START_NS + labels + 1)},
+        label_changes={
+            "labels": range(labels + 1),
+            "at_ns": range(START_NS, START_NS + labels + 1),
+        },
         tunings=[
             {"number": n, "started_ns": START_NS + n * 10**7, "duration_ns": 10**6, "winner": 0}
             | {"kernel": "kernel0", "key": values(M=str(n)), "trials": trials}

@@ -56,6 +56,8 @@ static const setting_t SETTINGS[] = {
      "of each user (default: 4096)"},
     {"max-rows", "N", AT(max_rows), NO_UNITS, 1, 1e12, "a number from 1",
      "of a session, before further ones fold (default: 4000000)"},
+    {"max-query-memory", "SIZE", AT(max_query_memory), SIZE_UNITS, 0x1p20, 0x1p40,
+     "a size from 1M to 1T, such as 1G", "of one request, which fails past it (default: 1G)"},
     {"metrics", "ADDRESS", AT(metrics), NULL, 0, 0,
      "an address such as 9464, 0.0.0.0:9464 or [::]:9464",
      "serve Prometheus metrics there, as 127.0.0.1:9464 (default: off)"},
@@ -71,7 +73,8 @@ settings_t settings_by_default(bool of_system)
                         .max_size = UINT64_C(10) << 30,
                         .max_age_s = 90 * 86400,
                         .max_connections = 4096,
-                        .max_rows = 4000000};
+                        .max_rows = 4000000,
+                        .max_query_memory = UINT64_C(1) << 30};
 }
 
 const char *settings_key(size_t index)

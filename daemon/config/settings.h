@@ -22,6 +22,7 @@ typedef struct {
     uint64_t idle_exit_s;
     uint64_t max_connections; /* of one user */
     uint64_t max_rows;        /* of one session */
+    uint64_t max_query_memory;
 } settings_t;
 
 settings_t settings_by_default(bool of_system);

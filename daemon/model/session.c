@@ -47,17 +47,33 @@ static bool has_exited(const process_t *process)
            has_ended_as(process, TRACK__ENDING__HOW__SIGNALLED);
 }
 
+size_t connected_position(const buffer_t *connected, const connected_t *wanted)
+{
+    size_t at = 0;
+    for (size_t end = BUFFER_COUNT(connected, connected_t); at < end;) {
+        size_t middle = (at + end) / 2;
+        if (memcmp(&BUFFER_ITEMS(connected, connected_t)[middle], wanted, sizeof *wanted) < 0) {
+            at = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    return at;
+}
+
 /* A process in a container is known by its connection, and one that has none by its pid. */
 static bool is_alive(const reader_t *reader, uid_t owner, const process_t *process)
 {
     if (has_exited(process)) {
         return false;
     }
-    FOR_EACH(connected_t, connected, &reader->state->connected) {
-        if (connected->owner == owner &&
-            memcmp(connected->id, process->facts->id.data, PROCESS_ID_SIZE) == 0) {
-            return true;
-        }
+    const buffer_t *connected = &reader->state->connected;
+    connected_t own = {.owner = owner};
+    memcpy(own.id, process->facts->id.data, PROCESS_ID_SIZE);
+    size_t at = connected_position(connected, &own);
+    if (at < BUFFER_COUNT(connected, connected_t) &&
+        memcmp(&BUFFER_ITEMS(connected, connected_t)[at], &own, sizeof own) == 0) {
+        return true;
     }
     char incarnation[INCARNATION_SIZE];
     return process->facts->incarnation &&

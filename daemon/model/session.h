@@ -47,6 +47,9 @@ typedef struct {
  * If `newest` is known, sessions with a higher number are left out. */
 session_t *sessions_list(const reader_t *reader, number_t owner, number_t newest, size_t *count);
 
+/* Where `wanted` is, or belongs, in a state's `connected`. That list is kept in this order. */
+size_t connected_position(const buffer_t *connected, const connected_t *wanted);
+
 /* Does nothing the second time. */
 void session_load_processes(const reader_t *reader, session_t *session);
 

@@ -74,6 +74,13 @@ bool query_writes(const Track__Request *request)
     return command && command->writes;
 }
 
+bool query_is_urgent(const Track__Request *request)
+{
+    const command_t *command = find_command(request);
+    return !command || command->answer == answer_status || command->answer == answer_sync ||
+           command->answer == answer_stop;
+}
+
 static bool run(query_t *query)
 {
     const Track__Request *request = query->request;
@@ -91,7 +98,6 @@ static bool run(query_t *query)
                                      " does not know an option of this request, so nothing was "
                                      "done; restart it from a newer trackd (trackctl stop)");
     }
-    query->reader.transaction = store_begin(query->store, command->writes);
     const health_t *health = &query->context->state.health;
     if (health->degraded && command->answer != answer_status) {
         answer_note(&query->answer,
@@ -99,29 +105,68 @@ static bool run(query_t *query)
                                  "the daemon is degraded, so new records may wait in the spool: %s",
                                  health->last_failure.text));
     }
-    bool answered = command->answer(query);
-    /* An error of the store comes first: it is why the command found nothing. */
-    return store_finish(query->reader.transaction, &query->failure) && answered &&
+    return command->answer(query) &&
            (!request->sort || answer_sort(&query->answer, request->sort, &query->failure));
+}
+
+typedef struct {
+    query_t query;
+    bool answered;
+} work_t;
+
+static void run_and_pack(void *argument)
+{
+    work_t *work = argument;
+    query_t *query = &work->query;
+    arena_init(&query->arena);
+    work->answered = run(query);
+    if (work->answered) {
+        answer_pack(&query->answer, query->request->limit, query->reply);
+    }
+    answer_free(&query->answer);
+    arena_free(&query->arena);
+}
+
+static void give_up(void *argument)
+{
+    query_t *query = &((work_t *)argument)->query;
+    if (query_writes(query->request)) {
+        out_of_memory();
+    }
+    store_finish(query->reader.transaction, &query->failure);
+    *query->reply = (buffer_t){0};
+}
+
+budget_outcome_t query_answer_within(store_t *store, const request_context_t *context,
+                                     const budget_t *budget, buffer_t *reply)
+{
+    static const Track__Selection NO_SELECTION = TRACK__SELECTION__INIT;
+    const Track__Request *request = context->request;
+    work_t work = {.query = {.context = context,
+                             .request = request,
+                             .selection = request->selection ? request->selection : &NO_SELECTION,
+                             .store = store,
+                             .reply = reply}};
+    query_t *query = &work.query;
+    query->reader = (reader_t){.transaction = store_begin(store, query_writes(request)),
+                               .arena = &query->arena,
+                               .state = &context->state};
+    query->answer.arena = &query->arena;
+    budget_outcome_t outcome = budget_run(budget, run_and_pack, give_up, &work);
+    /* An error of the store comes first: it is why the command found nothing. */
+    if (outcome == BUDGET_KEPT &&
+        !(store_finish(query->reader.transaction, &query->failure) && work.answered)) {
+        buffer_free(reply);
+        frame_append_refusal(reply, &query->failure);
+    }
+    return outcome;
 }
 
 void query_answer(store_t *store, const request_context_t *context, buffer_t *reply)
 {
-    static const Track__Selection NO_SELECTION = TRACK__SELECTION__INIT;
-    const Track__Request *request = context->request;
-    query_t query = {.context = context,
-                     .request = request,
-                     .selection = request->selection ? request->selection : &NO_SELECTION,
-                     .store = store,
-                     .reply = reply};
-    arena_init(&query.arena);
-    query.reader = (reader_t){.arena = &query.arena, .state = &context->state};
-    query.answer.arena = &query.arena;
-    if (run(&query)) {
-        answer_pack(&query.answer, request->limit, reply);
-    } else {
-        frame_append_refusal(reply, &query.failure);
-    }
-    answer_free(&query.answer);
-    arena_free(&query.arena);
+    buffer_t frames = {0};
+    require_memory(query_answer_within(store, context, &(budget_t){.most_bytes = SIZE_MAX},
+                                       &frames) == BUDGET_KEPT);
+    buffer_append(reply, frames.data, frames.length);
+    buffer_free(&frames);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -178,7 +179,8 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 static void write_some(connection_t *connection)
 {
     struct evbuffer *output = connection->output;
-    if (evbuffer_write(output, connection->fd) < 0 && errno != EAGAIN && errno != EINTR) {
+    if (evbuffer_get_length(output) > 0 && evbuffer_write(output, connection->fd) < 0 &&
+        errno != EAGAIN && errno != EINTR) {
         evbuffer_drain(output, evbuffer_get_length(output));
     }
     if (evbuffer_get_length(output) > 0) {
@@ -255,6 +257,32 @@ void connection_send_frames(connection_t *connection, const buffer_t *frames)
     require_memory(!frames->failed &&
                    evbuffer_add(connection->output, frames->data, frames->length) == 0);
     write_some(connection);
+}
+
+static void free_frames(const void *data, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    buffer_free(&(buffer_t){.data = (uint8_t *)data});
+}
+
+/* Not by a copy, since an answer can be as large as a request's whole budget. */
+void connection_reply(connection_t *connection, buffer_t *frames)
+{
+    frame_free(connection->request);
+    connection->request = NULL;
+    require_memory(
+        !frames->failed &&
+        (!frames->data || evbuffer_add_reference(connection->output, frames->data, frames->length,
+                                                 free_frames, NULL) == 0));
+    *frames = (buffer_t){0};
+    write_some(connection);
+}
+
+bool connection_peer_is_gone(const connection_t *connection)
+{
+    struct pollfd socket = {.fd = connection->fd};
+    return poll(&socket, 1, 0) > 0 && (socket.revents & (POLLHUP | POLLERR));
 }
 
 void connection_send(connection_t *connection, const Track__Frame *frame)

@@ -21,10 +21,12 @@ typedef struct connection {
     bool refused;
 
     /* The server's. */
-    unsigned jobs; /* that use it */
+    unsigned jobs; /* commits that use it */
     bool request_taken;
-    bool request_waits; /* until this many commits are over: */
-    uint64_t answer_after_commit;
+    bool is_listed; /* among the connected processes */
+    bool is_changed;
+    struct connection *prev_changed;
+    struct connection *next_changed;
     struct connection *prev;
     struct connection *next;
 
@@ -56,6 +58,13 @@ buffer_t connection_take_batches(connection_t *connection);
 
 void connection_send(connection_t *connection, const Track__Frame *frame);
 void connection_send_frames(connection_t *connection, const buffer_t *frames);
+
+/* Ends its request. Takes `frames`, which may be empty. */
+void connection_reply(connection_t *connection, buffer_t *frames);
+
+/* Whether nothing can reach the client any more. One that has only finished writing is still
+ * there. Any thread may ask. */
+bool connection_peer_is_gone(const connection_t *connection);
 
 void connection_stop_reading(connection_t *connection);
 

@@ -52,7 +52,7 @@ static void begin_scrape(metrics_t *metrics)
         metrics->waiting = (buffer_t){0};
         metrics->state = job_context_state(metrics->job_context);
         metrics->job_context->jobs_under_way++;
-        job_thread_submit(metrics->job_context->reader, &metrics->job);
+        job_threads_submit(metrics->job_context->readers, &metrics->job);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Serves /metrics over HTTP, on the loop. The reader's thread does the reading. */
+/* Serves /metrics over HTTP, on the loop. One of the readers' threads does the reading. */
 #ifndef TRACK_DAEMON_SERVER_HTTP_H
 #define TRACK_DAEMON_SERVER_HTTP_H
 

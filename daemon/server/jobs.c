@@ -6,6 +6,7 @@
 
 #include "daemon/config/log.h"
 #include "daemon/ingest/ingest.h"
+#include "daemon/model/session.h"
 #include "daemon/retention/retention.h"
 #include "daemon/server/systemd.h"
 
@@ -30,28 +31,42 @@ typedef struct {
     failure_t failure;
 } commit_job_t;
 
-typedef struct {
-    job_t job;
-    job_context_t *job_context;
-    connection_t *connection;
-    request_context_t context;
-    buffer_t reply;
-} answer_job_t;
+static void set_connected(buffer_t *list, connection_t *connection, bool is_connected)
+{
+    connected_t own = {.owner = connection->user->uid};
+    memcpy(own.id, connection_process(connection)->id.data, PROCESS_ID_SIZE);
+    size_t at = connected_position(list, &own) * sizeof own;
+    if (is_connected) {
+        require_memory(buffer_extend(list, sizeof own));
+        memmove(list->data + at + sizeof own, list->data + at, list->length - at - sizeof own);
+        memcpy(list->data + at, &own, sizeof own);
+    } else {
+        memmove(list->data + at, list->data + at + sizeof own, list->length - at - sizeof own);
+        buffer_truncate(list, list->length - sizeof own);
+    }
+    connection->is_listed = is_connected;
+}
+
+void jobs_note_change(job_context_t *job_context, connection_t *connection)
+{
+    /* One that has hung up is not over until its last batches are in the store. */
+    bool is_connected =
+        connection_process(connection) &&
+        (!connection->hung_up || connection->batches.length > 0 || connection->jobs > 0);
+    if (is_connected != connection->is_listed) {
+        set_connected(&job_context->connected, connection, is_connected);
+    }
+    job_context->has_batches |= connection->batches.length > 0;
+    if (!connection->is_changed) {
+        connection->is_changed = true;
+        DL_APPEND2(job_context->changed, connection, prev_changed, next_changed);
+    }
+}
 
 daemon_state_t job_context_state(const job_context_t *job_context)
 {
     daemon_state_t state = {.health = job_context->health};
-    const connection_t *connection;
-    DL_FOREACH(job_context->connections, connection) {
-        const Track__Process *process = connection_process(connection);
-        /* One that has hung up is not over until its last batches are in the store. */
-        if (process &&
-            (!connection->hung_up || connection->batches.length > 0 || connection->jobs > 0)) {
-            connected_t connected = {.owner = connection->user->uid};
-            memcpy(connected.id, process->id.data, PROCESS_ID_SIZE);
-            buffer_append(&state.connected, &connected, sizeof connected);
-        }
-    }
+    buffer_append(&state.connected, job_context->connected.data, job_context->connected.length);
     require_memory(!state.connected.failed);
     return state;
 }
@@ -133,6 +148,7 @@ static void finish_commit(job_t *job)
             buffer_free(&connection->batches);
         }
         buffer_free(&delivery->frames);
+        jobs_note_change(job_context, connection);
     }
     buffer_free(&commit->deliveries);
     buffer_free(&commit->state.connected);
@@ -161,62 +177,12 @@ void jobs_commit(job_context_t *job_context, bool by_age)
         }
     }
     require_memory(!commit->deliveries.failed);
+    job_context->has_batches = false;
     if (commit->size == 0) {
         commit->size = TRIAL_LEAST_SIZE + (job_context->refused_size < TRIAL_MOST_SIZE
                                                ? job_context->refused_size
                                                : TRIAL_MOST_SIZE);
     }
     job_context->jobs_under_way++;
-    job_thread_submit(job_context->writer, &commit->job);
-}
-
-static void run_answer(job_t *job)
-{
-    answer_job_t *answer = (answer_job_t *)job;
-    if (answer->reply.length == 0) {
-        query_answer(answer->job_context->store, &answer->context, &answer->reply);
-    }
-}
-
-static void finish_answer(job_t *job)
-{
-    answer_job_t *answer = (answer_job_t *)job;
-    job_context_t *job_context = answer->job_context;
-    connection_t *connection = answer->connection;
-    connection_send_frames(connection, &answer->reply);
-    frame_free(connection->request);
-    connection->request = NULL;
-    connection->request_taken = false;
-    connection->user->being_answered = false;
-    connection->jobs--;
-    buffer_free(&answer->reply);
-    buffer_free(&answer->context.state.connected);
-    free(answer);
-    job_context->jobs_under_way--;
-    job_context->finished(job_context->context, false);
-}
-
-void jobs_answer(job_context_t *job_context, connection_t *connection)
-{
-    answer_job_t *answer = malloc(sizeof *answer);
-    require_memory(answer);
-    *answer = (answer_job_t){
-        .job = {run_answer, finish_answer, NULL, NULL},
-        .job_context = job_context,
-        .connection = connection,
-        .context.state = job_context_state(job_context),
-    };
-    answer->context.request = connection->request->request;
-    answer->context.caller = connection->user->uid;
-    answer->context.may_read_all = connection->may_read_all;
-    connection->user->being_answered = true;
-    failure_t refusal;
-    if (connection_user_is_over_budget(connection, &refusal)) {
-        frame_append_refusal(&answer->reply, &refusal);
-    }
-    connection->jobs++;
-    job_context->jobs_under_way++;
-    job_thread_submit(query_writes(answer->context.request) ? job_context->writer
-                                                            : job_context->reader,
-                      &answer->job);
+    job_threads_submit(job_context->writer, &commit->job);
 }

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -10,6 +12,8 @@
 #include "daemon/config/log.h"
 #include "daemon/server/http.h"
 #include "daemon/server/jobs.h"
+#include "daemon/server/memory_room.h"
+#include "daemon/server/requests.h"
 #include "daemon/server/systemd.h"
 #include "proto/base/system.h"
 
@@ -25,7 +29,9 @@ typedef struct {
     job_context_t job_context;
     endpoint_t *endpoint;
     metrics_t *metrics; /* NULL if they are off */
+    requests_t *requests;
     struct event_base *loop;
+    int unread; /* an epoll of the connections, which tells those that have something to read */
     struct event *acceptable;
     struct event *commit_due;
     uint64_t commits_begun;
@@ -52,16 +58,24 @@ static void log_sparingly(server_t *server, const char *what, const char *why)
 
 static void admit(server_t *server, connection_t *connection)
 {
-    if (connection->user->connections <= server->settings->max_connections) {
+    bool is_allowed = connection->user->connections <= server->settings->max_connections;
+    struct epoll_event readable = {.events = EPOLLIN, .data.ptr = connection};
+    if (is_allowed && epoll_ctl(server->unread, EPOLL_CTL_ADD, connection->fd, &readable) == 0) {
         DL_APPEND(server->job_context.connections, connection);
         server->job_context.health.connections++;
         return;
     }
     failure_t refusal;
-    failure_set(
-        &refusal, false,
-        "uid %u has the %llu connections that a user may have; end some, or raise max-connections",
-        connection->user->uid, (unsigned long long)server->settings->max_connections);
+    if (is_allowed) {
+        failure_set(&refusal, false,
+                    "cannot watch another connection: %s; raise fs.epoll.max_user_watches",
+                    strerror(errno));
+    } else {
+        failure_set(&refusal, false,
+                    "uid %u has the %llu connections that a user may have; end some, or raise "
+                    "max-connections",
+                    connection->user->uid, (unsigned long long)server->settings->max_connections);
+    }
     log_sparingly(server, "refusing clients", refusal.text);
     connection_refuse(connection, &refusal);
     connection_free(connection);
@@ -88,17 +102,6 @@ static void accept_waiting(server_t *server)
     }
 }
 
-static bool has_batches(const server_t *server)
-{
-    const connection_t *connection;
-    DL_FOREACH(server->job_context.connections, connection) {
-        if (connection->batches.length > 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void begin_commit(server_t *server)
 {
     bool by_age = monotonic_ns() >= server->age_check_due_ns;
@@ -117,7 +120,7 @@ static void begin_commit(server_t *server)
 static void commit_now(server_t *server)
 {
     server->commit_wanted = server->committing;
-    if (!server->committing && has_batches(server)) {
+    if (!server->committing && server->job_context.has_batches) {
         begin_commit(server);
     }
 }
@@ -125,10 +128,19 @@ static void commit_now(server_t *server)
 static void take_in_everything(server_t *server)
 {
     accept_waiting(server);
-    connection_t *connection;
-    DL_FOREACH(server->job_context.connections, connection) {
+    int most = (int)server->job_context.health.connections + 1;
+    struct epoll_event *ready = malloc((size_t)most * sizeof *ready);
+    require_memory(ready);
+    int count = epoll_wait(server->unread, ready, most, 0);
+    for (int i = 0; i < count; i++) {
+        connection_t *connection = ready[i].data.ptr;
         connection_drain(connection);
+        if (connection->hung_up) { /* it would be ready for ever */
+            epoll_ctl(server->unread, EPOLL_CTL_DEL, connection->fd, NULL);
+        }
+        jobs_note_change(&server->job_context, connection);
     }
+    free(ready);
 }
 
 static void begin_stopping(server_t *server)
@@ -143,6 +155,7 @@ static void begin_stopping(server_t *server)
         connection_t *connection;
         DL_FOREACH(server->job_context.connections, connection) {
             connection_stop_reading(connection);
+            jobs_note_change(&server->job_context, connection);
         }
     }
 }
@@ -157,11 +170,8 @@ static void take_request(server_t *server, connection_t *connection)
     } else if (!server->stopping) {
         take_in_everything(server);
     }
-    connection->answer_after_commit = server->commits_begun + has_batches(server);
-    connection->request_waits = true;
-    DL_DELETE(server->job_context.connections,
-              connection); /* requests are answered in this order */
-    DL_APPEND(server->job_context.connections, connection);
+    requests_add(server->requests, connection,
+                 server->commits_begun + server->job_context.has_batches);
     commit_now(server);
 }
 
@@ -191,48 +201,33 @@ static void schedule_commit(server_t *server, const connection_t *connection)
     }
 }
 
-static connection_t *with_new_request(const server_t *server)
-{
-    connection_t *connection;
-    DL_FOREACH(server->job_context.connections, connection) {
-        if (connection->request && !connection->request_taken) {
-            break;
-        }
-    }
-    return connection;
-}
-
-/* Does whatever the state of the connections now calls for. */
+/* Does whatever the state of the connections that have changed now calls for. */
 static void review(server_t *server)
 {
-    connection_t *connection;
-    while ((connection = with_new_request(server))) {
-        take_request(server, connection);
-    }
-    connection_t *next;
-    DL_FOREACH_SAFE(server->job_context.connections, connection, next) {
-        schedule_commit(server, connection);
-        if (connection->request_waits && !connection->user->being_answered &&
-            connection->answer_after_commit <= server->commits_begun - server->committing) {
-            connection->request_waits = false;
-            jobs_answer(&server->job_context, connection);
+    job_context_t *job_context = &server->job_context;
+    while (job_context->changed) {
+        connection_t *connection = job_context->changed;
+        if (connection->request && !connection->request_taken) {
+            take_request(server, connection);
         }
+        DL_DELETE2(job_context->changed, connection, prev_changed, next_changed);
+        connection->is_changed = false;
+        schedule_commit(server, connection);
         if (connection_is_finished(connection) && !server->stopping) {
             drop(server, connection);
         }
     }
-    if (server->stopping && server->job_context.jobs_under_way == 0) {
+    requests_dispatch(server->requests, server->commits_begun - server->committing);
+    if (server->stopping && job_context->jobs_under_way == 0) {
         event_base_loopbreak(server->loop);
     }
 }
 
 static void on_change(connection_t *connection, void *context)
 {
-    if (connection->request || connection->hung_up) {
-        review(context);
-    } else {
-        schedule_commit(context, connection);
-    }
+    server_t *server = context;
+    jobs_note_change(&server->job_context, connection);
+    review(server);
 }
 
 static void on_job_finished(void *context, bool was_commit)
@@ -277,6 +272,8 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     if (systemd_watchdog_us() > 0) {
         systemd_notify("WATCHDOG=1");
     }
+    requests_drop_abandoned(server->requests);
+    review(server);
     if (server->stopping) {
         return;
     }
@@ -324,6 +321,11 @@ static void serve(server_t *server)
     }
 }
 
+size_t server_stacks_size(void)
+{
+    return (size_t)(1 + READERS_AT_START) * JOB_STACK_SIZE;
+}
+
 bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const settings_t *settings,
                 failure_t *failure)
 {
@@ -331,6 +333,7 @@ bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const sett
         .job_context = {.store = store, .finished = on_job_finished, .context = &server},
         .endpoint = endpoint,
         .loop = event_base_new(),
+        .unread = epoll_create1(EPOLL_CLOEXEC),
         .users = users,
         .settings = settings,
         .last_client_ns = monotonic_ns(),
@@ -341,17 +344,24 @@ bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const sett
                                      .directory = endpoint->directory,
                                      .socket_path = endpoint->socket_path,
                                      .started_unix_ns = unix_ns()};
-    bool started = (!settings->metrics ||
+    memory_prepare_for_threads();
+    bool started = (server.unread >= 0 ||
+                    FAIL(failure, "cannot watch connections: %s; raise the limits of ulimit",
+                         strerror(errno))) &&
+                   (!settings->metrics ||
                     (server.metrics = metrics_start(server.loop, job_context, failure))) &&
-                   (job_context->writer = job_thread_start(server.loop, failure)) &&
-                   (job_context->reader = job_thread_start(server.loop, failure)) &&
+                   (job_context->writer = job_threads_start(server.loop, 1, 1, failure)) &&
+                   (job_context->readers =
+                        job_threads_start(server.loop, READERS_AT_START, READERS_MAX, failure)) &&
                    endpoint_listen(endpoint, settings, failure);
     if (started) {
+        server.requests = requests_new(job_context);
         serve(&server);
         log_line(LOG_INFO, "stopped");
     }
-    job_thread_stop(job_context->reader);
-    job_thread_stop(job_context->writer);
+    job_threads_stop(job_context->readers);
+    job_threads_stop(job_context->writer);
+    requests_free(server.requests);
     metrics_free(server.metrics);
     store_close(store);
     endpoint_release(endpoint);
@@ -359,6 +369,10 @@ bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const sett
     connection_t *next;
     DL_FOREACH_SAFE(job_context->connections, connection, next) {
         connection_free(connection);
+    }
+    buffer_free(&job_context->connected);
+    if (server.unread >= 0) {
+        close(server.unread);
     }
     event_base_free(server.loop);
     return started;

@@ -11,8 +11,12 @@ typedef struct {
     UT_hash_handle hh;
     uid_t uid;
     uint64_t connections;
-    size_t held_bytes;   /* half-read frames, and answers that the client has not read */
-    bool being_answered; /* one request at a time, so that users take turns */
+    size_t held_bytes; /* frames that are half read or still in use, and unread answers */
+
+    /* Of the requests that run: see requests.c. */
+    unsigned reading_requests;
+    unsigned large_requests;
+    bool is_writing;
 } user_t;
 
 typedef struct {

@@ -8,11 +8,16 @@
 
 enum { CHUNK_SIZE = 32 << 10 };
 
+void *allocate_or_fail(size_t size)
+{
+    void *block = memory_source.resize(NULL, size);
+    require_memory(block);
+    return block;
+}
+
 static void *allocate_chunk(long size)
 {
-    void *chunk = malloc((size_t)size);
-    require_memory(chunk);
-    return chunk;
+    return allocate_or_fail((size_t)size);
 }
 
 static void *allocate_for_protobuf(void *arena, size_t size)
@@ -28,7 +33,7 @@ static void free_for_protobuf(void *arena, void *memory)
 
 void arena_init(arena_t *arena)
 {
-    obstack_specify_allocation(&arena->stack, CHUNK_SIZE, 0, allocate_chunk, free);
+    obstack_specify_allocation(&arena->stack, CHUNK_SIZE, 0, allocate_chunk, memory_source.release);
     arena->allocator = (ProtobufCAllocator){allocate_for_protobuf, free_for_protobuf, arena};
 }
 

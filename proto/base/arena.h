@@ -6,6 +6,7 @@
 #include <obstack.h>
 
 #include "proto/base/buffer.h"
+#include "proto/base/memory.h"
 
 /* Do not copy or move it. */
 typedef struct {
@@ -48,8 +49,20 @@ _Noreturn void out_of_memory(void);
 static inline void require_memory(bool had_memory)
 {
     if (!had_memory) {
+        if (memory_source.exhausted) {
+            memory_source.exhausted();
+        }
         out_of_memory();
     }
 }
+
+/* From memory_source, which also frees it. */
+void *allocate_or_fail(size_t size);
+
+/* Hash tables use that too, whether uthash.h comes before this file or after it. */
+#undef uthash_malloc
+#undef uthash_free
+#define uthash_malloc(size) allocate_or_fail(size)
+#define uthash_free(block, size) memory_source.release(block)
 
 #endif

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proto/base/memory.h"
+
 enum { FIRST_CAPACITY = 64, READ_STEP = 16384 };
 
 void *buffer_extend(buffer_t *buffer, size_t size)
@@ -20,7 +22,7 @@ void *buffer_extend(buffer_t *buffer, size_t size)
     if (needed > buffer->capacity) {
         size_t capacity = buffer->capacity ? buffer->capacity * 2 : FIRST_CAPACITY;
         capacity = capacity < needed ? needed : capacity;
-        uint8_t *data = realloc(buffer->data, capacity);
+        uint8_t *data = memory_source.resize(buffer->data, capacity);
         if (!data) {
             buffer->failed = true;
             return NULL;
@@ -148,6 +150,6 @@ void buffer_clear(buffer_t *buffer)
 
 void buffer_free(buffer_t *buffer)
 {
-    free(buffer->data);
+    memory_source.release(buffer->data);
     *buffer = (buffer_t){0};
 }

@@ -111,7 +111,9 @@ def large_queries(track):
         "A frame of `top`": lambda: track.ctl("top", "--label=small", "--frames=1"),
         "A whole `run`, with its summary": lambda: track.workload("kernel=k launch=3"),
     }
-    large = track.start(["sh", "-c", 'while "$0" ranks --label=job >/dev/null; do :; done', track.trackctl])
+    large = track.start(
+        ["sh", "-c", 'while "$0" ranks --label=job >/dev/null; do :; done', track.trackctl]
+    )
     for what, ask in small.items():
         waits = []
         for _ in range(20):

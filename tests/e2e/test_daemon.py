@@ -62,7 +62,7 @@ def test_a_damaged_store_is_named_and_left_alone_and_the_run_waits_in_the_spool(
     track.directory.mkdir()
     store = track.directory / "store.mdb"
     store.write_bytes(b"not a database" * 1000)
-    assert f"{store}: MDB_INVALID" in track.refusal("sessions", status=1)
+    assert str(store) in track.refusal("sessions", status=1)
     track.workload("kernel=k launch=3")
     assert store.read_bytes() == b"not a database" * 1000
     store.unlink()

@@ -17,9 +17,9 @@ static void set_up(void)
     char directory[] = "/dev/shm/trackd-fuzz-XXXXXX";
     failure_t failure;
     MUST_HOLD(mkdtemp(directory) && (store = store_open(directory, &failure)));
-    for (int lock = 0; lock < 2; lock++) {
-        snprintf(failure.text, sizeof failure.text, "%s/store.mdb%s", directory,
-                 lock ? "-lock" : "");
+    static const char *const SUFFIXES[] = {"", "-lock", "-sums"};
+    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
+        snprintf(failure.text, sizeof failure.text, "%s/store.mdb%s", directory, SUFFIXES[i]);
         unlink(failure.text);
     }
     rmdir(directory);

@@ -147,6 +147,19 @@ void answer_end_row(answer_t *answer)
     require_memory(!answer->rows.failed);
 }
 
+void answer_add_time_column(answer_t *answer, const char *column, number_t unix_ns)
+{
+    size_t count = BUFFER_COUNT(&answer->columns, Track__Column *);
+    answer->has_columns = false;
+    answer_time(answer, column, unix_ns);
+    answer_end_columns(answer);
+    FOR_EACH(row_t, row, &answer->rows) {
+        cell_t *cells = arena_extend(answer->arena, row->cells, count, sizeof *cells);
+        cells[count].number = unix_ns;
+        row->cells = cells;
+    }
+}
+
 void answer_note(answer_t *answer, const char *note)
 {
     BUFFER_PUSH(&answer->notes, const char *, note);

@@ -40,6 +40,9 @@ void answer_end_columns(answer_t *answer);
 void answer_end_row(answer_t *answer);
 void answer_drop_row(answer_t *answer);
 
+/* Adds a last column, with this one value in every row. The rows must be complete. */
+void answer_add_time_column(answer_t *answer, const char *column, number_t unix_ns);
+
 /* Appends bytes that are equal for rows that begin with equal cells. */
 void answer_append_row_key(const answer_t *answer, buffer_t *key);
 
