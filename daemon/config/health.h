@@ -13,7 +13,10 @@ typedef struct {
     uint64_t refused_connections;
     uint64_t commits;
     uint64_t failed_commits;
-    bool degraded; /* the disk or the store is too full to take batches */
+    uint64_t running_requests;
+    uint64_t waiting_requests;
+    uint64_t cancelled_requests; /* since their clients hung up */
+    bool degraded; /* the store takes no batches: it or the disk is too full, or it is damaged */
     failure_t last_failure;
 } health_t;
 

@@ -189,6 +189,12 @@ bool store_finish(transaction_t *transaction, failure_t *failure)
     return done;
 }
 
+void store_abort(transaction_t *transaction)
+{
+    transaction->writing = false;
+    store_finish(transaction, &(failure_t){0});
+}
+
 bool store_get(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData *value)
 {
     packed_key_t packed = pack_key(key);

@@ -40,6 +40,9 @@ transaction_t *store_begin(store_t *store, bool writing);
 /* Commits to disk, or aborts if there was an error. Frees the transaction. */
 bool store_finish(transaction_t *transaction, failure_t *failure);
 
+/* Drops what it has written. Frees the transaction. */
+void store_abort(transaction_t *transaction);
+
 /* Values are borrowed until the next write or the end of the transaction. */
 bool store_get(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData *value);
 void store_put_bytes(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData value);

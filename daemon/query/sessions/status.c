@@ -31,6 +31,9 @@ static void add_cells(query_t *query, const store_summary_t *summary)
     answer_integer(answer, "refused_connections", KNOWN(health->refused_connections));
     answer_integer(answer, "commits", KNOWN(health->commits));
     answer_integer(answer, "failed_commits", KNOWN(health->failed_commits));
+    answer_integer(answer, "running_requests", KNOWN(health->running_requests));
+    answer_integer(answer, "waiting_requests", KNOWN(health->waiting_requests));
+    answer_integer(answer, "cancelled_requests", KNOWN(health->cancelled_requests));
     answer_integer(answer, "sessions", KNOWN(summary->count));
     answer_integer(answer, "running_sessions", KNOWN(summary->running));
     answer_integer(answer, "cut_sessions", KNOWN(summary->cut));
