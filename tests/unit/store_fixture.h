@@ -34,6 +34,7 @@ static inline int tear_down(void **state)
     store_close(fixture->store);
     unlink(arena_printf(&fixture->arena, "%s/store.mdb", fixture->directory));
     unlink(arena_printf(&fixture->arena, "%s/store.mdb-lock", fixture->directory));
+    unlink(arena_printf(&fixture->arena, "%s/store.mdb-sums", fixture->directory));
     arena_free(&fixture->arena);
     return rmdir(fixture->directory);
 }
