@@ -1,9 +1,10 @@
 #include "proto/frame.h"
 
 #include <arpa/inet.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { WIRE_TYPE_LENGTH_PREFIXED = 2 };
+enum { WIRE_TYPE_LENGTH_PREFIXED = 2, CHUNK_SIZE = 4096 };
 
 frame_status_t frame_measure(const uint8_t *bytes, size_t available, size_t *size)
 {
@@ -19,14 +20,87 @@ frame_status_t frame_measure(const uint8_t *bytes, size_t available, size_t *siz
     return available < *size ? FRAME_PARTIAL : FRAME_COMPLETE;
 }
 
+bool frame_may_unpack_to(size_t size, size_t unpacked, failure_t *failure)
+{
+    if (unpacked == SIZE_MAX) {
+        return FAIL_USAGE(failure, "a frame is not a Frame message");
+    }
+    return unpacked <= FRAME_GROWTH_MAX * size + FRAME_GROWTH_SLACK_SIZE ||
+           FAIL_USAGE(failure,
+                      "a frame of %zu bytes would unpack to %zu, which is over %d times its size; "
+                      "send its records in smaller frames",
+                      size, unpacked, FRAME_GROWTH_MAX);
+}
+
+typedef struct chunk {
+    struct chunk *next;
+    uint64_t room[];
+} chunk_t;
+
+/* A frame's many small parts share chunks: malloc would take twice the memory, and more time. */
+typedef struct {
+    Track__Frame frame;
+    chunk_t *chunks;
+    uint8_t *free;
+    size_t left;
+} unpacked_t;
+
+static void *allocate_part(void *context, size_t size)
+{
+    unpacked_t *unpacked = context;
+    size = (size + 7) & ~(size_t)7;
+    if (size > unpacked->left || !unpacked->free) {
+        bool is_alone = size > CHUNK_SIZE / 8;
+        chunk_t *chunk = malloc(sizeof *chunk + (is_alone ? size : CHUNK_SIZE));
+        if (!chunk) {
+            return NULL;
+        }
+        chunk->next = unpacked->chunks;
+        unpacked->chunks = chunk;
+        if (is_alone) {
+            return chunk->room;
+        }
+        unpacked->free = (uint8_t *)chunk->room;
+        unpacked->left = CHUNK_SIZE;
+    }
+    void *part = unpacked->free;
+    unpacked->free += size;
+    unpacked->left -= size;
+    return part;
+}
+
+static void keep_part(void *context, void *part)
+{
+    (void)context;
+    (void)part;
+}
+
 Track__Frame *frame_unpack(const uint8_t *bytes, size_t size)
 {
-    return track__frame__unpack(NULL, size - FRAME_HEADER_SIZE, bytes + FRAME_HEADER_SIZE);
+    unpacked_t *unpacked = calloc(1, sizeof *unpacked);
+    if (!unpacked) {
+        return NULL;
+    }
+    const Track__Frame *frame =
+        track__frame__unpack(&(ProtobufCAllocator){allocate_part, keep_part, unpacked},
+                             size - FRAME_HEADER_SIZE, bytes + FRAME_HEADER_SIZE);
+    if (!frame) {
+        frame_free(&unpacked->frame);
+        return NULL;
+    }
+    unpacked->frame = *frame;
+    return &unpacked->frame;
 }
 
 void frame_free(Track__Frame *frame)
 {
-    track__frame__free_unpacked(frame, NULL);
+    unpacked_t *unpacked = (unpacked_t *)frame;
+    while (unpacked && unpacked->chunks) {
+        chunk_t *chunk = unpacked->chunks;
+        unpacked->chunks = chunk->next;
+        free(chunk);
+    }
+    free(unpacked);
 }
 
 static size_t begin_frame(buffer_t *out)

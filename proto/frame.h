@@ -11,6 +11,11 @@ enum {
     FRAME_HEADER_SIZE = 4,
     FRAME_MAX_SIZE = 32 << 20,
     PROCESS_ID_SIZE = 16,
+
+    /* A frame unpacks to this many times its size at most, and the slack. The densest that a shim
+     * sends, of labels or call sites alone, takes 14 times. */
+    FRAME_GROWTH_MAX = 16,
+    FRAME_GROWTH_SLACK_SIZE = 1 << 20,
 };
 
 /* Sets an optional scalar field of a protobuf-c message. */
@@ -21,6 +26,9 @@ typedef enum { FRAME_COMPLETE, FRAME_PARTIAL, FRAME_TOO_LARGE } frame_status_t;
 /* Looks at the frame that starts at `bytes`. Unless it is too large or its header is cut short,
  * `*size` gets its size, header included. */
 frame_status_t frame_measure(const uint8_t *bytes, size_t available, size_t *size);
+
+/* Whether a frame of `size` bytes may take that much memory: see unpacked_size.h. */
+bool frame_may_unpack_to(size_t size, size_t unpacked, failure_t *failure);
 
 /* Decodes a complete frame. NULL if it is malformed; else the caller frees it with frame_free. */
 Track__Frame *frame_unpack(const uint8_t *bytes, size_t size);

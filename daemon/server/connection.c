@@ -9,17 +9,27 @@
 #include <unistd.h>
 
 #include "daemon/ingest/validate.h"
+#include "daemon/store/record_kinds.h"
 #include "proto/base/arena.h"
 #include "proto/capabilities.h"
+#include "proto/unpacked_size.h"
 
-enum { READ_SIZE = 64 << 10, BATCHES_PAUSE_SIZE = 1 << 20, USER_BUDGET_SIZE = 256 << 20 };
+enum {
+    READ_SIZE = 64 << 10,
+    BATCHES_PAUSE_SIZE = 1 << 20,
+    USER_BUDGET_SIZE = 256 << 20,
+    KEPT_SMALL_SIZE = 64 << 10
+};
+
+#define ONE_HELLO "a connection starts with a hello, and has only one"
 
 /* After that long without reading a byte, a client loses its answer. */
 static const struct timeval WRITE_PATIENCE = {.tv_sec = 120};
 
 static void settle_account(connection_t *connection)
 {
-    size_t held = connection->input.length + evbuffer_get_length(connection->output);
+    size_t held = connection->input.length + evbuffer_get_length(connection->output) +
+                  connection->hello_bytes + connection->request_bytes;
     connection->user->held_bytes += held - connection->held_bytes;
     connection->held_bytes = held;
 }
@@ -70,7 +80,7 @@ static bool take_frame(connection_t *connection, Track__Frame **frame, const uin
 {
     Track__Frame__BodyCase body = (*frame)->body_case;
     if ((body == TRACK__FRAME__BODY_HELLO) == (connection->hello != NULL)) {
-        return FAIL(failure, "a connection starts with a hello, and has only one");
+        return FAIL(failure, ONE_HELLO);
     }
     if (body == TRACK__FRAME__BODY_BATCH || body == TRACK__FRAME__BODY_SNAPSHOT) {
         const Track__Batch *batch = body == TRACK__FRAME__BODY_BATCH ? (*frame)->batch : NULL;
@@ -102,6 +112,71 @@ static bool take_frame(connection_t *connection, Track__Frame **frame, const uin
     return true;
 }
 
+/* Judges by the first byte of its body, so that a large frame is not even read before the hello. */
+static bool may_be_next(const connection_t *connection, const uint8_t *bytes, size_t available,
+                        failure_t *failure)
+{
+    if (connection->hello || available <= FRAME_HEADER_SIZE) {
+        return true;
+    }
+    unsigned body = bytes[FRAME_HEADER_SIZE] >> 3;
+    return body == TRACK__FRAME__BODY_HELLO ||
+           !protobuf_c_message_descriptor_get_field(&track__frame__descriptor, body) ||
+           FAIL_USAGE(failure, ONE_HELLO);
+}
+
+/* A snapshot's records are bytes at first, and are unpacked later. */
+static size_t size_of_records(const Track__Frame *frame)
+{
+    size_t total = 0;
+    for (size_t i = 0;
+         frame->body_case == TRACK__FRAME__BODY_SNAPSHOT && i < frame->snapshot->n_records; i++) {
+        const Track__Snapshot__Record *record = frame->snapshot->records[i];
+        const record_kind_t *kind = record_kind(record->kind);
+        size_t size = kind && kind->message && record->value.len > 0
+                          ? unpacked_size(kind->message, record->value.data, record->value.len)
+                          : 0;
+        if (size > SIZE_MAX / 2 - total) {
+            return SIZE_MAX;
+        }
+        total += size;
+    }
+    return total;
+}
+
+static bool unpack_and_take(connection_t *connection, const uint8_t *bytes, size_t size,
+                            failure_t *failure)
+{
+    if (!may_be_next(connection, bytes, size, failure)) {
+        return false;
+    }
+    size_t unpacked = unpacked_size(&track__frame__descriptor, bytes + FRAME_HEADER_SIZE,
+                                    size - FRAME_HEADER_SIZE);
+    if (!frame_may_unpack_to(size, unpacked, failure) ||
+        (unpacked > KEPT_SMALL_SIZE && !connection->hello &&
+         connection_user_is_over_budget(connection, failure))) {
+        return false;
+    }
+    errno = 0;
+    Track__Frame *frame = frame_unpack(bytes, size);
+    if (!frame) {
+        return errno == ENOMEM ? FAIL(failure,
+                                      "the daemon has no memory for a frame of %zu bytes; raise "
+                                      "its limits (ulimit)",
+                                      size)
+                               : FAIL_USAGE(failure, "a frame is not a Frame message");
+    }
+    bool is_hello = frame->body_case == TRACK__FRAME__BODY_HELLO;
+    bool taken = frame_may_unpack_to(size, size_of_records(frame), failure) &&
+                 take_frame(connection, &frame, bytes, size, failure);
+    if (!frame) {
+        *(is_hello ? &connection->hello_bytes : &connection->request_bytes) = unpacked;
+    }
+    frame_free(frame);
+    failure->wrong_usage = true;
+    return taken;
+}
+
 static void take_frames(connection_t *connection)
 {
     buffer_t *input = &connection->input;
@@ -112,17 +187,14 @@ static void take_frames(connection_t *connection)
     frame_status_t status = FRAME_PARTIAL;
     while (valid && (status = frame_measure(input->data + at, input->length - at, &size)) ==
                         FRAME_COMPLETE) {
-        Track__Frame *frame = frame_unpack(input->data + at, size);
-        valid = frame ? take_frame(connection, &frame, input->data + at, size, &failure)
-                      : FAIL(&failure, "a frame is not a Frame message");
-        frame_free(frame);
+        valid = unpack_and_take(connection, input->data + at, size, &failure);
         at += size;
     }
     if (status == FRAME_TOO_LARGE) {
-        valid = FAIL(&failure, "a frame is larger than %d bytes", FRAME_MAX_SIZE);
+        valid = FAIL_USAGE(&failure, "a frame is larger than %d bytes", FRAME_MAX_SIZE);
     }
     buffer_drop_front(input, at);
-    failure.wrong_usage = true;
+    valid = valid && may_be_next(connection, input->data, input->length, &failure);
     /* Small frames pass, so that the user's well-behaved processes are still recorded. */
     valid = valid && !(input->length > BATCHES_PAUSE_SIZE &&
                        connection_user_is_over_budget(connection, &failure));
@@ -271,6 +343,7 @@ void connection_reply(connection_t *connection, buffer_t *frames)
 {
     frame_free(connection->request);
     connection->request = NULL;
+    connection->request_bytes = 0;
     require_memory(
         !frames->failed &&
         (!frames->data || evbuffer_add_reference(connection->output, frames->data, frames->length,

@@ -32,7 +32,9 @@ typedef struct connection {
 
     int fd;
     users_t *users;
-    size_t held_bytes; /* its part of the user's */
+    size_t held_bytes;  /* its part of the user's */
+    size_t hello_bytes; /* unpacked, as is the next */
+    size_t request_bytes;
     buffer_t input;
     struct evbuffer *output;
     struct event *readable;
