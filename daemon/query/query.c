@@ -130,10 +130,7 @@ static void run_and_pack(void *argument)
 static void give_up(void *argument)
 {
     query_t *query = &((work_t *)argument)->query;
-    if (query_writes(query->request)) {
-        out_of_memory();
-    }
-    store_finish(query->reader.transaction, &query->failure);
+    store_abort(query->reader.transaction);
     *query->reply = (buffer_t){0};
 }
 

@@ -124,8 +124,8 @@ static void run_request(job_t *job)
         return;
     }
     /* A change is made even if nobody waits to hear of it. */
-    budget_t budget = {request->writes ? SIZE_MAX : requests->budget_size,
-                       request->writes ? NULL : may_go_on, requests->small_size, request};
+    budget_t budget = {requests->budget_size, request->writes ? NULL : may_go_on,
+                       requests->small_size, request};
     request->began_cpu_ns = thread_cpu_ns();
     request->outcome = query_answer_within(requests->job_context->store, &request->context, &budget,
                                            &request->reply);
@@ -162,6 +162,7 @@ static void end_request(request_t *request)
 {
     job_context_t *job_context = request->requests->job_context;
     connection_t *connection = request->connection;
+    job_context->health.cancelled_requests += request->is_abandoned && !request->is_urgent;
     connection_reply(connection, &request->reply);
     connection->request_taken = false;
     jobs_note_change(job_context, connection);
@@ -172,11 +173,13 @@ static void end_request(request_t *request)
 static void enqueue(request_t *request)
 {
     DL_APPEND(request->requests->waiting, request);
+    request->requests->job_context->health.waiting_requests++;
 }
 
 static void dequeue(request_t *request)
 {
     DL_DELETE(request->requests->waiting, request);
+    request->requests->job_context->health.waiting_requests--;
 }
 
 /* So that users take turns, however many requests each has made. */
@@ -201,6 +204,7 @@ static void finish_request(job_t *job)
     job_context_t *job_context = requests->job_context;
     user_t *user = request->connection->user;
     leave_place(request);
+    job_context->health.running_requests--;
     requests->reading -= !request->writes;
     user->reading_requests -= !request->writes;
     user->is_writing &= !request->writes;
@@ -255,6 +259,7 @@ static void begin(request_t *request)
     dequeue(request);
     request->outcome = BUDGET_KEPT;
     request->context.state = job_context_state(job_context);
+    job_context->health.running_requests++;
     request->requests->reading += !request->writes;
     user->reading_requests += !request->writes;
     user->is_writing |= request->writes;

@@ -321,11 +321,6 @@ static void serve(server_t *server)
     }
 }
 
-size_t server_stacks_size(void)
-{
-    return (size_t)(1 + READERS_AT_START) * JOB_STACK_SIZE;
-}
-
 bool server_run(endpoint_t *endpoint, store_t *store, users_t *users, const settings_t *settings,
                 failure_t *failure)
 {

@@ -7,10 +7,6 @@
 #include "daemon/server/users.h"
 #include "daemon/store/store.h"
 
-/* The address space that the stacks of its first threads take. Later ones start if there is room.
- */
-size_t server_stacks_size(void);
-
 /* Serves until SIGTERM, SIGINT, a stop request, or the idle time of the settings. All that it has
  * read is committed by then. Closes the store and releases the endpoint before it hangs up, so a
  * client that waits for that can start another daemon at once. */

@@ -51,7 +51,23 @@ def test_small_requests_and_scrapes_are_answered_beside_large_ones(track):
         assert "trackd_sessions 2" in fetch(url)
         track.ctl("pin", "--label=small")
         assert not is_answered(large)
-    track.stop_daemon()  # which waits for every request that has not been cancelled
+
+
+def requests_of(track):
+    """Running, waiting; and cancelled."""
+    [status] = track.rows("status")
+    return status["running_requests"], status["waiting_requests"], status["cancelled_requests"]
+
+
+def test_a_hang_up_cancels_a_request_that_runs_or_waits(track):
+    load_labels(track)
+    with asking(track, slow_request(100_000), clients=3) as large:
+        large[0].shutdown(socket.SHUT_WR)
+        wait_until(lambda: requests_of(track) == (2, 1, 0), "two run, and one waits for them")
+        with asking(track, slow_request(100_000)):
+            wait_until(lambda: requests_of(track)[1] == 2, "another waits")
+        wait_until(lambda: requests_of(track) == (2, 1, 1), "that one is dropped")
+    wait_until(lambda: requests_of(track) == (0, 0, 4), "all are cancelled")
 
 
 def test_clients_that_only_finish_writing_get_their_answers_in_turn(track):
@@ -61,6 +77,14 @@ def test_clients_that_only_finish_writing_get_their_answers_in_turn(track):
             connection.shutdown(socket.SHUT_WR)
         for connection in large:
             assert "total_rows: 1\n" in receive(connection)
+
+
+def test_a_delete_past_its_budget_deletes_nothing(track):
+    synthetic.load(track, sessions=400)
+    track.stop_daemon()
+    track.start_daemon("--max-query-memory=1M")
+    assert "max-query-memory" in track.refusal("delete", "--all", status=1)
+    assert track.rows("status")[0]["sessions"] == 400
 
 
 def test_a_change_is_made_although_its_client_has_gone(track):
