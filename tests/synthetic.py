@@ -61,14 +61,20 @@ def values(**members):
 
 OPTIONS = values(num_warps="4", num_stages="3", num_ctas="1", debug="false", maxnreg="null")
 OPTIONS += values(arch='"sm90"', backend_name='"cuda"', cluster_dims="[1, 1, 1]")
+OPTIONS += values(**{f"enable_feature_{n}": "true" for n in range(12)})
+OPTIONS += values(**{f"supported_types_{n}": '["fp8e4b15", "fp8e4nv", "fp8e5"]' for n in range(3)})
 SIGNATURE = [encode("Pair", key=name, value="*fp16") for name in "abc"]
-STAGES = [encode("Stage", name=name, duration_ns=200_000) for name in ("ttir", "ptx", "cubin")]
-STACK = [encode("StackFrame", file="/job/model.py", line=line, function="f") for line in (7, 90)]
+STAGE_NAMES = "frontend", "ttir", "ttgir", "llir", "ptx", "cubin"
+STAGES = [encode("Stage", name=name, duration_ns=100_000) for name in STAGE_NAMES]
+ARTIFACTS = [encode("Artifact", name=name, bytes=9000, lines=200) for name in STAGE_NAMES]
+STACK = [
+    encode("StackFrame", file="/job/model.py", line=line, function="f") for line in range(1, 9)
+]
 START_NS = 10**9
 
 
 def compile_records(number, kernel):
-    """As a server makes them: a new shape is a new constexpr."""
+    """About as large as Triton's. As in a server, a new shape is a new constexpr."""
     names = {"variant": digest(number), "binary_digest": digest(number, "binary")}
     at_ns = START_NS + number * 10**6
     return encode(
@@ -84,7 +90,7 @@ def compile_records(number, kernel):
             "target": "cuda:90",
         },
         compiles={"number": number, "outcome": 1, "started_ns": at_ns, "duration_ns": 600_000}
-        | {"stages": STAGES, "stack": STACK, **names},
+        | {"stages": STAGES, "artifacts": ARTIFACTS, "stack": STACK, **names},
         loads={"number": number, "started_ns": at_ns + 700_000, "compile": number}
         | {"function": number, "module_ns": 9000, "registers": 32, **names},
         functions={"number": number, "name": kernel, **names},

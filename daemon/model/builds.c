@@ -44,9 +44,7 @@ const Track__Variant *variant_of_compile(const reader_t *reader, const process_t
                                          const Track__Compile *compile, arena_t *arena)
 {
     if (compile->variant) {
-        return store_read(reader->transaction,
-                          variant_key(process->session, compile->variant, compile->binary_digest),
-                          arena);
+        return variant_read(reader, process, compile->variant, compile->binary_digest, arena);
     }
     return compile->build ? variant_of_build(reader, process, compile, arena) : compile->attempted;
 }

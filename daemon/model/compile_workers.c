@@ -3,35 +3,90 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/env/process_identity.h"
-
 typedef struct {
     uint64_t at_ns;
     uint32_t label;
 } change_t;
 
-/* After an exec, two records have the same name: the later one that came before `child` counts. */
-static process_t *find_named(const session_t *session, const char *name, const process_t *child)
+typedef struct {
+    uint64_t pid;
+    const char *incarnation;
+    uint64_t started_ns;
+    const process_t *process;
+} name_t;
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int by_name(const void *left, const void *right)
 {
-    unsigned long pid = strtoul(name, NULL, 10);
-    process_t *found = NULL;
-    for (process_t *other = session->processes; other < session->processes + session->process_count;
-         other++) {
-        const Track__Process *facts = other->facts;
-        uint64_t started_ns = facts->clock->monotonic_ns;
-        if (facts->pid != pid || facts->role == TRACK__PROCESS__ROLE__RUNNER ||
-            started_ns >= child->facts->clock->monotonic_ns ||
-            (found && started_ns < found->facts->clock->monotonic_ns)) {
-            continue;
-        }
-        char own_name[ANCESTOR_SIZE];
-        process_name_as_ancestor(facts->pid, facts->incarnation, own_name);
-        found = strcmp(own_name, name) == 0 ? other : found;
-    }
-    return found;
+    const name_t *a = left;
+    const name_t *b = right;
+    int order = ORDER(a->pid, b->pid);
+    order = order ? order : strcmp(a->incarnation, b->incarnation);
+    order = order ? order : ORDER(a->started_ns, b->started_ns);
+    return order ? order : ORDER((uintptr_t)a->process, (uintptr_t)b->process);
 }
 
-static const process_t *parent_of(const session_t *session, const process_t *process)
+static buffer_t list_names(const session_t *session)
+{
+    buffer_t names = {0};
+    for (size_t i = 0; i < session->process_count; i++) {
+        const Track__Process *facts = session->processes[i].facts;
+        name_t name = {facts->pid, facts->incarnation ? facts->incarnation : "",
+                       facts->clock->monotonic_ns, &session->processes[i]};
+        if (facts->has_pid) {
+            buffer_append(&names, &name, sizeof name);
+        }
+    }
+    require_memory(!names.failed);
+    if (names.length > 0) {
+        qsort(names.data, BUFFER_COUNT(&names, name_t), sizeof(name_t), by_name);
+    }
+    return names;
+}
+
+static size_t count_before(const buffer_t *names, name_t wanted)
+{
+    size_t before = 0;
+    for (size_t end = BUFFER_COUNT(names, name_t); before < end;) {
+        size_t middle = (before + end) / 2;
+        if (by_name(&BUFFER_ITEMS(names, name_t)[middle], &wanted) < 0) {
+            before = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    return before;
+}
+
+static bool has_pid(const buffer_t *names, uint32_t pid)
+{
+    size_t at = count_before(names, (name_t){.pid = pid, .incarnation = ""});
+    return at < BUFFER_COUNT(names, name_t) && BUFFER_ITEMS(names, name_t)[at].pid == pid;
+}
+
+/* After an exec, two records have the same name: the later one that came before `child` counts. */
+static const process_t *find_named(const buffer_t *names, const char *name, const process_t *child)
+{
+    char *colon;
+    name_t wanted = {strtoul(name, &colon, 10), .started_ns = child->facts->clock->monotonic_ns};
+    if (*colon != ':') {
+        return NULL;
+    }
+    wanted.incarnation = colon + 1;
+    for (size_t at = count_before(names, wanted); at > 0; at--) {
+        const name_t *other = &BUFFER_ITEMS(names, name_t)[at - 1];
+        if (other->pid != wanted.pid || strcmp(other->incarnation, wanted.incarnation) != 0) {
+            break;
+        }
+        if (other->process->facts->role != TRACK__PROCESS__ROLE__RUNNER) {
+            return other->process;
+        }
+    }
+    return NULL;
+}
+
+static const process_t *parent_of(const buffer_t *names, const process_t *process)
 {
     const Track__Process *facts = process->facts;
     if (process->progress->launches > 0 || facts->role == TRACK__PROCESS__ROLE__RUNNER) {
@@ -39,7 +94,7 @@ static const process_t *parent_of(const session_t *session, const process_t *pro
     }
     const process_t *above = NULL;
     for (size_t i = 0; i < facts->n_ancestors && !above; i++) {
-        above = find_named(session, facts->ancestors[i], process);
+        above = find_named(names, facts->ancestors[i], process);
     }
     bool other_rank =
         above && facts->has_rank && (!above->facts->has_rank || above->facts->rank != facts->rank);
@@ -49,15 +104,26 @@ static const process_t *parent_of(const session_t *session, const process_t *pro
 void workers_assign(session_t *session)
 {
     process_t *end = session->processes + session->process_count;
+    buffer_t names = list_names(session);
     for (process_t *process = session->processes; process < end; process++) {
-        process->works_for = parent_of(session, process);
+        process->works_for = parent_of(&names, process);
+        process->has_recorded_parent = has_pid(&names, process->facts->parent_pid);
     }
-    /* An parent started before its worker, so the chain ends. */
+    buffer_free(&names);
+    /* A parent started before its worker, so the chain ends. */
     for (process_t *process = session->processes; process < end; process++) {
         while (process->works_for && process->works_for->works_for) {
             process->works_for = process->works_for->works_for;
         }
         process->rank = process->works_for ? process->works_for->rank : process->rank;
+    }
+    for (size_t i = session->process_count; i-- > 0;) {
+        process_t *worker = &session->processes[i];
+        if (worker->works_for) {
+            process_t *parent = &session->processes[worker->works_for - session->processes];
+            worker->next_worker = parent->first_worker;
+            parent->first_worker = worker;
+        }
     }
 }
 

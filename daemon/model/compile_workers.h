@@ -5,7 +5,8 @@
 
 #include "daemon/model/session.h"
 
-/* Sets `works_for` and `rank` of the session's workers. */
+/* Links the session's workers with their parents, and sets their `rank`. Sets each process's
+ * `has_recorded_parent` too. */
 void workers_assign(session_t *session);
 
 /* When a process's label changed. All zeros is not read yet. */

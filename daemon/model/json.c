@@ -1,5 +1,6 @@
 #include "daemon/model/json.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <string.h>
 
@@ -18,14 +19,31 @@ const char *json_end_object(buffer_t *object, arena_t *arena)
     return arena_adopt(arena, object);
 }
 
+/* The commonest values, for which a parser is a hundred times slower. */
+static bool is_plainly_json(const char *text)
+{
+    size_t length = strspn(text, "0123456789");
+    if (length > 0) {
+        return length < 19 && !text[length] && (text[0] != '0' || length == 1);
+    }
+    if (text[0] != '"') {
+        return strcmp(text, "true") == 0 || strcmp(text, "false") == 0 || strcmp(text, "null") == 0;
+    }
+    do {
+        text++;
+    } while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\');
+    return text[0] == '"' && !text[1];
+}
+
 /* The text itself is kept, because printing a float again would change its digits. */
 bool json_is_one_line(const char *text)
 {
-    size_t digits = strspn(text, "0123456789");
-    if (digits > 0 && digits < 19 && !text[digits] && (text[0] != '0' || digits == 1)) {
+    if (is_plainly_json(text)) {
         return true;
     }
+    errno = 0;
     json_t *parsed = json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    require_memory(parsed || errno != ENOMEM);
     json_decref(parsed);
     return parsed && !strpbrk(text, "\r\n");
 }

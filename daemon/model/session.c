@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "daemon/model/compile_workers.h"
+#include "daemon/model/variant_match.h"
 #include "proto/base/system.h"
 #include "proto/env/process_identity.h"
 #include "proto/problems.h"
+
+enum { SHARING_PROCESSES_MIN = 4 };
 
 static int latest_first(const void *left, const void *right)
 {
@@ -21,11 +24,12 @@ static int latest_first(const void *left, const void *right)
 session_t *sessions_list(const reader_t *reader, number_t owner, number_t newest, size_t *count)
 {
     buffer_t found = {0};
+    variant_cache_t *variants = variant_cache_new(reader->arena);
     scan_t scan = scan_kind(WHOLE_STORE, FACT_SESSION);
     const Track__StoredSession *stored;
     while ((stored = store_read_next(reader->transaction, &scan, reader->arena)) &&
            (!newest.known || scan.key.number <= (uint64_t)newest.value)) {
-        session_t session = {.number = scan.key.number, .stored = stored};
+        session_t session = {.number = scan.key.number, .stored = stored, .variants = variants};
         if ((!owner.known || stored->owner == owner.value) && stored->n_labels > 0) {
             buffer_append(&found, &session, sizeof session);
         }
@@ -135,6 +139,10 @@ void session_load_processes(const reader_t *reader, session_t *session)
     session->processes = arena_adopt(reader->arena, &found);
     qsort(session->processes, session->process_count, sizeof(process_t), by_number);
     workers_assign(session);
+    for (size_t i = 0;
+         session->process_count >= SHARING_PROCESSES_MIN && i < session->process_count; i++) {
+        session->processes[i].variants = session->variants;
+    }
     session->state = state_of(session);
 }
 
@@ -151,7 +159,7 @@ const char *process_state_name(const process_t *process)
 }
 
 /* How well a process's exit status stands for the session's; 0 is not at all. */
-static int authority_of(const session_t *session, const process_t *process)
+static int authority_of(const process_t *process)
 {
     if (process->facts->role == TRACK__PROCESS__ROLE__RUNNER) {
         return 3;
@@ -159,13 +167,7 @@ static int authority_of(const session_t *session, const process_t *process)
     if (process->facts->made_session) {
         return 2;
     }
-    for (size_t i = 0; i < session->process_count; i++) {
-        const Track__Process *other = session->processes[i].facts;
-        if (other->has_pid && other->pid == process->facts->parent_pid) {
-            return 0;
-        }
-    }
-    return 1;
+    return process->has_recorded_parent ? 0 : 1;
 }
 
 number_t session_exit_status(const session_t *session)
@@ -175,9 +177,7 @@ number_t session_exit_status(const session_t *session)
     for (size_t i = 0; i < session->process_count && session->state != SESSION_RUNNING; i++) {
         const process_t *process = &session->processes[i];
         const Track__Ending *ending = process->progress->ending;
-        int authority = best == 3 && process->facts->role != TRACK__PROCESS__ROLE__RUNNER
-                            ? 0
-                            : authority_of(session, process);
+        int authority = authority_of(process);
         if (authority == 0 || authority < best || has_ended_as(process, TRACK__ENDING__HOW__EXEC)) {
             continue;
         }

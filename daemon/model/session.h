@@ -5,6 +5,7 @@
 #include "daemon/model/reader.h"
 
 typedef struct binaries binaries_t;
+typedef struct variant_cache variant_cache_t;
 
 typedef struct process {
     uint64_t session;
@@ -14,7 +15,11 @@ typedef struct process {
     const char *label;
     number_t rank;
     const struct process *works_for; /* NULL unless it is a compile worker: see compile_workers.h */
-    binaries_t **binaries;           /* the session's, once they are needed: see variant_match.h */
+    const struct process *first_worker; /* of those that work for it, in the order of numbers */
+    const struct process *next_worker;
+    binaries_t **binaries;     /* the session's, once they are needed: see variant_match.h */
+    variant_cache_t *variants; /* NULL unless so many processes share them that it pays */
+    bool has_recorded_parent;
     bool alive;
 } process_t;
 
@@ -30,6 +35,7 @@ typedef struct label_filter {
 typedef struct {
     uint64_t number;
     const Track__StoredSession *stored;
+    variant_cache_t *variants; /* one for all the sessions of a list; may be NULL */
 
     /* Set by session_load_processes. */
     process_t *processes;

@@ -16,4 +16,7 @@ typedef struct {
 /* Everyone's, if the owner is unknown. */
 store_summary_t store_summary_read(const reader_t *reader, number_t owner);
 
+/* The same with no processes loaded, so that it holds those of one session at a time. */
+store_summary_t store_summary_count(const reader_t *reader, number_t owner);
+
 #endif

@@ -74,3 +74,72 @@ const char *match_variant_by_binary(const reader_t *reader, const process_t *pro
     }
     return *ambiguous ? NULL : id;
 }
+
+enum { CACHE_BUCKETS = 4096, CACHE_MAX_SIZE = 32 << 20, UNPACKED_PER_BYTE = 6 };
+
+typedef struct kept_variant {
+    fact_key_t key;
+    const Track__Variant *variant;
+    kernel_t kernel; /* without a name until it is asked for */
+    struct kept_variant *next;
+} kept_variant_t;
+
+/* Not uthash, whose table would have to be freed: sessions end with their arena. */
+struct variant_cache {
+    arena_t *arena;
+    kept_variant_t **buckets;
+    size_t size;
+};
+
+variant_cache_t *variant_cache_new(arena_t *arena)
+{
+    return arena_copy(arena, &(variant_cache_t){.arena = arena}, sizeof(variant_cache_t));
+}
+
+/* NULL if it is not kept, and is not to be. */
+static kept_variant_t *keep(const reader_t *reader, variant_cache_t *cache, fact_key_t key)
+{
+    if (!cache) {
+        return NULL;
+    }
+    if (!cache->buckets) {
+        cache->buckets = ARENA_ARRAY(cache->arena, kept_variant_t *, CACHE_BUCKETS);
+    }
+    kept_variant_t **bucket = &cache->buckets[(key.number + key.session) % CACHE_BUCKETS];
+    for (kept_variant_t *kept = *bucket; kept; kept = kept->next) {
+        if (kept->key.number == key.number && kept->key.process == key.process &&
+            kept->key.session == key.session) {
+            return kept;
+        }
+    }
+    ProtobufCBinaryData stored;
+    if (cache->size >= CACHE_MAX_SIZE || !store_get(reader->transaction, key, &stored)) {
+        return NULL;
+    }
+    cache->size += sizeof(kept_variant_t) + UNPACKED_PER_BYTE * stored.len;
+    kept_variant_t kept = {key, store_read(reader->transaction, key, cache->arena),
+                           .next = *bucket};
+    return *bucket = arena_copy(cache->arena, &kept, sizeof kept);
+}
+
+const Track__Variant *variant_read(const reader_t *reader, const process_t *process, const char *id,
+                                   const char *binary_digest, arena_t *arena)
+{
+    fact_key_t key = variant_key(process->session, id, binary_digest);
+    const kept_variant_t *kept = keep(reader, process->variants, key);
+    return kept ? kept->variant : store_read(reader->transaction, key, arena);
+}
+
+kernel_t variant_read_kernel(const reader_t *reader, const process_t *process, const char *id,
+                             const char *binary_digest, arena_t *arena)
+{
+    fact_key_t key = variant_key(process->session, id, binary_digest);
+    kept_variant_t *kept = keep(reader, process->variants, key);
+    if (!kept) {
+        return kernel_of_variant(store_read(reader->transaction, key, arena), arena);
+    }
+    if (!kept->kernel.name) {
+        kept->kernel = kernel_of_variant(kept->variant, process->variants->arena);
+    }
+    return kept->kernel;
+}

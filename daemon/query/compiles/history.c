@@ -3,6 +3,7 @@
 #include <uthash.h>
 
 #include "daemon/model/builds.h"
+#include "daemon/model/variant_match.h"
 
 struct by_variant {
     UT_hash_handle hh;
@@ -35,6 +36,7 @@ static void *read_next(history_t *history, scan_t *scan)
 static void add_entry(history_t *history, entry_t entry)
 {
     entry.variant = arena_text(&history->walk->definitions.arena, entry.variant);
+    entry.binary_digest = arena_text(&history->walk->definitions.arena, entry.binary_digest);
     buffer_append(&history->entries, &entry, sizeof entry);
     require_memory(!history->entries.failed);
 }
@@ -71,9 +73,12 @@ static void add_process(history_t *history, const process_t *process)
                       .process = process,
                       .number = compile->number,
                       .is_compile = true,
+                      .is_build = compile->build != NULL,
                       .for_tuning = compile->for_tuning,
+                      .label = compile->label,
                       .started_ns = compile->started_ns,
                       .variant = compile->variant,
+                      .binary_digest = compile->binary_digest,
                       .status = status_of(compile, process),
                       .compile_ns = KNOWN_IF(compile->has_duration_ns, compile->duration_ns),
                   });
@@ -98,7 +103,9 @@ static void add_process(history_t *history, const process_t *process)
             add_entry(history, (entry_t){.process = process,
                                          .number = load->number,
                                          .started_ns = load->started_ns,
+                                         .label = load->label,
                                          .variant = load->variant,
+                                         .binary_digest = load->binary_digest,
                                          .loads = loads});
         }
     }
@@ -211,11 +218,10 @@ bool history_open(history_t *history, walk_t *walk)
     }
     *history = (history_t){.walk = walk};
     arena_init(&history->scratch);
-    for (size_t i = 0; i < walk->session->process_count; i++) {
-        const process_t *process = &walk->session->processes[i];
-        if (process == walk->process || process->works_for == walk->process) {
-            add_process(history, process);
-        }
+    add_process(history, walk->process);
+    for (const process_t *worker = walk->process->first_worker; worker;
+         worker = worker->next_worker) {
+        add_process(history, worker);
     }
     put_in_order(history);
     add_tunings(history);
@@ -275,14 +281,29 @@ attempt_t history_read(history_t *history, const entry_t *entry)
     const Track__Load *load = record;
     attempt.label = label_of(history, entry, compile ? compile->label : load->label);
     attempt.variant =
-        compile
-            ? variant_of_compile(&walk->query->reader, entry->process, compile, scratch)
-            : store_read(transaction, variant_key(key.session, entry->variant, load->binary_digest),
-                         scratch);
+        compile ? variant_of_compile(&walk->query->reader, entry->process, compile, scratch)
+                : variant_read(&walk->query->reader, entry->process, entry->variant,
+                               load->binary_digest, scratch);
     attempt.selected =
         is_selected(walk, attempt.label, attempt.variant ? attempt.variant->kernel : NULL,
                     attempt.started_at.value);
     return attempt;
+}
+
+bool history_wants_entry(history_t *history, const entry_t *entry, const Track__Variant **variant)
+{
+    walk_t *walk = history->walk;
+    if (!entry->variant) {
+        attempt_t attempt = history_read(history, entry);
+        *variant = attempt.variant;
+        return attempt.selected;
+    }
+    arena_clear(&history->scratch);
+    *variant = variant_read(&walk->query->reader, entry->process, entry->variant,
+                            entry->binary_digest, &history->scratch);
+    return is_selected(walk, label_of(history, entry, entry->label),
+                       *variant ? (*variant)->kernel : NULL,
+                       process_unix_ns(entry->process, entry->started_ns));
 }
 
 bool history_wants_tuning(history_t *history, const Track__Tuning *tuning)

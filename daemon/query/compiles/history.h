@@ -21,10 +21,13 @@ typedef struct {
     const process_t *process;
     uint32_t number; /* of the compile, or of the first load */
     bool is_compile;
+    bool is_build;
     bool for_tuning;
+    uint32_t label;
     uint64_t started_ns;
     const char *variant; /* NULL if the compile did not finish */
-    const char *status;  /* NULL unless it is a compile */
+    const char *binary_digest;
+    const char *status; /* NULL unless it is a compile */
     number_t compile_ns;
     loads_t loads;
 } entry_t;
@@ -68,6 +71,9 @@ void history_close(history_t *history);
 
 /* Valid until the next call, as is whatever the caller puts in `scratch`. */
 attempt_t history_read(history_t *history, const entry_t *entry);
+
+/* The `selected` and `variant` of history_read, mostly without reading the record again. */
+bool history_wants_entry(history_t *history, const entry_t *entry, const Track__Variant **variant);
 
 /* The compile that a trial needed, or NULL. */
 const entry_t *history_compile_of(const history_t *history, const Track__Tuning *tuning,

@@ -21,6 +21,7 @@ typedef enum {
 /* What one rank has of one subject. */
 typedef struct {
     int64_t rank;
+    size_t place; /* among its subject's */
     uint64_t launches;
     uint64_t compiles;
     number_t device_ns;
@@ -37,12 +38,13 @@ typedef struct {
     const char *kernel;
     const char *json; /* constexprs, or a key */
     const char *variant;
-    buffer_t shares;
+    buffer_t shares; /* a rank with several processes may have several, until merge_shares */
 } subject_t;
 
 typedef struct {
     query_t *query;
     subject_t *subjects[SECTIONS];
+    buffer_t key;
 } survey_t;
 
 /* All zeros is a row of which nothing is known, but for the skew. */
@@ -62,32 +64,31 @@ typedef struct {
 static share_t *share_of(survey_t *survey, section_t section, const walk_t *walk, subject_t like)
 {
     arena_t *arena = &survey->query->arena;
-    buffer_t key = {0};
-    buffer_printf(&key, "%llu\n%s\n%s", (unsigned long long)walk->session->number,
-                  like.kernel ? like.kernel : "",
-                  like.variant ? like.variant
-                  : like.json  ? like.json
-                               : "");
+    buffer_t *key = &survey->key;
+    buffer_clear(key);
+    buffer_append(key, &walk->session->number, sizeof walk->session->number);
+    buffer_append_text(key, like.kernel ? like.kernel : "");
+    buffer_append_text(key, "\n");
+    buffer_append_text(key, like.variant ? like.variant : like.json ? like.json : "");
     subject_t *subject;
-    HASH_FIND(hh, survey->subjects[section], buffer_text(&key), key.length, subject);
+    HASH_FIND(hh, survey->subjects[section], key->data, key->length, subject);
     if (!subject) {
         subject = ARENA_ARRAY(arena, subject_t, 1);
         *subject = (subject_t){.session = walk->session,
                                .kernel = arena_text(arena, like.kernel),
                                .json = arena_text(arena, like.json),
                                .variant = arena_text(arena, like.variant)};
-        const char *kept_key = arena_text(arena, buffer_text(&key));
-        HASH_ADD_KEYPTR(hh, survey->subjects[section], kept_key, key.length, subject);
+        const char *kept_key = arena_copy(arena, key->data, key->length);
+        HASH_ADD_KEYPTR(hh, survey->subjects[section], kept_key, key->length, subject);
     }
-    buffer_free(&key);
-    FOR_EACH(share_t, share, &subject->shares) {
-        if (share->rank == walk->process->rank.value) {
-            return share;
-        }
+    size_t count = BUFFER_COUNT(&subject->shares, share_t);
+    if (count > 0 &&
+        BUFFER_ITEMS(&subject->shares, share_t)[count - 1].rank == walk->process->rank.value) {
+        return &BUFFER_ITEMS(&subject->shares, share_t)[count - 1];
     }
     share_t *share = buffer_extend(&subject->shares, sizeof *share);
     require_memory(share);
-    *share = (share_t){.rank = walk->process->rank.value};
+    *share = (share_t){.rank = walk->process->rank.value, .place = count};
     return share;
 }
 
@@ -117,21 +118,22 @@ static void add_compiles(survey_t *survey, history_t *history)
 {
     walk_t *walk = history->walk;
     FOR_EACH(entry_t, entry, &history->entries) {
-        attempt_t attempt = history_read(history, entry);
-        if (!attempt.selected) {
+        const Track__Variant *variant;
+        if (!history_wants_entry(history, entry, &variant)) {
             continue;
         }
         share_t *whole = share_of(survey, SECTION_RANK, walk, (subject_t){0});
         whole->compiles += entry->is_compile;
         whole->compile_ns = number_sum(
             whole->compile_ns, number_sum(entry->compile_ns, loads_total_ns(&entry->loads)));
-        if (attempt.variant && attempt.compile && !attempt.compile->build &&
-            attempt.compile->outcome == TRACK__COMPILE__OUTCOME__COMPILED) {
-            kernel_t kernel = kernel_of_variant(attempt.variant, &history->scratch);
-            share_t *share = share_of(survey, SECTION_DUPLICATE, walk,
-                                      (subject_t){.kernel = kernel.name,
-                                                  .json = kernel.constexprs,
-                                                  .variant = kernel.variant});
+        if (variant && entry->is_compile && !entry->is_build &&
+            strcmp(entry->status, "compiled") == 0) {
+            share_t *share = share_of(
+                survey, SECTION_DUPLICATE, walk,
+                (subject_t){.kernel = variant->kernel,
+                            .json = json_of_values(variant->constexprs, variant->n_constexprs,
+                                                   &history->scratch),
+                            .variant = variant->id});
             share->compiles++;
             share->compile_ns = number_sum(share->compile_ns, entry->compile_ns);
         }
@@ -153,6 +155,11 @@ static void add_winners(survey_t *survey, history_t *history)
     }
 }
 
+static const char *worse_state(const char *earlier, const char *later)
+{
+    return !earlier || (later && strcmp(later, "ended") != 0) ? later : earlier;
+}
+
 static void add_process(walk_t *walk, void *context)
 {
     survey_t *survey = context;
@@ -161,9 +168,8 @@ static void add_process(walk_t *walk, void *context)
         return;
     }
     share_t *whole = share_of(survey, SECTION_RANK, walk, (subject_t){0});
-    const char *state = process_state_name(walk->process);
     whole->text = walk->process->facts->host;
-    whole->state = !whole->state || strcmp(state, "ended") != 0 ? state : whole->state;
+    whole->state = worse_state(whole->state, process_state_name(walk->process));
     add_launches(survey, walk);
     add_compiles(survey, &history);
     add_winners(survey, &history);
@@ -210,10 +216,42 @@ static void add_row(finding_t finding, answer_t *answer)
     answer_end_row(answer);
 }
 
-static int by_rank(const void *a, const void *b)
+static int by_rank(const void *left, const void *right)
 {
-    return (((const share_t *)a)->rank > ((const share_t *)b)->rank) -
-           (((const share_t *)a)->rank < ((const share_t *)b)->rank);
+    const share_t *a = left;
+    const share_t *b = right;
+    if (a->rank != b->rank) {
+        return a->rank < b->rank ? -1 : 1;
+    }
+    return a->place < b->place ? -1 : 1;
+}
+
+static void add_share(share_t *sum, const share_t *share)
+{
+    sum->launches += share->launches;
+    sum->compiles += share->compiles;
+    sum->device_ns = number_sum(sum->device_ns, share->device_ns);
+    sum->waiting_ns = number_sum(sum->waiting_ns, share->waiting_ns);
+    sum->compile_ns = number_sum(sum->compile_ns, share->compile_ns);
+}
+
+/* Leaves one share for each rank, in the order of ranks. */
+static void merge_shares(subject_t *subject)
+{
+    share_t *shares = BUFFER_ITEMS(&subject->shares, share_t);
+    size_t count = BUFFER_COUNT(&subject->shares, share_t);
+    qsort(shares, count, sizeof *shares, by_rank);
+    share_t *last = shares;
+    for (const share_t *share = shares + 1; share < shares + count; share++) {
+        if (share->rank != last->rank) {
+            *++last = *share;
+            continue;
+        }
+        add_share(last, share);
+        last->text = share->text;
+        last->state = worse_state(last->state, share->state);
+    }
+    buffer_truncate(&subject->shares, (size_t)(last + 1 - shares) * sizeof *shares);
 }
 
 /* As the launcher stated it, or as far as the highest rank that was seen. */
@@ -280,11 +318,7 @@ static finding_t sum_shares(section_t section, const subject_t *subject)
                          .ranks = BUFFER_COUNT(&subject->shares, share_t),
                          .skew_percent = NAN};
     FOR_EACH(share_t, share, &subject->shares) {
-        finding.share.launches += share->launches;
-        finding.share.compiles += share->compiles;
-        finding.share.device_ns = number_sum(finding.share.device_ns, share->device_ns);
-        finding.share.waiting_ns = number_sum(finding.share.waiting_ns, share->waiting_ns);
-        finding.share.compile_ns = number_sum(finding.share.compile_ns, share->compile_ns);
+        add_share(&finding.share, share);
     }
     return finding;
 }
@@ -348,12 +382,12 @@ bool answer_ranks(query_t *query)
     answer_end_columns(answer);
     survey_t survey = {.query = query};
     bool walked = walk_processes(query, "launches or compiles", add_process, &survey);
+    buffer_free(&survey.key);
     bool has_ranks = survey.subjects[SECTION_RANK] != NULL;
     for (section_t section = 0; section < SECTIONS; section++) {
         size_t first_row = answer_row_count(answer);
         for (subject_t *subject = survey.subjects[section]; subject; subject = subject->hh.next) {
-            qsort(subject->shares.data, BUFFER_COUNT(&subject->shares, share_t), sizeof(share_t),
-                  by_rank);
+            merge_shares(subject);
             REPORTS[section](query, subject);
             buffer_free(&subject->shares);
         }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <pwd.h>
 #include <string.h>
+#include <uthash.h>
 
 #include "daemon/model/definitions.h"
 #include "daemon/model/gpu_conditions.h"
@@ -10,7 +11,6 @@
 #include "daemon/query/sessions/requests.h"
 #include "daemon/query/sessions/sessions.h"
 #include "proto/base/system.h"
-#include "proto/env/option_lists.h"
 
 /* Gathered from a session's processes. */
 typedef struct {
@@ -18,37 +18,64 @@ typedef struct {
     uint64_t launches;
     uint64_t compiles;
     uint64_t timeline_missed;
-    buffer_t ranks; /* each of these holds distinct char * */
+    buffer_t ranks; /* each of these holds char *, with repeats until keep_distinct */
     buffer_t hosts;
     buffer_t gpus;
-    pair_list_t versions;
+    Track__StoredProgress versions; /* for that one list, in the arena */
     const Track__Process *runner;
     const Track__Process *first_workload;
 } summary_t;
 
-static void add_distinct(buffer_t *set, const char *text)
+static void add_text(buffer_t *texts, const char *text)
 {
-    FOR_EACH(const char *, known, set) {
-        if (text && strcmp(*known, text) == 0) {
-            return;
-        }
-    }
     if (text) {
-        buffer_append(set, &text, sizeof text);
+        buffer_append(texts, &text, sizeof text);
     }
 }
 
-static void set_version(summary_t *summary, const char *name, const char *version)
+/* The first of each stays where it is. */
+static void keep_distinct(buffer_t *texts, arena_t *arena)
 {
-    require_memory(!name || !version ||
-                   pair_list_set(&summary->versions, name, strlen(name), version));
+    typedef struct {
+        UT_hash_handle hh;
+    } seen_t;
+    require_memory(!texts->failed);
+    seen_t *seen = NULL;
+    size_t kept = 0;
+    FOR_EACH(const char *, text, texts) {
+        seen_t *known;
+        HASH_FIND_STR(seen, *text, known);
+        if (!known) {
+            known = ARENA_ARRAY(arena, seen_t, 1);
+            HASH_ADD_KEYPTR(hh, seen, *text, strlen(*text), known);
+            BUFFER_ITEMS(texts, const char *)[kept++] = *text;
+        }
+    }
+    HASH_CLEAR(hh, seen);
+    buffer_truncate(texts, kept * sizeof(char *));
+}
+
+static void set_version(summary_t *summary, char *name, char *version, arena_t *arena)
+{
+    Track__StoredProgress *list = &summary->versions;
+    if (!name || !version) {
+        return;
+    }
+    size_t at = 0;
+    while (at < list->n_versions && strcmp(list->versions[at]->key, name) != 0) {
+        at++;
+    }
+    if (at == list->n_versions) {
+        ARENA_APPEND(arena, list, versions, ARENA_ARRAY(arena, Track__Pair, 1));
+    }
+    *list->versions[at] = (Track__Pair){.key = name, .value = version};
 }
 
 static void add_process(summary_t *summary, const process_t *process, arena_t *arena)
 {
     const Track__Process *facts = process->facts;
     const Track__StoredProgress *progress = process->progress;
-    add_distinct(&summary->hosts, facts->host);
+    add_text(&summary->hosts, facts->host);
     if (facts->role == TRACK__PROCESS__ROLE__RUNNER) {
         summary->runner = summary->runner ? summary->runner : facts;
         return;
@@ -58,9 +85,9 @@ static void add_process(summary_t *summary, const process_t *process, arena_t *a
     summary->launches += progress->launches;
     summary->compiles += progress->compiles;
     summary->timeline_missed += progress->timeline_missed;
-    add_distinct(&summary->ranks, facts->has_rank ? arena_printf(arena, "%u", facts->rank) : NULL);
+    add_text(&summary->ranks, facts->has_rank ? arena_printf(arena, "%u", facts->rank) : NULL);
     for (size_t i = 0; i < progress->n_versions; i++) {
-        set_version(summary, progress->versions[i]->key, progress->versions[i]->value);
+        set_version(summary, progress->versions[i]->key, progress->versions[i]->value, arena);
     }
 }
 
@@ -73,9 +100,12 @@ static summary_t summarise(query_t *query, const session_t *session)
     scan_t scan = scan_kind(session->number, FACT_DEVICE);
     const Track__Device *device;
     while ((device = store_read_next(query->reader.transaction, &scan, &query->arena))) {
-        add_distinct(&summary.gpus, device->name);
-        set_version(&summary, device->backend, device->driver_version);
+        add_text(&summary.gpus, device->name);
+        set_version(&summary, device->backend, device->driver_version, &query->arena);
     }
+    keep_distinct(&summary.ranks, &query->arena);
+    keep_distinct(&summary.hosts, &query->arena);
+    keep_distinct(&summary.gpus, &query->arena);
     return summary;
 }
 
@@ -168,7 +198,7 @@ void session_add_cells(query_t *query, const session_t *session)
     answer_json(answer, "hosts", json_of_set(&summary.hosts, arena));
     answer_json(answer, "gpus", json_of_set(&summary.gpus, arena));
     answer_json(answer, "versions",
-                json_of_pairs(summary.versions.items, summary.versions.count, arena));
+                json_of_pairs(summary.versions.versions, summary.versions.n_versions, arena));
     answer_json(answer, "environment",
                 workload ? json_of_pairs(workload->environment, workload->n_environment, arena)
                          : NULL);
@@ -179,7 +209,6 @@ void session_add_cells(query_t *query, const session_t *session)
                    KNOWN_IF(conditions.is_known, conditions.throttled_seconds));
     answer_json(answer, "gpu_history", json_of_gpu_history(conditions.most_throttled, arena));
     buffer_free(&summary.ranks);
-    pair_list_free(&summary.versions);
 }
 
 void session_add_columns(query_t *query)
