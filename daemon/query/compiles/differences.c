@@ -3,6 +3,9 @@
 #include <limits.h>
 #include <uthash.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 /* So that a kernel with tens of thousands of variants is not compared in all pairs. */
 enum { LATEST_COMPARED = 1024 };
 
@@ -32,12 +35,20 @@ typedef struct traits {
     facet_t *facets;
     size_t count;
     const struct traits *earlier;
+    size_t ordinal; /* in its family, from 1 */
 } traits_t;
 
 struct family {
     UT_hash_handle hh;
     const char *kernel;
     const traits_t *latest;
+};
+
+/* A variant's argument as it was described, or all its arguments together. */
+struct sighting {
+    UT_hash_handle hh;
+    uint64_t digest;
+    size_t ordinal; /* of the latest variant that had it */
 };
 
 void lineage_init(lineage_t *lineage)
@@ -50,6 +61,7 @@ void lineage_free(lineage_t *lineage)
 {
     HASH_CLEAR(hh, lineage->strings);
     HASH_CLEAR(hh, lineage->families);
+    HASH_CLEAR(hh, lineage->sightings);
     arena_free(&lineage->arena);
 }
 
@@ -72,7 +84,8 @@ static const char *intern(lineage_t *lineage, const char *text)
 static facet_t *find_facet(const traits_t *traits, const facet_t *like, size_t hint)
 {
     for (size_t i = 0; i < traits->count; i++) {
-        facet_t *facet = &traits->facets[(hint + i) % traits->count];
+        size_t at = hint < traits->count ? hint + i : i;
+        facet_t *facet = &traits->facets[at < traits->count ? at : at - traits->count];
         if (facet->name == like->name && facet->is_option == like->is_option) {
             return facet;
         }
@@ -241,12 +254,48 @@ static void explain_unseen(const traits_t *old, const traits_t *now, buffer_t *d
     note(differences, (difference_t){.change = suspects == 0 ? "environment" : NULL}, 0);
 }
 
-static void explain(const traits_t *now, buffer_t *differences)
+/* Whether none of the variants that `now` is compared with had it. */
+static bool is_new(lineage_t *lineage, const traits_t *now, uint64_t digest)
+{
+    sighting_t *sighting;
+    HASH_FIND(hh, lineage->sightings, &digest, sizeof digest, sighting);
+    bool was_seen = sighting && now->ordinal - sighting->ordinal <= LATEST_COMPARED;
+    if (!sighting) {
+        sighting = ARENA_ARRAY(&lineage->arena, sighting_t, 1);
+        sighting->digest = digest;
+        HASH_ADD(hh, lineage->sightings, digest, sizeof digest, sighting);
+    }
+    sighting->ordinal = now->ordinal;
+    return !was_seen;
+}
+
+/* No earlier variant can be nearer than this, so the search may end at the first that is as near.
+ * An argument that is new differs from them all, and so does a new combination of old ones. */
+static unsigned least_possible_cost(lineage_t *lineage, const family_t *family, const traits_t *now)
+{
+    unsigned cost = 0;
+    uint64_t whole = (uintptr_t)family;
+    for (const facet_t *facet = now->facets; facet < now->facets + now->count; facet++) {
+        if (!facet->is_option) {
+            const void *parts[] = {family, facet->name, facet->type, facet->value,
+                                   facet->attributes};
+            uint64_t digest = XXH3_64bits(parts, sizeof parts);
+            cost += is_new(lineage, now, digest) ? USUAL_COST : 0;
+            whole += digest;
+        }
+    }
+    if (is_new(lineage, now, whole) && cost == 0) {
+        cost = USUAL_COST;
+    }
+    return cost < SOURCE_COST ? cost : SOURCE_COST;
+}
+
+static void explain(const traits_t *now, unsigned least_possible, buffer_t *differences)
 {
     const traits_t *nearest = NULL;
     unsigned least = UINT_MAX;
     const traits_t *old = now->earlier;
-    for (int i = 0; old && i < LATEST_COMPARED && least > 0; i++, old = old->earlier) {
+    for (int i = 0; old && i < LATEST_COMPARED && least > least_possible; i++, old = old->earlier) {
         unsigned cost = compare(old, now, least, NULL);
         nearest = cost < least ? old : nearest;
         least = cost < least ? cost : least;
@@ -270,9 +319,11 @@ void lineage_add(lineage_t *lineage, const Track__Variant *variant, buffer_t *di
     }
     traits_t *traits = traits_of(lineage, variant);
     traits->earlier = family->latest;
+    traits->ordinal = family->latest ? family->latest->ordinal + 1 : 1;
     family->latest = traits;
+    unsigned least_possible = least_possible_cost(lineage, family, traits);
     if (differences) {
-        explain(traits, differences);
+        explain(traits, least_possible, differences);
         require_memory(!differences->failed);
     }
 }

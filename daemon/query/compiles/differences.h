@@ -15,12 +15,14 @@ typedef struct {
 
 typedef struct interned interned_t;
 typedef struct family family_t;
+typedef struct sighting sighting_t;
 
 /* The variants seen so far, by kernel. Do not copy it. */
 typedef struct {
     arena_t arena;
     interned_t *strings;
     family_t *families;
+    sighting_t *sightings;
 } lineage_t;
 
 void lineage_init(lineage_t *lineage);
