@@ -81,7 +81,8 @@ static bool frame_is_record(const uint8_t *bytes, size_t size)
 {
     Track__Frame *frame = frame_unpack(bytes, size);
     bool is_record = frame && (frame->body_case == TRACK__FRAME__BODY_HELLO ||
-                               frame->body_case == TRACK__FRAME__BODY_SNAPSHOT);
+                               frame->body_case == TRACK__FRAME__BODY_SNAPSHOT ||
+                               (frame->body_case == TRACK__FRAME__BODY_ROWS && !frame->rows->last));
     frame_free(frame);
     return is_record;
 }

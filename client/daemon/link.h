@@ -15,7 +15,7 @@ typedef struct {
     uint32_t protocol;
     capabilities_t capabilities;
     buffer_t input;
-    buffer_t *records; /* NULL, or where the hellos and snapshots of an answer are appended */
+    buffer_t *records; /* NULL, or takes an answer's hellos, snapshots, and rows but the last */
 } link_t;
 
 typedef enum { LINK_OPEN, LINK_NO_DAEMON, LINK_FAILED } link_result_t;

@@ -30,13 +30,31 @@ bool feed_ask(const feed_t *feed, Track__Request request, table_t *answer)
     return daemon_ask(&request, PATIENCE_S, answer, feed->failure);
 }
 
+/* A session's processes follow each other. */
+static void find_spans(feed_t *feed)
+{
+    const table_t *processes = &feed->processes;
+    size_t count = table_rows(processes);
+    feed->spans = ARENA_ARRAY(processes->arena, span_t, count);
+    for (size_t first = 0, end = 0; first < count;) {
+        int64_t session = table_integer(processes, first, "session_number");
+        span_t span = {INT64_MAX, 0};
+        for (; end < count && table_integer(processes, end, "session_number") == session; end++) {
+            int64_t started = table_integer(processes, end, "started_at");
+            int64_t last_seen = table_integer(processes, end, "last_seen_at");
+            span.start_unix_ns = started < span.start_unix_ns ? started : span.start_unix_ns;
+            span.end_unix_ns = last_seen > span.end_unix_ns ? last_seen : span.end_unix_ns;
+        }
+        while (first < end) {
+            feed->spans[first++] = span;
+        }
+    }
+}
+
 bool feed_open(feed_t *feed, const Track__Selection *selection, failure_t *failure)
 {
-    *feed = (feed_t){.selection = selection,
-                     .rows_by_id = json_object(),
-                     .only = EVERY_PROCESS,
-                     .out = stdout,
-                     .failure = failure};
+    *feed = (feed_t){
+        .selection = selection, .rows_by_id = json_object(), .out = stdout, .failure = failure};
     if (!feed_ask(feed, request_named("processes"), &feed->processes)) {
         return false;
     }
@@ -44,6 +62,7 @@ bool feed_open(feed_t *feed, const Track__Selection *selection, failure_t *failu
         json_object_set_new(feed->rows_by_id, table_text(&feed->processes, row, "process"),
                             json_integer((json_int_t)row));
     }
+    find_spans(feed);
     return table_rows(&feed->processes) > 0 ||
            FAIL(failure, "no launch or compile was seen in that selection, so there is nothing to "
                          "export; trackctl sessions lists the others");
@@ -55,19 +74,6 @@ void feed_close(feed_t *feed)
     json_decref(feed->rows_by_id);
 }
 
-/* One that had done nothing when the feed was opened is left out. */
-static bool take_page(const feed_t *feed, const table_t *page, take_rows_t *take, void *context)
-{
-    bool taken = true;
-    for (size_t first = 0; taken && first < table_rows(page);) {
-        table_t rows = table_section(page, first, "process");
-        const json_t *known = json_object_get(feed->rows_by_id, table_text(&rows, 0, "process"));
-        taken = !known || take(feed, (size_t)json_integer_value(known), &rows, context);
-        first += table_rows(&rows);
-    }
-    return taken;
-}
-
 static int64_t count_things(const table_t *page, feed_kind_t kind)
 {
     int64_t count = 0;
@@ -77,35 +83,89 @@ static int64_t count_things(const table_t *page, feed_kind_t kind)
     return count;
 }
 
-bool feed_read(const feed_t *feed, feed_kind_t kind, take_rows_t *take, void *context)
+static bool read_page(const feed_t *feed, feed_cursor_t *cursor)
 {
-    const table_t *processes = &feed->processes;
-    Track__Page place = *processes->head->next;
-    int64_t total = feed_total(feed, KINDS[kind].total);
-    if (feed->only != EVERY_PROCESS) {
-        SET_FIELD(&place, session,
-                  (uint64_t)table_integer(processes, feed->only, "session_number"));
-        SET_FIELD(&place, process,
-                  (uint32_t)table_integer(processes, feed->only, "process_number"));
-        SET_FIELD(&place, ends_with_process, true);
-        total = KINDS[kind].total ? table_integer(processes, feed->only, KINDS[kind].total) : 0;
+    Track__Page place = *(cursor->rows ? cursor->page.head : feed->processes.head)->next;
+    place.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&track__page__descriptor);
+    if (cursor->rows) {
+        progress_show(KINDS[cursor->kind].things, cursor->things_read,
+                      feed_total(feed, KINDS[cursor->kind].total));
     }
-    Track__Request request = request_named(KINDS[kind].request);
+    Track__Request request = request_named(KINDS[cursor->kind].request);
+    request.selection = (Track__Selection *)feed->selection;
     request.page = &place;
+    cursor->unpacked_size = 0;
+    return daemon_ask_for_records(&request, &cursor->packed, &cursor->page, feed->failure);
+}
+
+static bool is_at_end(const feed_cursor_t *cursor)
+{
+    return cursor->rows == &cursor->page && cursor->row == table_rows(&cursor->page) &&
+           !cursor->page.head->next;
+}
+
+static bool read_more_rows(const feed_t *feed, feed_cursor_t *cursor)
+{
+    if (cursor->rows != &cursor->piece && !read_page(feed, cursor)) {
+        return false;
+    }
+    table_free(&cursor->piece);
+    cursor->row = 0;
+    if (cursor->unpacked_size == cursor->packed.length) {
+        cursor->rows = &cursor->page;
+        return true;
+    }
+    const uint8_t *bytes = cursor->packed.data + cursor->unpacked_size;
+    size_t size = 0;
+    frame_measure(bytes, cursor->packed.length - cursor->unpacked_size, &size);
+    cursor->unpacked_size += size;
+    cursor->piece = (table_t){.head = cursor->page.head,
+                              .is_from_older_daemon = cursor->page.is_from_older_daemon};
+    cursor->rows = &cursor->piece;
+    const Track__Frame *frame = table_unpack(&cursor->piece, bytes, size);
+    return (frame && table_take(&cursor->piece, frame)) ||
+           FAIL(feed->failure, "the daemon sent an answer out of order; upgrade trackctl");
+}
+
+bool feed_read_process(const feed_t *feed, feed_cursor_t *cursor, size_t process, take_rows_t *take,
+                       void *context)
+{
     bool going = true;
-    for (int64_t done = 0; going && request.page && !ferror(feed->out);) {
-        table_t page = {0};
-        going = feed_ask(feed, request, &page) && take_page(feed, &page, take, context);
-        request.page = going && page.head->next ? &place : NULL;
-        if (request.page) {
-            place = *page.head->next;
-            place.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&track__page__descriptor);
-            done += count_things(&page, kind);
-            progress_show(KINDS[kind].things, done, total);
+    while (going && !is_at_end(cursor) && !ferror(feed->out)) {
+        if (!cursor->rows || cursor->row == table_rows(cursor->rows)) {
+            going = read_more_rows(feed, cursor);
+            continue;
         }
-        table_free(&page);
+        /* One that had done nothing when the feed was opened is left out. */
+        const json_t *known =
+            json_object_get(feed->rows_by_id, table_text(cursor->rows, cursor->row, "process"));
+        size_t own = (size_t)json_integer_value(known);
+        if (known && process != EVERY_PROCESS && own != process) {
+            return own > process ||
+                   FAIL(feed->failure,
+                        "the sessions changed their order while they were read; try again");
+        }
+        table_t rows = table_section(cursor->rows, cursor->row, "process");
+        going = !known || take(feed, own, &rows, context);
+        cursor->row += table_rows(&rows);
+        cursor->things_read += count_things(&rows, cursor->kind);
     }
     return going;
+}
+
+void feed_cursor_free(feed_cursor_t *cursor)
+{
+    table_free(&cursor->piece);
+    table_free(&cursor->page);
+    buffer_free(&cursor->packed);
+}
+
+bool feed_read(const feed_t *feed, feed_kind_t kind, take_rows_t *take, void *context)
+{
+    feed_cursor_t cursor = {.kind = kind};
+    bool read = feed_read_process(feed, &cursor, EVERY_PROCESS, take, context);
+    feed_cursor_free(&cursor);
+    return read;
 }
 
 bool feed_append_text(const feed_t *feed, size_t process, const json_t *digests, buffer_t *text)
@@ -143,19 +203,9 @@ int64_t feed_total(const feed_t *feed, const char *column)
 
 span_t feed_span_of_session(const feed_t *feed, size_t process)
 {
-    const table_t *processes = &feed->processes;
     const Track__Selection *selection = feed->selection;
-    int64_t session = table_integer(processes, process, "session_number");
-    int64_t start = INT64_MAX;
-    int64_t end = 0;
-    for (size_t other = 0; other < table_rows(processes); other++) {
-        if (table_integer(processes, other, "session_number") == session) {
-            int64_t started = table_integer(processes, other, "started_at");
-            int64_t last_seen = table_integer(processes, other, "last_seen_at");
-            start = started < start ? started : start;
-            end = last_seen > end ? last_seen : end;
-        }
-    }
+    int64_t start = feed->spans[process].start_unix_ns;
+    int64_t end = feed->spans[process].end_unix_ns;
     bool starts_later = selection->has_since_unix_ns && selection->since_unix_ns > start;
     bool ends_earlier = selection->has_until_unix_ns && selection->until_unix_ns < end;
     return (span_t){starts_later ? selection->since_unix_ns : start,

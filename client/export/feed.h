@@ -11,11 +11,16 @@
 typedef enum { FEED_ROWS, FEED_ATTEMPTS, FEED_TIMELINE, FEED_LABEL_CHANGES } feed_kind_t;
 
 typedef struct {
+    int64_t start_unix_ns;
+    int64_t end_unix_ns;
+} span_t;
+
+typedef struct {
     const Track__Selection *selection;
     table_t processes; /* a process is named by its row here */
     json_t *rows_by_id;
-    size_t only; /* a process, or EVERY_PROCESS */
-    FILE *out;   /* where the export goes; after an error on it, nothing more is read */
+    span_t *spans; /* of each process's session */
+    FILE *out;     /* where the export goes; after an error on it, nothing more is read */
     failure_t *failure;
 } feed_t;
 
@@ -32,6 +37,23 @@ typedef bool take_rows_t(const feed_t *feed, size_t process, const table_t *rows
 
 bool feed_read(const feed_t *feed, feed_kind_t kind, take_rows_t *take, void *context);
 
+/* A place in a feed, for reading several side by side. All zeros but for the kind is its start. */
+typedef struct {
+    feed_kind_t kind;
+    table_t page;    /* its head, and its last rows */
+    buffer_t packed; /* the frames of its other rows, which are unpacked one at a time */
+    size_t unpacked_size;
+    table_t piece;
+    const table_t *rows; /* one of those two tables; NULL at the start */
+    size_t row;
+    int64_t things_read;
+} feed_cursor_t;
+
+/* Takes the rows of that process, or with EVERY_PROCESS all. Ask for each process, in order. */
+bool feed_read_process(const feed_t *feed, feed_cursor_t *cursor, size_t process, take_rows_t *take,
+                       void *context);
+void feed_cursor_free(feed_cursor_t *cursor);
+
 /* Asks for a table that comes whole, with the feed's selection unless the request has one. The
  * caller frees `answer`, whatever the result. */
 bool feed_ask(const feed_t *feed, Track__Request request, table_t *answer);
@@ -44,11 +66,6 @@ int64_t feed_total(const feed_t *feed, const char *column);
 
 /* From the start of the session's first process to the last word of any, within --since and
  * --until. */
-typedef struct {
-    int64_t start_unix_ns;
-    int64_t end_unix_ns;
-} span_t;
-
 span_t feed_span_of_session(const feed_t *feed, size_t process);
 
 /* Says on stderr which sessions were read, and what they lack. */

@@ -14,17 +14,25 @@
 
 enum { NAME_PART_MAX = 63 };
 
-static bool write_log(feed_t *feed, const char *path, int64_t *left_out)
+typedef struct {
+    feed_t feed;
+    feed_cursor_t compiles;
+    feed_cursor_t launches;
+    int64_t left_out;
+} logs_t;
+
+static bool write_log(logs_t *logs, size_t process, const char *path)
 {
+    feed_t *feed = &logs->feed;
     destination_t destination;
     if (!destination_open(&destination, path, feed->failure)) {
         return false;
     }
     feed->out = destination.out;
-    return destination_close(&destination,
-                             feed_read(feed, FEED_ATTEMPTS, print_compilation_events, NULL) &&
-                                 feed_read(feed, FEED_TIMELINE, print_launch_events, left_out),
-                             feed->failure);
+    bool written =
+        feed_read_process(feed, &logs->compiles, process, print_compilation_events, NULL) &&
+        feed_read_process(feed, &logs->launches, process, print_launch_events, &logs->left_out);
+    return destination_close(&destination, written, feed->failure);
 }
 
 /* The process's id stands where the user's name would, since pids repeat across containers. */
@@ -43,17 +51,18 @@ static void append_log_name(buffer_t *path, const table_t *processes, size_t pro
     buffer_append_text(path, "_.ndjson");
 }
 
-static bool write_directory(feed_t *feed, const char *directory, int64_t *left_out)
+static bool write_directory(logs_t *logs, const char *directory)
 {
+    const feed_t *feed = &logs->feed;
     bool written = mkdir(directory, 0777) == 0 || errno == EEXIST ||
                    FAIL(feed->failure, "cannot make %.800s: %s; choose another directory with -o",
                         directory, strerror(errno));
-    for (feed->only = 0; written && feed->only < table_rows(&feed->processes); feed->only++) {
+    for (size_t process = 0; written && process < table_rows(&feed->processes); process++) {
         buffer_t path = {0};
         buffer_printf(&path, "%s/", directory);
-        append_log_name(&path, &feed->processes, feed->only);
+        append_log_name(&path, &feed->processes, process);
         require_memory(!path.failed);
-        written = write_log(feed, buffer_text(&path), left_out);
+        written = write_log(logs, process, buffer_text(&path));
         buffer_free(&path);
     }
     return written;
@@ -73,22 +82,23 @@ static bool means_one_stream(const char *output)
 
 bool export_tritonparse(const Track__Selection *selection, const char *output, failure_t *failure)
 {
-    feed_t feed;
-    int64_t left_out = 0;
-    bool written =
-        feed_open(&feed, selection, failure) &&
-        (means_one_stream(output) ? write_log : write_directory)(&feed, output, &left_out);
+    logs_t logs = {.compiles.kind = FEED_ATTEMPTS, .launches.kind = FEED_TIMELINE};
+    bool written = feed_open(&logs.feed, selection, failure) &&
+                   (means_one_stream(output) ? write_log(&logs, EVERY_PROCESS, output)
+                                             : write_directory(&logs, output));
     if (written) {
-        feed_report(&feed, true);
+        feed_report(&logs.feed, true);
     }
-    if (written && left_out > 0) {
+    if (written && logs.left_out > 0) {
         buffer_t count = {0};
-        append_count(&count, left_out);
+        append_count(&count, logs.left_out);
         report("note: launches of graphs and of kernels that are not Triton's, which this format "
                "has no place for: %s",
                buffer_text(&count));
         buffer_free(&count);
     }
-    feed_close(&feed);
+    feed_cursor_free(&logs.compiles);
+    feed_cursor_free(&logs.launches);
+    feed_close(&logs.feed);
     return written;
 }

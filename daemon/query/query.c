@@ -148,7 +148,7 @@ budget_outcome_t query_answer_within(store_t *store, const request_context_t *co
     query->reader = (reader_t){.transaction = store_begin(store, query_writes(request)),
                                .arena = &query->arena,
                                .state = &context->state};
-    query->answer.arena = &query->arena;
+    query->answer = (answer_t){.arena = &query->arena, .budget_size = budget->most_bytes};
     budget_outcome_t outcome = budget_run(budget, run_and_pack, give_up, &work);
     /* An error of the store comes first: it is why the command found nothing. */
     if (outcome == BUDGET_KEPT &&

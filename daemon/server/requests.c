@@ -15,6 +15,7 @@ enum {
     USER_LARGE_MAX = 2,
     USER_REQUESTS_MAX = 4,
     SMALL_MAX_SIZE = 64 << 20,
+    LONG_REPLY_SIZE = 1 << 20,
     LEAST_BUDGET_SIZE = 1 << 20,
 };
 static const uint64_t SMALL_MAX_CPU_NS = 100 * NS_PER_MS;
@@ -129,7 +130,8 @@ static void run_request(job_t *job)
     request->began_cpu_ns = thread_cpu_ns();
     request->outcome = query_answer_within(requests->job_context->store, &request->context, &budget,
                                            &request->reply);
-    if (request->is_large || request->outcome != BUDGET_KEPT) {
+    if (request->is_large || request->outcome != BUDGET_KEPT ||
+        request->reply.length > LONG_REPLY_SIZE) {
         malloc_trim(0); /* or each thread's heap would keep its largest query's memory */
     }
 }

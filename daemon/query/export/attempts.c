@@ -57,7 +57,7 @@ static void list_attempts(walk_t *walk, void *unused)
 {
     (void)unused;
     history_t history;
-    if (!history_open(&history, walk)) {
+    if (walk_page_ends_at(walk, walk->position) || !history_open(&history, walk)) {
         return;
     }
     cause_finder_t finder;
@@ -65,7 +65,8 @@ static void list_attempts(walk_t *walk, void *unused)
     for (size_t i = 0; i < BUFFER_COUNT(&history.entries, entry_t); i++) {
         attempt_t attempt = history_read(&history, &BUFFER_ITEMS(&history.entries, entry_t)[i]);
         attempt.selected &= i >= walk->position;
-        if (attempt.selected && walk_page_ends_at(walk, i)) {
+        if (attempt.selected && answer_page_is_longest(&walk->query->answer) &&
+            walk_page_ends_at(walk, i)) {
             break;
         }
         const buffer_t *causes = cause_finder_explain(&finder, &attempt);

@@ -5,13 +5,42 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FRAME_FULL_SIZE = 256 << 10 };
+enum {
+    FRAME_FULL_SIZE = 256 << 10,
+    PAGE_SIZE = 2 << 20,
+    PAGE_SIZE_PER_PROCESS = 8 << 10,
+    LONGEST_PAGE_SIZE = 256 << 20
+};
 
+/* Answers have millions of these. What is unknown is all zeros. */
 typedef struct {
-    number_t number;
-    const char *text;
-    double real; /* in place of the number's value, in a column of reals */
+    Track__TableRows__Cell kind;
+    union {
+        int64_t integer;
+        const char *text;
+        double real;
+    };
 } cell_t;
+
+#define CELL_UNKNOWN TRACK__TABLE_ROWS__CELL__UNKNOWN
+#define CELL_INTEGER TRACK__TABLE_ROWS__CELL__INTEGER
+#define CELL_TEXT TRACK__TABLE_ROWS__CELL__TEXT
+#define CELL_REAL TRACK__TABLE_ROWS__CELL__REAL
+
+static cell_t text_cell(const char *text)
+{
+    return text ? (cell_t){CELL_TEXT, .text = text} : (cell_t){0};
+}
+
+static cell_t integer_cell(number_t number)
+{
+    return number.known ? (cell_t){CELL_INTEGER, .integer = number.value} : (cell_t){0};
+}
+
+static cell_t real_cell(double real)
+{
+    return isfinite(real) ? (cell_t){CELL_REAL, .real = real} : (cell_t){0};
+}
 
 typedef struct {
     const cell_t *cells;
@@ -43,49 +72,47 @@ static void add_cell(answer_t *answer, const char *name, Track__Column__Type typ
 
 void answer_text(answer_t *answer, const char *column, const char *text)
 {
-    add_cell(answer, column, TRACK__COLUMN__TYPE__TEXT, (cell_t){.text = text});
+    add_cell(answer, column, TRACK__COLUMN__TYPE__TEXT, text_cell(text));
 }
 
 void answer_json(answer_t *answer, const char *column, const char *json)
 {
-    add_cell(answer, column, TRACK__COLUMN__TYPE__JSON, (cell_t){.text = json});
+    add_cell(answer, column, TRACK__COLUMN__TYPE__JSON, text_cell(json));
 }
 
 void answer_integer(answer_t *answer, const char *column, number_t number)
 {
-    add_cell(answer, column, TRACK__COLUMN__TYPE__INTEGER, (cell_t){.number = number});
+    add_cell(answer, column, TRACK__COLUMN__TYPE__INTEGER, integer_cell(number));
 }
 
 void answer_ordinal(answer_t *answer, const char *column, number_t number)
 {
-    add_cell(answer, column, TRACK__COLUMN__TYPE__ORDINAL, (cell_t){.number = number});
+    add_cell(answer, column, TRACK__COLUMN__TYPE__ORDINAL, integer_cell(number));
 }
 
 void answer_duration(answer_t *answer, const char *column, number_t ns)
 {
-    add_cell(answer, column, TRACK__COLUMN__TYPE__DURATION, (cell_t){.number = ns});
+    add_cell(answer, column, TRACK__COLUMN__TYPE__DURATION, integer_cell(ns));
 }
 
 void answer_time(answer_t *answer, const char *column, number_t unix_ns)
 {
-    add_cell(answer, column, TRACK__COLUMN__TYPE__TIME, (cell_t){.number = unix_ns});
+    add_cell(answer, column, TRACK__COLUMN__TYPE__TIME, integer_cell(unix_ns));
 }
 
 void answer_bytes(answer_t *answer, const char *column, number_t bytes)
 {
-    add_cell(answer, column, TRACK__COLUMN__TYPE__BYTES, (cell_t){.number = bytes});
+    add_cell(answer, column, TRACK__COLUMN__TYPE__BYTES, integer_cell(bytes));
 }
 
 void answer_real(answer_t *answer, const char *column, double real)
 {
-    add_cell(answer, column, TRACK__COLUMN__TYPE__REAL,
-             (cell_t){.number.known = isfinite(real), .real = real});
+    add_cell(answer, column, TRACK__COLUMN__TYPE__REAL, real_cell(real));
 }
 
 void answer_percent(answer_t *answer, const char *column, double percent)
 {
-    add_cell(answer, column, TRACK__COLUMN__TYPE__PERCENT,
-             (cell_t){.number.known = isfinite(percent), .real = percent});
+    add_cell(answer, column, TRACK__COLUMN__TYPE__PERCENT, real_cell(percent));
 }
 
 void answer_flag(answer_t *answer, const char *column, number_t flag)
@@ -97,9 +124,9 @@ void answer_flag(answer_t *answer, const char *column, number_t flag)
 void answer_append_row_key(const answer_t *answer, buffer_t *key)
 {
     FOR_EACH(cell_t, cell, &answer->row) {
-        int64_t numbers[] = {cell->number.known, cell->number.value, cell->text != NULL};
+        int64_t numbers[] = {cell->kind, cell->kind == CELL_INTEGER ? cell->integer : 0};
         buffer_append(key, numbers, sizeof numbers);
-        if (cell->text) {
+        if (cell->kind == CELL_TEXT) {
             buffer_append(key, cell->text, strlen(cell->text) + 1);
         }
     }
@@ -123,8 +150,12 @@ partial_row_t answer_set_row_aside(answer_t *answer)
     require_memory(!answer->row.failed);
     cell_t *cells = BUFFER_ITEMS(&answer->row, cell_t);
     for (size_t i = answer->cells_kept; i < BUFFER_COUNT(&answer->row, cell_t); i++) {
-        cells[i].text = arena_text(answer->arena, cells[i].text);
-        answer->size += sizeof(cell_t) + (cells[i].text ? strlen(cells[i].text) : 0);
+        answer->size += sizeof(cell_t);
+        if (cells[i].kind == CELL_TEXT) {
+            size_t size = strlen(cells[i].text) + 1;
+            cells[i].text = arena_copy(answer->arena, cells[i].text, size);
+            answer->size += size;
+        }
     }
     partial_row_t row = {arena_copy(answer->arena, answer->row.data, answer->row.length),
                          answer->row.length};
@@ -155,9 +186,22 @@ void answer_add_time_column(answer_t *answer, const char *column, number_t unix_
     answer_end_columns(answer);
     FOR_EACH(row_t, row, &answer->rows) {
         cell_t *cells = arena_extend(answer->arena, row->cells, count, sizeof *cells);
-        cells[count].number = unix_ns;
+        cells[count] = integer_cell(unix_ns);
         row->cells = cells;
     }
+}
+
+bool answer_page_is_full(const answer_t *answer, size_t processes)
+{
+    return answer->size >= PAGE_SIZE + processes * PAGE_SIZE_PER_PROCESS ||
+           answer_page_is_longest(answer);
+}
+
+bool answer_page_is_longest(const answer_t *answer)
+{
+    /* The rest is for the packed page, which doubles as it grows, and for what it is made from. */
+    size_t share = answer->budget_size / 6;
+    return answer->size > (share < LONGEST_PAGE_SIZE ? share : LONGEST_PAGE_SIZE);
 }
 
 void answer_note(answer_t *answer, const char *note)
@@ -173,7 +217,7 @@ void answer_forget_sessions(answer_t *answer)
 
 static bool is_known(const cell_t *cell)
 {
-    return cell->text || cell->number.known;
+    return cell->kind != CELL_UNKNOWN;
 }
 
 static int compare_rows(const void *left, const void *right, void *argument)
@@ -185,9 +229,9 @@ static int compare_rows(const void *left, const void *right, void *argument)
     if (is_known(a) != is_known(b)) {
         return is_known(a) ? -1 : 1;
     }
-    int order = a->text ? strverscmp(a->text, b->text)
-                        : (a->number.value > b->number.value) - (a->number.value < b->number.value);
-    order += (a->real > b->real) - (a->real < b->real);
+    int order = a->kind == CELL_TEXT   ? strverscmp(a->text, b->text)
+                : a->kind == CELL_REAL ? (a->real > b->real) - (a->real < b->real)
+                                       : (a->integer > b->integer) - (a->integer < b->integer);
     if (order != 0) {
         return order > 0 ? ordering->direction : -ordering->direction;
     }
@@ -277,20 +321,16 @@ typedef struct {
     buffer_t texts;
 } page_t;
 
-static void add_to_page(page_t *page, const Track__Column *column, const cell_t *cell)
+static void add_to_page(page_t *page, const cell_t *cell)
 {
-    uint8_t kind = TRACK__TABLE_ROWS__CELL__UNKNOWN;
-    if (cell->text) {
-        kind = TRACK__TABLE_ROWS__CELL__TEXT;
+    if (cell->kind == CELL_TEXT) {
         buffer_append(&page->texts, cell->text, strlen(cell->text) + 1);
-    } else if (cell->number.known && holds_reals(column)) {
-        kind = TRACK__TABLE_ROWS__CELL__REAL;
+    } else if (cell->kind == CELL_REAL) {
         BUFFER_PUSH(&page->reals, double, cell->real);
-    } else if (cell->number.known) {
-        kind = TRACK__TABLE_ROWS__CELL__INTEGER;
-        BUFFER_PUSH(&page->integers, int64_t, cell->number.value);
+    } else if (cell->kind == CELL_INTEGER) {
+        BUFFER_PUSH(&page->integers, int64_t, cell->integer);
     }
-    BUFFER_PUSH(&page->cells, uint8_t, kind);
+    BUFFER_PUSH(&page->cells, uint8_t, (uint8_t)cell->kind);
 }
 
 /* Appends its frame, and leaves it empty. */
@@ -333,8 +373,7 @@ void answer_pack(const answer_t *answer, uint64_t limit, buffer_t *out)
     page_t page = {0};
     for (size_t i = 0; i < head.total_rows && (limit == 0 || i < limit); i++) {
         for (size_t column = 0; column < head.n_columns; column++) {
-            add_to_page(&page, head.columns[column],
-                        &BUFFER_ITEMS(&answer->rows, row_t)[i].cells[column]);
+            add_to_page(&page, &BUFFER_ITEMS(&answer->rows, row_t)[i].cells[column]);
         }
         if (page.cells.length + page.integers.length + page.texts.length >= FRAME_FULL_SIZE) {
             pack_page(&page, false, out);

@@ -18,8 +18,9 @@ typedef struct {
     buffer_t notes;    /* char * */
     size_t cells_kept; /* of `row`: how many have their text in the arena */
     bool has_columns;
-    size_t size;       /* about how many bytes its rows take */
-    Track__Page *next; /* where a long answer goes on */
+    size_t size;        /* about how many bytes its rows take */
+    size_t budget_size; /* of the whole request */
+    Track__Page *next;  /* where a long answer goes on */
 } answer_t;
 
 /* A command first adds a row of any values and ends it with answer_end_columns, so that a table
@@ -54,6 +55,13 @@ typedef struct {
 
 partial_row_t answer_set_row_aside(answer_t *answer);
 void answer_resume_row(answer_t *answer, partial_row_t row);
+
+/* Each page of an export loads the selected processes anew, so it grows with their number. */
+bool answer_page_is_full(const answer_t *answer, size_t processes);
+
+/* A feed that must read a whole process again to go on in its middle ends a page there only then.
+ * Pages of a fixed size would make its time quadratic. */
+bool answer_page_is_longest(const answer_t *answer);
 
 /* `note` is borrowed. */
 void answer_note(answer_t *answer, const char *note);
