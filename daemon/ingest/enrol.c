@@ -1,9 +1,11 @@
 /* Which session a process belongs to, and what that session learns from it. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/ingest/intake.h"
 #include "proto/capabilities.h"
 #include "proto/env/option_lists.h"
+#include "proto/env/secrets.h"
 
 enum { LABELS_PER_SESSION_MAX = 1024, TAGS_PER_SESSION_MAX = 1024 };
 
@@ -71,7 +73,12 @@ static void add_process(intake_t *intake, const Track__Process *process)
     intake->progress = ARENA_ARRAY(&intake->arena, Track__StoredProgress, 1);
     track__stored_progress__init(intake->progress);
     intake->progress->number = ++session->processes;
-    store_put(intake->transaction, intake_key(intake, FACT_PROCESS, 0), &process->base);
+    /* An older shim sends its command line as it is. */
+    Track__Process masked = *process;
+    masked.command = command_mask_secrets(process->command, process->n_command);
+    require_memory(masked.command);
+    store_put(intake->transaction, intake_key(intake, FACT_PROCESS, 0), &masked.base);
+    free(masked.command);
     const char *where = NULL;
     size_t unknown = count_unknown_fields(&process->base, &where);
     intake_count_unknown(intake, unknown, where);
