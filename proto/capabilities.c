@@ -159,6 +159,7 @@ static const struct {
     {"benchmarks", "benchmarks' results and cache flushes", find_benchmark_facts},
     {"function-names", "kernels' Python functions", find_function_names},
     {"gpu-histories", "GPUs' clocks and other processes", find_gpu_histories},
+    {"windows", NULL, NULL},
 };
 _Static_assert(ALL_CAPABILITIES == (1 << COUNT_OF(CAPABILITIES)) - 1, "each has a row");
 

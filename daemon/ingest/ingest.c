@@ -4,6 +4,7 @@
 
 #include "daemon/ingest/intake.h"
 #include "daemon/store/row_kinds.h"
+#include "daemon/store/shares.h"
 #include "daemon/store/texts.h"
 #include "proto/base/system.h"
 #include "proto/capabilities.h"
@@ -39,6 +40,13 @@ bool batch_ranges_add(Track__StoredProgress *progress, uint64_t number, arena_t 
     return true;
 }
 
+static void put_in_stream(intake_t *intake, fact_kind_t kind, uint64_t batch,
+                          const ProtobufCMessage *message)
+{
+    store_put(intake->transaction, intake_key(intake, kind, batch), message);
+    session_count_record(intake->session, kind, protobuf_c_message_get_packed_size(message), 1);
+}
+
 static void put_as_they_are(intake_t *intake, const Track__Batch *batch)
 {
     for (fact_kind_t kind = 0; kind < FACT_KINDS; kind++) {
@@ -57,15 +65,13 @@ static void put_as_they_are(intake_t *intake, const Track__Batch *batch)
         Track__StoredLauncherCalls calls = TRACK__STORED_LAUNCHER_CALLS__INIT;
         calls.n_calls = batch->n_launcher_calls;
         calls.calls = batch->launcher_calls;
-        store_put(intake->transaction, intake_key(intake, FACT_LAUNCHER_CALLS, batch->number),
-                  &calls.base);
+        put_in_stream(intake, FACT_LAUNCHER_CALLS, batch->number, &calls.base);
     }
     if (batch->reports_to) {
         intake->progress->reports_to = arena_text(&intake->arena, batch->reports_to);
     }
     if (batch->label_changes) {
-        store_put(intake->transaction, intake_key(intake, FACT_LABEL_CHANGES, batch->number),
-                  &batch->label_changes->base);
+        put_in_stream(intake, FACT_LABEL_CHANGES, batch->number, &batch->label_changes->base);
     }
 }
 
@@ -180,6 +186,7 @@ static void merge_clock_and_ending(intake_t *intake, const Track__Batch *batch)
 
 static void take_batch(intake_t *intake, const Track__Batch *batch)
 {
+    intake_prepare_rows(intake);
     if (!batch_ranges_add(intake->progress, batch->number, &intake->arena)) {
         return;
     }
@@ -205,37 +212,70 @@ static void take_batch(intake_t *intake, const Track__Batch *batch)
     intake_add_timeline(intake, batch);
 }
 
-uint64_t ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
-                       const buffer_t *frames)
+static void take_frames(intake_t *intake, const buffer_t *frames)
 {
-    intake_t intake = {.transaction = transaction};
+    size_t size = 0;
+    for (size_t at = 0; at < frames->length; at += size) {
+        frame_measure(frames->data + at, frames->length - at, &size);
+        Track__Frame *frame = frame_unpack(frames->data + at, size);
+        require_memory(frame);
+        if (frame->body_case == TRACK__FRAME__BODY_SNAPSHOT) {
+            intake_take_snapshot(intake, frame->snapshot);
+        } else {
+            take_batch(intake, frame->batch);
+        }
+        frame_free(frame);
+    }
+    intake_write_rows(intake);
+    intake_write_timeline(intake);
+    store_put(intake->transaction,
+              progress_key(intake->session_number, intake->client->hello->process->id),
+              &intake->progress->base);
+}
+
+/* A tenth at a time, since finding the oldest reads a record of each process. */
+static void keep_streams_within_shares(intake_t *intake)
+{
+    for (stream_t stream = 0; stream < STREAMS; stream++) {
+        uint64_t share = stream_share(intake->client->max_size, stream);
+        if (stream_bytes(intake->session, stream) > share) {
+            stream_trim(intake->transaction, intake->session_number, intake->session, stream,
+                        share - share / 10);
+        }
+    }
+}
+
+bool ingest_take(transaction_t *transaction, ingest_client_t *client, const buffer_t *frames)
+{
+    intake_t intake = {.transaction = transaction, .client = client};
     arena_init(&intake.arena);
     uint64_t used_before = store_used_bytes(transaction);
-    uint64_t rows = 0;
-    if (intake_enrol(&intake, owner, hello)) {
-        size_t size = 0;
-        for (size_t at = 0; at < frames->length; at += size) {
-            frame_measure(frames->data + at, frames->length - at, &size);
-            Track__Frame *frame = frame_unpack(frames->data + at, size);
-            require_memory(frame);
-            if (frame->body_case == TRACK__FRAME__BODY_SNAPSHOT) {
-                intake_take_snapshot(&intake, frame->snapshot);
-            } else {
-                take_batch(&intake, frame->batch);
-            }
-            frame_free(frame);
-        }
-        intake_write_rows(&intake);
-        intake_write_timeline(&intake);
-        store_put(transaction, progress_key(intake.session_number, hello->process->id),
-                  &intake.progress->base);
-        SET_FIELD(intake.session, written_unix_ns, unix_ns());
-        SET_FIELD(intake.session, stored_bytes,
-                  intake.session->stored_bytes +
-                      (int64_t)(store_used_bytes(transaction) - used_before));
-        rows = intake.session->rows;
-        store_put(transaction, session_key(intake.session_number), &intake.session->base);
+    bool should_fold = false;
+    if (intake_enrol(&intake, client->owner, client->hello)) {
+        take_frames(&intake, frames);
+        keep_streams_within_shares(&intake);
+        Track__StoredSession *session = intake.session;
+        SET_FIELD(session, written_unix_ns, unix_ns());
+        SET_FIELD(session, stored_bytes,
+                  session->stored_bytes + (int64_t)(store_used_bytes(transaction) - used_before));
+        store_put(transaction, session_key(intake.session_number), &session->base);
+        should_fold = session->rows >= client->max_rows ||
+                      session->stored_bytes > (int64_t)session_share(client->max_size);
     }
     arena_free(&intake.arena);
-    return rows;
+    return should_fold;
+}
+
+void ingest_client_free(ingest_client_t *client)
+{
+    known_rows_free(client->known_rows);
+    client->known_rows = NULL;
+}
+
+void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
+                   const buffer_t *frames)
+{
+    ingest_client_t client = {owner, hello, UINT64_MAX, UINT64_MAX, NULL};
+    ingest_take(transaction, &client, frames);
+    ingest_client_free(&client);
 }

@@ -6,9 +6,25 @@
 #include "daemon/store/keys.h"
 #include "proto/frame.h"
 
-/* `frames` holds whole batches or snapshots of the hello's process, which validate.h has let
- * through. Returns how many rows its session then has. */
-uint64_t ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
-                       const buffer_t *frames);
+typedef struct known_rows known_rows_t;
+
+/* A process that delivers. Set all but the last member, which starts as NULL. */
+typedef struct {
+    uid_t owner;
+    const Track__Hello *hello;
+    uint64_t max_size;        /* of the store */
+    uint64_t max_rows;        /* of a session */
+    known_rows_t *known_rows; /* kept between calls, to save reading each row for each commit */
+} ingest_client_t;
+
+/* `frames` holds whole batches or snapshots of the client's process, which validate.h has let
+ * through. Returns whether its session should get no more rows than it must. */
+bool ingest_take(transaction_t *transaction, ingest_client_t *client, const buffer_t *frames);
+
+void ingest_client_free(ingest_client_t *client);
+
+/* The same for a single delivery, with no limits. */
+void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
+                   const buffer_t *frames);
 
 #endif

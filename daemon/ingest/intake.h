@@ -2,18 +2,16 @@
 #ifndef TRACK_DAEMON_INGEST_INTAKE_H
 #define TRACK_DAEMON_INGEST_INTAKE_H
 
-#include "daemon/store/keys.h"
-#include "proto/frame.h"
-
-typedef struct open_row open_row_t;
+#include "daemon/ingest/ingest.h"
 
 typedef struct {
     transaction_t *transaction;
+    ingest_client_t *client;
     arena_t arena;
     uint64_t session_number;
     Track__StoredSession *session;
     Track__StoredProgress *progress;
-    open_row_t *open_rows;   /* read from the store, changed, and not yet written back */
+    buffer_t log;            /* Track__StoredLog__Entry *, not yet written */
     buffer_t timeline;       /* a packed StoredTimeline that is not yet written */
     uint64_t timeline_batch; /* the first batch that added to it */
 } intake_t;
@@ -36,9 +34,22 @@ void intake_count_unknown(intake_t *intake, size_t count, const char *where);
 void intake_put_variant(intake_t *intake, const Track__Variant *variant);
 void intake_take_snapshot(intake_t *intake, const Track__Snapshot *part);
 
-/* Merges a batch's row definitions, counts and samples in memory. */
+/* Call it before the progress has a batch's number or clock. */
+void intake_prepare_rows(intake_t *intake);
+
+/* Stores a batch's new rows, and puts its counts and samples into the log in memory. */
 void intake_add_rows(intake_t *intake, const Track__Batch *batch);
+
+/* Appends that to the store's log, or settles if it is time. */
 void intake_write_rows(intake_t *intake);
+
+void known_rows_free(known_rows_t *known);
+
+/* Gives a process of release 0.1 one window for all that it has done. */
+void intake_begin_windows(intake_t *intake);
+
+/* Moves the whole log into the rows and windows, and merges the windows that have aged. */
+void intake_settle(intake_t *intake);
 
 void intake_add_timeline(intake_t *intake, const Track__Batch *batch);
 void intake_write_timeline(intake_t *intake);

@@ -2,15 +2,8 @@
 #include "daemon/ingest/intake.h"
 #include "daemon/store/row_kinds.h"
 #include "daemon/store/texts.h"
+#include "daemon/store/trimming.h"
 #include "proto/capabilities.h"
-
-static void count_timeline(intake_t *intake, fact_kind_t kind, int64_t bytes)
-{
-    if (kind == FACT_TIMELINE_CHUNK) {
-        SET_FIELD(intake->session, timeline_bytes,
-                  intake->session->timeline_bytes + (uint64_t)bytes);
-    }
-}
 
 /* Until the last part, it has taken no batch: an import that is cut off can be done again. */
 static void forget_process(intake_t *intake, uint64_t age)
@@ -19,7 +12,7 @@ static void forget_process(intake_t *intake, uint64_t age)
     for (fact_kind_t kind = 0; kind < FACT_KINDS; kind++) {
         scan_t scan = scan_process(intake->session_number, kind, number);
         while (record_kind(kind)->in_snapshots && store_next(intake->transaction, &scan)) {
-            count_timeline(intake, kind, -(int64_t)scan.value.len);
+            session_count_record(intake->session, kind, scan.value.len, -1);
             store_delete(intake->transaction, scan.key);
         }
     }
@@ -62,6 +55,7 @@ void intake_take_snapshot(intake_t *intake, const Track__Snapshot *part)
 {
     intake_write_rows(intake);
     intake_write_timeline(intake);
+    ingest_client_free(intake->client);
     for (size_t i = 0; i < part->n_variants; i++) {
         intake_put_variant(intake, part->variants[i]);
     }
@@ -78,7 +72,7 @@ void intake_take_snapshot(intake_t *intake, const Track__Snapshot *part)
     for (size_t i = 0; i < part->n_records; i++) {
         const Track__Snapshot__Record *record = part->records[i];
         count_unknown_parts(intake, record);
-        count_timeline(intake, record->kind, (int64_t)record->value.len);
+        session_count_record(intake->session, record->kind, record->value.len, 1);
         store_put_bytes(intake->transaction, intake_key(intake, record->kind, record->number),
                         record->value);
     }

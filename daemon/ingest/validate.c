@@ -2,11 +2,10 @@
 
 #include <string.h>
 
-#include "daemon/store/store.h"
+#include "daemon/store/compressed.h"
 #include "proto/env/process_identity.h"
 
 enum { PAIRS_MAX = 1024, PROBLEMS_MAX = 256 };
-static const float WEIGHT_MAX = 1e18F;
 
 bool validate_hello(const Track__Hello *hello, failure_t *failure)
 {
@@ -31,20 +30,6 @@ bool validate_hello(const Track__Hello *hello, failure_t *failure)
     }
     return process->n_tags <= PAIRS_MAX ||
            FAIL(failure, "a process has at most %d tags", PAIRS_MAX);
-}
-
-static bool validate_samples(const Track__Samples *samples, failure_t *failure)
-{
-    size_t count = samples->n_rows;
-    if (samples->n_raw_ns != count || samples->n_weights != count || samples->n_methods != count) {
-        return FAIL(failure, "the columns of samples differ in length");
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (!(samples->weights[i] > 0 && samples->weights[i] < WEIGHT_MAX)) {
-            return FAIL(failure, "a sample's weight is not a positive number");
-        }
-    }
-    return true;
 }
 
 static bool has_equal_columns(const Track__TimelineRun *run)
@@ -117,10 +102,10 @@ static bool validate_record(const Track__Snapshot__Record *record, arena_t *aren
                     "it has records of kind %u, which this trackd does not know; upgrade trackd",
                     record->kind);
     }
-    const ProtobufCMessageDescriptor *type = kind->message;
-    void *message = type ? protobuf_c_message_unpack(type, &arena->allocator, record->value.len,
-                                                     record->value.data)
-                         : NULL;
+    /* A timeline is checked only when it is exported, since it can be long. */
+    const ProtobufCMessageDescriptor *type =
+        kind->compressed && kind->validate ? kind->compressed : kind->message;
+    void *message = type ? record_unpack(record->kind, record->value, arena) : NULL;
     if (type && !message) {
         return FAIL(failure, "a record is not a %s message", type->short_name);
     }
@@ -141,6 +126,7 @@ bool validate_snapshot(const Track__Snapshot *part, failure_t *failure)
     arena_init(&arena);
     for (size_t i = 0; valid && i < part->n_records; i++) {
         valid = validate_record(part->records[i], &arena, failure);
+        arena_clear(&arena);
     }
     arena_free(&arena);
     return valid;

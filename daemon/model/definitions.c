@@ -5,6 +5,7 @@
 #include <uthash.h>
 
 #include "daemon/model/json.h"
+#include "daemon/model/row_sets.h"
 #include "daemon/model/variant_match.h"
 #include "proto/env/option_lists.h"
 
@@ -29,6 +30,7 @@ void definitions_open(definitions_t *definitions, const reader_t *reader, const 
 
 void definitions_close(definitions_t *definitions)
 {
+    row_sets_free(definitions->rows);
     HASH_CLEAR(hh, definitions->cache);
     arena_free(&definitions->arena);
 }

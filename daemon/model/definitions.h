@@ -66,14 +66,14 @@ typedef struct call_site {
 } call_site_t;
 
 typedef struct cached cached_t;
-typedef struct estimates estimates_t;
+typedef struct row_sets row_sets_t;
 
 typedef struct {
     const reader_t *reader;
     const process_t *process;
     arena_t arena;
     cached_t *cache;
-    estimates_t *estimates; /* NULL until one is asked for: see estimates.h */
+    row_sets_t *rows; /* NULL until one is asked for: see row_sets.h */
 } definitions_t;
 
 void definitions_open(definitions_t *definitions, const reader_t *reader, const process_t *process);

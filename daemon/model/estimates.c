@@ -7,10 +7,12 @@
 #include <xxhash.h>
 
 #include "daemon/model/pools.h"
+#include "daemon/model/row_sets.h"
 
 struct estimates {
     pooled_row_t *rows; /* by number */
     size_t count;
+    pooled_row_t **sorted; /* room to put them in other orders */
 };
 
 typedef struct {
@@ -105,33 +107,24 @@ static double usual_stamp_ns(const sketch_t *alone)
                 median_ns + TICK_NS);
 }
 
-static void read_rows(definitions_t *definitions, estimates_t *estimates)
+static void read_rows(definitions_t *definitions, const row_set_t *set, estimates_t *estimates)
 {
-    const process_t *process = definitions->process;
     graph_t *graphs = NULL;
     buffer_t rows = {0};
-    arena_t scratch;
-    arena_init(&scratch);
-    scan_t scan = scan_process(process->session, FACT_ROW, process->number);
-    for (const Track__StoredRow *stored;
-         (stored = store_read_next(definitions->reader->transaction, &scan, &scratch));) {
-        if (stored->row && stored->launches > 0 && row_kind(stored->row)->name) {
-            BUFFER_PUSH(&rows, pooled_row_t,
-                        read_row(definitions, (uint32_t)scan.key.number, stored));
+    for (const numbered_row_t *row = set->rows; row < set->rows + set->count; row++) {
+        const Track__StoredRow *stored = row->stored;
+        if (stored->row && row_kind(stored->row)->name) {
+            BUFFER_PUSH(&rows, pooled_row_t, read_row(definitions, row->number, stored));
         }
         for (size_t i = 0; stored->row && i < stored->n_sketches; i++) {
             if (stored->sketches[i]->method == TRACK__TIMING_METHOD__STAMPS_ALONE) {
                 sketch_t *alone =
-                    &graph_numbered(&graphs, stored->row->graph, &definitions->arena)->stamps_alone;
+                    &graph_numbered(&graphs, stored->row->graph, set->arena)->stamps_alone;
                 sketch_merge(alone, stored->sketches[i], 1, 0);
                 require_memory(!sketch_failed(alone));
             }
         }
-        if (scan.key.number % 64 == 0) {
-            arena_clear(&scratch);
-        }
     }
-    arena_free(&scratch);
     for (graph_t *graph = graphs; graph; graph = graph->hh.next) {
         graph->stamp_ns = usual_stamp_ns(&graph->stamps_alone);
         sketch_free(&graph->stamps_alone);
@@ -151,7 +144,7 @@ static void read_rows(definitions_t *definitions, estimates_t *estimates)
     }
     HASH_CLEAR(hh, graphs);
     estimates->count = BUFFER_COUNT(&rows, pooled_row_t);
-    estimates->rows = arena_adopt(&definitions->arena, &rows);
+    estimates->rows = arena_adopt(set->arena, &rows);
 }
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -234,12 +227,23 @@ static void add_up_kernels(definitions_t *definitions, pooled_row_t *replay,
     replay->estimate.main_function = sum.main_function;
 }
 
-static estimates_t *make_estimates(definitions_t *definitions)
+static int by_number(const void *number, const void *row)
 {
-    estimates_t *estimates = ARENA_ARRAY(&definitions->arena, estimates_t, 1);
-    read_rows(definitions, estimates);
+    return ORDER(*(const uint32_t *)number, ((const pooled_row_t *)row)->number);
+}
+
+static const pooled_row_t *find_row(const estimates_t *estimates, uint32_t number)
+{
+    return bsearch(&number, estimates->rows, estimates->count, sizeof(pooled_row_t), by_number);
+}
+
+/* From the set's own samples. */
+static estimates_t *estimate_rows(definitions_t *definitions, const row_set_t *set)
+{
+    estimates_t *estimates = ARENA_ARRAY(set->arena, estimates_t, 1);
+    read_rows(definitions, set, estimates);
     size_t count = estimates->count;
-    pooled_row_t **sorted = ARENA_ARRAY(&definitions->arena, pooled_row_t *, count);
+    pooled_row_t **sorted = estimates->sorted = ARENA_ARRAY(set->arena, pooled_row_t *, count);
     for (size_t i = 0; i < count; i++) {
         sorted[i] = &estimates->rows[i];
     }
@@ -250,34 +254,63 @@ static estimates_t *make_estimates(definitions_t *definitions)
         while (end < count && by_function(sorted[first], sorted[end]) == 0) {
             end++;
         }
-        pools_estimate(sorted + first, end - first, &pool_ids, &definitions->arena);
+        pools_estimate(sorted + first, end - first, &pool_ids, set->arena);
     }
-    size_t with_shapes = 0;
-    for (pooled_row_t *row = estimates->rows; row < estimates->rows + count; row++) {
-        if (row->kind->is_replay) {
-            add_up_kernels(definitions, row, estimates->rows + count);
-        } else if (row->gemm) {
-            sorted[with_shapes++] = row;
-        }
-    }
-    share_flops(definitions, sorted, with_shapes);
     return estimates;
 }
 
-static int by_number(const void *number, const void *row)
+/* A short window has no sample of a rare kernel, whose time should still be in the sum. The
+ * kernel may have changed since, so the error is wide. */
+static void borrow_from_life(definitions_t *definitions, estimates_t *estimates)
 {
-    return ORDER(*(const uint32_t *)number, ((const pooled_row_t *)row)->number);
+    static const double DEVIATION = 0.25;
+    static const double FREEDOM = 3;
+    for (pooled_row_t *row = estimates->rows; row < estimates->rows + estimates->count; row++) {
+        if (row->estimate.is_known) {
+            continue;
+        }
+        row_set_t *life = rows_of_life_by_series(definitions);
+        life->estimates = life->estimates ? life->estimates : estimate_rows(definitions, life);
+        const pooled_row_t *lender = find_row(life->estimates, row->number);
+        if (lender && lender->estimate.is_known) {
+            double total_ns = lender->estimate.total_ns / lender->launches * row->launches;
+            row->estimate = (row_estimate_t){.is_known = true,
+                                             .is_borrowed = true,
+                                             .kind = lender->estimate.kind,
+                                             .total_ns = total_ns,
+                                             .variance = pow(DEVIATION * total_ns, 2),
+                                             .freedom = FREEDOM,
+                                             .stamp_ns = NAN};
+        }
+    }
+}
+
+static estimates_t *make_estimates(definitions_t *definitions, const row_set_t *set)
+{
+    estimates_t *estimates = estimate_rows(definitions, set);
+    if (set->is_window) {
+        borrow_from_life(definitions, estimates);
+    }
+    size_t with_shapes = 0;
+    const pooled_row_t *end = estimates->rows + estimates->count;
+    for (pooled_row_t *row = estimates->rows; row < end; row++) {
+        if (row->kind->is_replay) {
+            add_up_kernels(definitions, row, end);
+        } else if (row->gemm) {
+            estimates->sorted[with_shapes++] = row;
+        }
+    }
+    share_flops(definitions, estimates->sorted, with_shapes);
+    return estimates;
 }
 
 const row_estimate_t *estimate_of_row(const launch_row_t *row)
 {
     static const row_estimate_t UNKNOWN = {.stamp_ns = NAN};
-    definitions_t *definitions = row->definitions;
-    if (!definitions->estimates) {
-        definitions->estimates = make_estimates(definitions);
+    row_set_t *set = rows_in_force(row->definitions);
+    if (!set->estimates) {
+        set->estimates = make_estimates(row->definitions, set);
     }
-    const pooled_row_t *found =
-        bsearch(&row->number, definitions->estimates->rows, definitions->estimates->count,
-                sizeof(pooled_row_t), by_number);
+    const pooled_row_t *found = find_row(set->estimates, row->number);
     return found ? &found->estimate : &UNKNOWN;
 }

@@ -38,7 +38,7 @@ typedef struct {
     uint32_t main_function;
 } row_estimate_t;
 
-/* The first call reads all of the process's rows. The result lasts as long as the definitions. */
+/* The first call estimates all the rows in force, and the result lasts as long as they do. */
 const row_estimate_t *estimate_of_row(const launch_row_t *row);
 
 #endif

@@ -1,4 +1,5 @@
 #include "daemon/model/launch_rows.h"
+#include "daemon/model/row_sets.h"
 
 #include <string.h>
 
@@ -30,14 +31,33 @@ void launch_row_resolve(definitions_t *definitions, launch_row_t *row)
     }
 }
 
+static size_t first_from(const row_set_t *set, uint64_t number)
+{
+    size_t low = 0;
+    for (size_t high = set->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (set->rows[middle].number < number) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
 bool launch_rows_next(definitions_t *definitions, scan_t *scan, launch_row_t *row)
 {
-    do {
-        row->stored = store_read_next(definitions->reader->transaction, scan, &definitions->arena);
-    } while (row->stored && (row->stored->launches == 0 || !row_kind(row->stored->row)->name));
-    if (row->stored) {
-        row->number = (uint32_t)scan->key.number;
-        launch_row_resolve(definitions, row);
+    const row_set_t *set = rows_in_force(definitions);
+    size_t index = first_from(set, scan->key.number + scan->begun);
+    while (index < set->count && !row_kind(set->rows[index].stored->row)->name) {
+        index++;
     }
-    return row->stored != NULL;
+    if (index == set->count) {
+        return false;
+    }
+    row->stored = set->rows[index].stored;
+    scan->key.number = row->number = set->rows[index].number;
+    scan->begun = true;
+    launch_row_resolve(definitions, row);
+    return true;
 }

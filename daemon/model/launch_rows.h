@@ -27,7 +27,7 @@ static inline bool launch_row_is_overhead(const launch_row_t *row)
 /* Says what the numbers in `row->stored` stand for. */
 void launch_row_resolve(definitions_t *definitions, launch_row_t *row);
 
-/* The next row of a scan of FACT_ROW that has launches. False at the end. */
+/* The next of the rows in force (row_sets.h). `scan` only keeps the place. False at the end. */
 bool launch_rows_next(definitions_t *definitions, scan_t *scan, launch_row_t *row);
 
 #endif

@@ -316,9 +316,8 @@ static void lend_to_unsampled(pool_t *pools, size_t count, pool_t *const *sample
 
 void pools_estimate(pooled_row_t **rows, size_t count, uint64_t *pool_ids, arena_t *arena)
 {
-    pool_t *pools = calloc(count, sizeof *pools);
-    pool_t **sampled = calloc(count, sizeof(pool_t *));
-    require_memory(pools && sampled);
+    pool_t *pools = ARENA_ARRAY(arena, pool_t, count);
+    pool_t **sampled = ARENA_ARRAY(arena, pool_t *, count);
     size_t pool_count = 0;
     size_t sampled_count = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -344,6 +343,4 @@ void pools_estimate(pooled_row_t **rows, size_t count, uint64_t *pool_ids, arena
             }
         }
     }
-    free(pools);
-    free(sampled);
 }

@@ -14,7 +14,8 @@ typedef struct {
 
 /* A copy of what the event loop knew when it handed a job to another thread. */
 typedef struct {
-    buffer_t connected; /* connected_t, for each process that has a connection */
+    buffer_t connected; /* connected_t, for each process that has a connection, as
+                           connected_position orders them */
     health_t health;
 } daemon_state_t;
 

@@ -308,6 +308,7 @@ void connection_free(connection_t *connection)
     close(connection->fd);
     buffer_free(&connection->input);
     buffer_free(&connection->batches);
+    ingest_client_free(&connection->ingest);
     frame_free(connection->hello);
     frame_free(connection->request);
     free(connection);

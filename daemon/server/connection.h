@@ -6,6 +6,7 @@
 #include <event2/event.h>
 #include <sys/types.h>
 
+#include "daemon/ingest/ingest.h"
 #include "daemon/server/users.h"
 #include "proto/frame.h"
 
@@ -21,7 +22,8 @@ typedef struct connection {
     bool refused;
 
     /* The server's. */
-    unsigned jobs; /* commits that use it */
+    unsigned jobs;          /* commits that use it */
+    ingest_client_t ingest; /* the writing thread's, while a commit uses it */
     bool request_taken;
     bool is_listed; /* among the connected processes */
     bool is_changed;

@@ -16,7 +16,7 @@ typedef struct {
     connection_t *connection;
     buffer_t frames;
     uint64_t last_batch;
-    uint64_t session_rows;
+    bool should_fold;
 } delivery_t;
 
 typedef struct {
@@ -87,22 +87,24 @@ static void run_commit(job_t *job)
     }
     transaction_t *transaction = store_begin(store, true);
     FOR_EACH(delivery_t, delivery, &commit->deliveries) {
-        const connection_t *connection = delivery->connection;
-        uid_t owner = connection->user->uid;
-        if (admission_allows(&commit->admission, owner)) {
-            delivery->session_rows =
-                ingest_frames(transaction, owner, connection->hello->hello, &delivery->frames);
+        connection_t *connection = delivery->connection;
+        const settings_t *settings = commit->state.health.settings;
+        ingest_client_t *client = &connection->ingest;
+        *client = (ingest_client_t){connection->user->uid, connection->hello->hello,
+                                    settings->max_size, settings->max_rows, client->known_rows};
+        if (admission_allows(&commit->admission, client->owner)) {
+            delivery->should_fold = ingest_take(transaction, client, &delivery->frames);
         }
         buffer_free(&delivery->frames);
     }
     commit->committed = store_finish(transaction, &commit->failure);
 }
 
-static void acknowledge(const delivery_t *delivery, const settings_t *settings)
+static void acknowledge(const delivery_t *delivery)
 {
     Track__Ack ack = TRACK__ACK__INIT;
     ack.batch = delivery->last_batch;
-    ack.has_fold = ack.fold = delivery->session_rows >= settings->max_rows;
+    ack.has_fold = ack.fold = delivery->should_fold;
     Track__Frame frame = TRACK__FRAME__INIT;
     frame.body_case = TRACK__FRAME__BODY_ACK;
     frame.ack = &ack;
@@ -141,7 +143,7 @@ static void finish_commit(job_t *job)
         connection_t *connection = delivery->connection;
         connection->jobs--;
         if (commit->committed && admission_allows(admission, connection->user->uid)) {
-            acknowledge(delivery, job_context->health.settings);
+            acknowledge(delivery);
         } else {
             /* A later acknowledgement would cover these batches too. The client still has them. */
             connection_refuse(connection, trouble);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/store/counts/spans.h"
 #include "proto/env/process_identity.h"
 
 static bool validate_label(const void *message, failure_t *failure)
@@ -59,6 +60,52 @@ static bool validate_point_result(const void *message, failure_t *failure)
            FAIL(failure, "a benchmark's result has a unit for each value");
 }
 
+bool validate_samples(const Track__Samples *samples, failure_t *failure)
+{
+    static const float WEIGHT_MAX = 1e18F;
+    size_t count = samples->n_rows;
+    if (samples->n_raw_ns != count || samples->n_weights != count || samples->n_methods != count) {
+        return FAIL(failure, "the columns of samples differ in length");
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!(samples->weights[i] > 0 && samples->weights[i] < WEIGHT_MAX)) {
+            return FAIL(failure, "a sample's weight is not a positive number");
+        }
+    }
+    return true;
+}
+
+static bool validate_log(const void *message, failure_t *failure)
+{
+    const Track__StoredLog *log = message;
+    for (size_t i = 0; i < log->n_entries; i++) {
+        const Track__StoredLog__Entry *entry = log->entries[i];
+        if (entry->n_row_steps != entry->n_launches || entry->slot > LAST_SLOT) {
+            return FAIL(failure, "an entry of a log is malformed");
+        }
+        if (entry->samples && !validate_samples(entry->samples, failure)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool validate_window(const void *message, failure_t *failure)
+{
+    const Track__StoredWindow *window = message;
+    size_t sketches = window->n_series;
+    uint64_t buckets = 0;
+    for (size_t i = 0; i < window->n_bucket_counts; i++) {
+        buckets += window->bucket_counts[i];
+    }
+    return (window->n_row_steps == window->n_launches && window->n_methods == sketches &&
+            window->n_samples == sketches && window->n_weighted_sums_ns == sketches &&
+            window->n_squared_weights == sketches && window->n_bucket_counts == sketches &&
+            window->n_bucket_steps == buckets && window->n_weights == buckets) ||
+           FAIL(failure, "the columns of a window differ in length");
+}
+
+#define COMPRESSED(name) .compressed = &track__##name##__descriptor, .in_snapshots = true
 #define OF_PROCESS(name) .message = &track__##name##__descriptor, .in_snapshots = true
 #define FROM_BATCH(field, number) .batch_field = #field, .numbered_by = #number
 
@@ -80,7 +127,12 @@ static const record_kind_t KINDS[FACT_KINDS] = {
     [FACT_GRAPH] = {OF_PROCESS(graph), FROM_BATCH(graphs, number)},
     [FACT_ROW] = {OF_PROCESS(stored_row), .validate = validate_row},
     [FACT_TIMELINE_TAIL] = {OF_PROCESS(stored_timeline), .is_timeline = true},
-    [FACT_TIMELINE_CHUNK] = {.in_snapshots = true, .is_timeline = true},
+    [FACT_TIMELINE_CHUNK] = {COMPRESSED(stored_timeline), .is_timeline = true},
+    [FACT_TIMELINE_PIECE] = {COMPRESSED(stored_timeline), .is_timeline = true},
+    [FACT_LOG] = {COMPRESSED(stored_log), .validate = validate_log},
+    [FACT_WINDOW] = {COMPRESSED(stored_window), .validate = validate_window},
+    [FACT_LAST_SEEN] = {.message = &track__stored_clock__descriptor},
+    [FACT_PAST_LABELS] = {OF_PROCESS(stored_past_labels)},
     [FACT_TEXT_USERS] = {.message = &track__stored_text_users__descriptor},
     [FACT_TUNING] = {OF_PROCESS(tuning), FROM_BATCH(tunings, number)},
     [FACT_GEMM] = {OF_PROCESS(gemm), FROM_BATCH(gemms, number)},

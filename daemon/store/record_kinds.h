@@ -34,16 +34,24 @@ typedef enum {
     FACT_GEMM = 24,
     FACT_POINT_RESULT = 25,
     FACT_GPU_HISTORY = 26,
+    FACT_LOG = 27,
+    FACT_WINDOW = 28,
+    FACT_PAST_LABELS = 29,
+    FACT_TIMELINE_PIECE = 30,
+    FACT_LAST_SEEN = 31,
     FACT_KINDS
 } fact_kind_t;
 
 typedef struct {
     const ProtobufCMessageDescriptor *message; /* NULL if its value is plain bytes */
 
+    /* If those bytes are a compressed message, its type: see compressed.h. */
+    const ProtobufCMessageDescriptor *compressed;
+
     /* It is one process's own and says what that did, so bundles carry it. */
     bool in_snapshots;
 
-    /* Retention removes it before it removes whole sessions. */
+    /* It says when launches were made. Retention removes it before it removes whole sessions. */
     bool is_timeline;
 
     /* For a kind that a batch's repeated field is stored as, item by item: the field's name in
@@ -66,5 +74,7 @@ typedef struct {
 
 batch_items_t batch_items(const Track__Batch *batch, fact_kind_t kind);
 uint32_t batch_item_number(const ProtobufCMessage *item, fact_kind_t kind);
+
+bool validate_samples(const Track__Samples *samples, failure_t *failure);
 
 #endif

@@ -2,10 +2,11 @@
 
 #include "daemon/store/keys.h"
 #include "daemon/store/texts.h"
+#include "daemon/store/trimming.h"
 #include "proto/base/system.h"
 #include "proto/frame.h"
 
-enum { RECORDS_PER_STEP = 4096 };
+enum { RECORDS_PER_STEP = 4096, STREAM_KEPT_SIZE = 64 << 10 };
 
 void removal_begin(transaction_t *transaction, uint64_t number, const Track__StoredSession *session)
 {
@@ -74,6 +75,8 @@ static bool remove_next_timeline(transaction_t *transaction, scan_t *processes, 
         store_put(transaction, processes->key, &progress->base);
     } else if (session) {
         session->timeline_bytes = 0;
+        stream_trim(transaction, number, session, STREAM_LABEL_CHANGES, STREAM_KEPT_SIZE);
+        stream_trim(transaction, number, session, STREAM_LAUNCHER_CALLS, STREAM_KEPT_SIZE);
         store_count(transaction, COUNTER_EVICTED_TIMELINES);
     }
     if (session) {
@@ -81,6 +84,12 @@ static bool remove_next_timeline(transaction_t *transaction, scan_t *processes, 
         store_put(transaction, session_key(number), &session->base);
     }
     return progress != NULL;
+}
+
+bool has_timeline(const Track__StoredSession *session)
+{
+    return session->timeline_bytes > 0 || session->label_change_bytes > STREAM_KEPT_SIZE ||
+           session->launcher_call_bytes > STREAM_KEPT_SIZE;
 }
 
 bool removal_of_timeline(store_t *store, uint64_t number, failure_t *failure)

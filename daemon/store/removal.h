@@ -12,7 +12,11 @@ void removal_begin(transaction_t *transaction, uint64_t number,
 /* Finishes every removal that has begun, also before a restart, in transactions of its own. */
 bool removal_sweep(store_t *store, failure_t *failure);
 
-/* Its launches count as missing from the timeline. It is one transaction for each process. */
+/* Whether removal_of_timeline would free anything. */
+bool has_timeline(const Track__StoredSession *session);
+
+/* Its launches count as missing from the timeline, and a long list of label changes or launcher
+ * calls keeps only its end. It is one transaction for each process. */
 bool removal_of_timeline(store_t *store, uint64_t number, failure_t *failure);
 
 /* Forgets the names of the sessions that were removed before then. */

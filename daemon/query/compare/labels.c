@@ -1,57 +1,30 @@
 /* Each label's device time and entries, session by session. */
 #include "daemon/query/compare/sides.h"
+#include "daemon/store/counts/label_entries.h"
+#include "proto/problems.h"
 
-enum { LABEL_NUMBERS_MAX = (1 << 16) + 1 };
 static const double Z_OF_95_PERCENT = 1.96;
 
-typedef struct {
-    uint32_t parent;
-    bool is_counted;
-    uint64_t entries;
-} entered_t;
-
 struct entries {
-    entered_t *labels; /* by number */
-    size_t count;
+    label_entries_t labels;
+    bool *is_counted;
+    bool are_unknown;
 };
 
 entries_t *labels_count_entries(walk_t *walk)
 {
     arena_t *arena = &walk->definitions.arena;
-    transaction_t *transaction = walk->query->reader.transaction;
-    buffer_t labels = {0};
-    arena_t scratch;
-    arena_init(&scratch);
-    scan_t scan = scan_process(walk->session->number, FACT_LABEL, walk->process->number);
-    for (const Track__Label *label; (label = store_read_next(transaction, &scan, &scratch)) &&
-                                    label->number < LABEL_NUMBERS_MAX;
-         arena_clear(&scratch)) {
-        while (BUFFER_COUNT(&labels, entered_t) <= label->number && !labels.failed) {
-            BUFFER_PUSH(&labels, entered_t, (entered_t){0});
-        }
-        require_memory(!labels.failed);
-        BUFFER_ITEMS(&labels, entered_t)
-        [label->number].parent = label->parent < label->number ? label->parent : 0;
-    }
     entries_t *entries = ARENA_ARRAY(arena, entries_t, 1);
-    entries->count = BUFFER_COUNT(&labels, entered_t);
-    entries->labels = arena_adopt(arena, &labels);
-    uint32_t current = 0;
-    scan = scan_process(walk->session->number, FACT_LABEL_CHANGES, walk->process->number);
-    for (const Track__LabelChanges *changes;
-         (changes = store_read_next(transaction, &scan, &scratch)); arena_clear(&scratch)) {
-        for (size_t i = 0; i < changes->n_labels; i++) {
-            uint32_t from = current;
-            current = changes->labels[i] < entries->count ? changes->labels[i] : 0;
-            /* Up to what the two have in common. A parent's number is the lower. */
-            for (uint32_t to = current; to != from;) {
-                uint32_t *higher = to > from ? &to : &from;
-                entries->labels[to].entries += to > from;
-                *higher = entries->labels[*higher].parent;
-            }
-        }
+    entries->labels = label_entries_read(walk->query->reader.transaction, walk->session->number,
+                                         walk->process->number, arena);
+    entries->is_counted = ARENA_ARRAY(arena, bool, entries->labels.count);
+    /* A window's are not kept, and the shim drops changes that come faster than it sends them. */
+    const Track__StoredProgress *progress = walk->process->progress;
+    entries->are_unknown = walk->query->selection->window != NULL;
+    for (size_t i = 0; i < progress->n_problems; i++) {
+        entries->are_unknown |=
+            strcmp(progress->problems[i]->kind, problem_name(PROBLEM_LABEL_SPANS_DROPPED)) == 0;
     }
-    arena_free(&scratch);
     return entries;
 }
 
@@ -90,17 +63,17 @@ static void add_row(comparison_t *comparison, label_t *label, const walk_t *walk
 
 static void add_entries(label_side_t *side, walk_t *walk, entries_t *entries, uint32_t number)
 {
-    if (number >= entries->count || entries->labels[number].is_counted) {
+    if (number >= entries->labels.count || entries->is_counted[number]) {
         return;
     }
-    entries->labels[number].is_counted = true;
-    side->entries += entries->labels[number].entries;
+    entries->is_counted[number] = true;
+    side->entries += entries->labels.entries[number];
     for (uint32_t parent;
-         (parent = entries->labels[number].parent) &&
+         (parent = entries->labels.parents[number]) &&
          label_is_selected(walk->session, definitions_label(&walk->definitions, parent));) {
         number = parent;
     }
-    side->outer_entries += entries->labels[number].entries;
+    side->outer_entries += entries->labels.entries[number];
 }
 
 void labels_add_row(comparison_t *comparison, walk_t *walk, entries_t *entries,
@@ -114,7 +87,8 @@ void labels_add_row(comparison_t *comparison, walk_t *walk, entries_t *entries,
         label->path = arena_text(&comparison->query->arena, path);
         HASH_ADD_KEYPTR(hh, comparison->labels, label->path, strlen(path), label);
     }
-    label->is_loop |= row->kind == &FLUSH_ROW_KIND || row->label_facts->is_point;
+    label->is_loop |=
+        row->kind == &FLUSH_ROW_KIND || row->label_facts->is_point || entries->are_unknown;
     if (!launch_row_is_overhead(row)) {
         add_row(comparison, label, walk, row);
         add_entries(&label->sides[comparison->side], walk, entries, row->row->label);

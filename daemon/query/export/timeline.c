@@ -1,13 +1,13 @@
 /* When each launch was made. A row of the answer has the times of one thread's launches of one
  * stored row, or else a gap. A position is a chunk's number. */
 #include <stdlib.h>
-#include <zstd.h>
 
 #include "daemon/model/json.h"
 #include "daemon/query/export/requests.h"
 #include "daemon/query/select/visit.h"
+#include "daemon/store/compressed.h"
 
-enum { TIMES_IN_A_ROW_MAX = 4096, CHUNK_MAX_SIZE = 2 * FRAME_MAX_SIZE };
+enum { TIMES_IN_A_ROW_MAX = 4096 };
 
 typedef struct {
     uint32_t row;
@@ -102,11 +102,12 @@ static void gather_run(walk_t *walk, const Track__TimelineRun *run, buffer_t *la
     }
 }
 
-/* `packed` is a StoredTimeline. False if it is malformed. */
-static bool add_piece(walk_t *walk, const uint8_t *packed, size_t size, arena_t *arena)
+/* `packed` is a StoredTimeline, and is emptied. False if it is malformed. */
+static bool add_piece(walk_t *walk, buffer_t *packed, arena_t *arena)
 {
     const Track__StoredTimeline *piece =
-        track__stored_timeline__unpack(&arena->allocator, size, packed);
+        track__stored_timeline__unpack(&arena->allocator, packed->length, packed->data);
+    buffer_free(packed);
     buffer_t gathered = {0};
     for (size_t i = 0; piece && i < piece->n_runs; i++) {
         gather_run(walk, piece->runs[i], &gathered, arena);
@@ -125,36 +126,28 @@ static bool add_piece(walk_t *walk, const uint8_t *packed, size_t size, arena_t 
     return piece != NULL;
 }
 
-static bool add_chunk(walk_t *walk, ProtobufCBinaryData chunk, arena_t *arena)
-{
-    unsigned long long size = ZSTD_getFrameContentSize(chunk.data, chunk.len);
-    if (size > CHUNK_MAX_SIZE) {
-        return false;
-    }
-    uint8_t *packed = arena_alloc(arena, size);
-    return ZSTD_decompress(packed, size, chunk.data, chunk.len) == size &&
-           add_piece(walk, packed, size, arena);
-}
-
 static void list_launches(walk_t *walk, void *context)
 {
     bool *is_sound = context;
     transaction_t *transaction = walk->query->reader.transaction;
     arena_t arena;
     arena_init(&arena);
+    buffer_t packed = {0};
     scan_t scan = walk_scan(walk, FACT_TIMELINE_CHUNK);
     while (store_next(transaction, &scan) && !walk_page_ends_at(walk, scan.key.number)) {
-        *is_sound &= add_chunk(walk, scan.value, &arena);
+        *is_sound &= record_append_packed(FACT_TIMELINE_CHUNK, scan.value, &packed);
+        *is_sound &= add_piece(walk, &packed, &arena);
         arena_clear(&arena);
     }
     /* In the page of the last chunk: by the next one, the tail may have become a chunk. */
-    buffer_t tail = {0};
-    scan = scan_process(walk->session->number, FACT_TIMELINE_TAIL, walk->process->number);
-    while (!walk->query->answer.next && store_next(transaction, &scan)) {
-        buffer_append(&tail, scan.value.data, scan.value.len);
+    static const fact_kind_t PIECES[] = {FACT_TIMELINE_TAIL, FACT_TIMELINE_PIECE};
+    for (size_t i = 0; i < COUNT_OF(PIECES) && !walk->query->answer.next; i++) {
+        scan = scan_process(walk->session->number, PIECES[i], walk->process->number);
+        while (store_next(transaction, &scan)) {
+            *is_sound &= record_append_packed(PIECES[i], scan.value, &packed);
+        }
     }
-    size_t size = tail.length;
-    *is_sound &= add_piece(walk, arena_adopt(&arena, &tail), size, &arena);
+    *is_sound &= add_piece(walk, &packed, &arena);
     arena_free(&arena);
 }
 
