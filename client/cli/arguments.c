@@ -17,12 +17,13 @@ static bool take_option(const option_t *option, char *value, arguments_t *argume
     return option->read(option, value, (char *)arguments + option->member, failure);
 }
 
-/* Whether there is one for each of the names; or more, if those end with dots. */
+/* Whether there is one for each of the names; or more, if those end with dots. One in
+ * brackets may be left out. */
 static bool has_operands(const char *names, char **operands)
 {
     for (const char *name = names; name; name = strchr(name + 1, ' '), operands++) {
         if (!*operands || !**operands) {
-            return false;
+            return !*operands && name[1] == '[';
         }
     }
     return !*operands || strstr(names, "...");
@@ -97,6 +98,9 @@ bool arguments_parse(const command_t *command, int argc, char **argv, arguments_
         } else if (!take_option(option_of(command, id), optarg, arguments, failure)) {
             return false;
         }
+    }
+    if (arguments->windows.count > 1 && !(command->takes & TAKES_GATE)) {
+        return FAIL_USAGE(failure, "%s takes one --window; only compare takes two", command->name);
     }
     memmove(argv + operands, argv + optind, (size_t)(argc - optind + 1) * sizeof *argv);
     return take_operands(command, argv, arguments, failure);

@@ -22,6 +22,7 @@ enum {
     TAKES_TRACES = 1 << 12,
     TAKES_GATE = 1 << 13,
     TAKES_TREND = 1 << 14,
+    TAKES_WINDOW = 1 << 15,
 };
 
 /* The value is 0 unless it was given. */
@@ -35,6 +36,13 @@ typedef struct {
     double value;
 } given_real_t;
 
+/* What --last and --window gave. Only compare takes two. */
+typedef struct {
+    Track__Window items[2];
+    size_t count;
+    bool is_last;
+} given_windows_t;
+
 /* Strings point into argv. */
 typedef struct {
     buffer_t labels; /* each of these holds char * */
@@ -46,6 +54,7 @@ typedef struct {
     given_number_t rank;
     given_number_t since;
     given_number_t until;
+    given_windows_t windows;
     bool all;
     char *sort;
     given_number_t limit;
@@ -80,7 +89,7 @@ typedef struct {
     const char *description;
     const char *examples;
     unsigned takes;
-    const char *operands;               /* their names, such as "A B"; NULL if it takes none */
+    const char *operands;               /* their names, such as "A [B]"; NULL if it takes none */
     int (*run)(arguments_t *arguments); /* returns the exit status */
 } command_t;
 

@@ -1,6 +1,7 @@
 #include "client/cli/option_values.h"
 
 #include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,6 +96,60 @@ READER(read_moment)
                       "--%s cannot read '%.100s' as a time; write 15m, 2h, 3d, 03:12, "
                       "2026-03-01 or 2026-03-01T14:30:00Z",
                       option->name, value);
+}
+
+static bool add_window(given_windows_t *windows, Track__Window window, bool is_last,
+                       failure_t *failure)
+{
+    if (windows->count == COUNT_OF(windows->items) ||
+        (windows->count > 0 && (is_last || windows->is_last))) {
+        return FAIL_USAGE(failure,
+                          "give one --last or one --window; only compare takes two --window");
+    }
+    windows->items[windows->count++] = window;
+    windows->is_last = is_last;
+    return true;
+}
+
+READER(read_last)
+{
+    int64_t ns;
+    if (!parse_duration(value, &ns) || ns <= 0) {
+        return FAIL_USAGE(failure,
+                          "--last takes a length of time, such as 30s, 5m, 2h or 3d, not '%.100s'",
+                          value);
+    }
+    Track__Window window = TRACK__WINDOW__INIT;
+    SET_FIELD(&window, from_unix_ns, (int64_t)unix_ns() - ns);
+    return add_window(member, window, true, failure);
+}
+
+READER(read_window)
+{
+    /* The same for each --window, so that two which meet at "1h" meet exactly. */
+    static int64_t now;
+    now = now ? now : (int64_t)unix_ns();
+    char from[128];
+    const char *dots = strstr(value, "..");
+    Track__Window window = TRACK__WINDOW__INIT;
+    window.has_from_unix_ns = dots && dots > value;
+    window.has_to_unix_ns = dots && dots[2];
+    snprintf(from, sizeof from, "%.*s", dots ? (int)(dots - value) : 0, value);
+    if (!dots || (window.has_from_unix_ns && !parse_when(from, now, &window.from_unix_ns)) ||
+        (window.has_to_unix_ns &&
+         !parse_end(dots + 2, window.has_from_unix_ns ? from : NULL, now, &window.to_unix_ns))) {
+        return FAIL_USAGE(failure,
+                          "--window takes FROM..TO, such as 2h..1h, 03:10..03:15 or "
+                          "2026-03-01T14:30:00Z..now, not '%.100s'",
+                          value);
+    }
+    if (window.has_to_unix_ns && window.to_unix_ns <= window.from_unix_ns) {
+        return FAIL_USAGE(failure,
+                          "--window %.100s does not end after it starts; put the earlier time "
+                          "first, as in 2h..1h",
+                          value);
+    }
+    return add_window(member, window, false, failure);
 }
 
 READER(read_percent)

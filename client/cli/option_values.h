@@ -27,6 +27,10 @@ option_reader_t read_count;
 option_reader_t read_rank;
 option_reader_t read_moment;
 
+/* Into a given_windows_t, as is the next. */
+option_reader_t read_last;
+option_reader_t read_window;
+
 /* Into a given_real_t, as is the next. */
 option_reader_t read_percent;
 option_reader_t read_seconds;

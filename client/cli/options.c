@@ -39,14 +39,19 @@ const option_t OPTIONS[] = {
      "every session since 2h, 03:12, 2026-03-01 or the like", NULL},
     {TAKES_SELECTION | TAKES_COMPARISON, "until", "WHEN", INTO(moment, until),
      "every session until then", NULL},
+    {TAKES_WINDOW, "last", "DURATION", INTO(last, windows),
+     "only what happened in the last 30s, 5m, 2h or the like", NULL},
+    {TAKES_WINDOW, "window", "FROM..TO", INTO(window, windows),
+     "only what happened then, such as 2h..1h or 03:10..03:15", NULL},
     {TAKES_SELECTION | TAKES_COMPARISON, "all", NULL, INTO(flag, all),
      "every matching session, not only the latest", NULL},
     {TAKES_SELECTION | TAKES_COMPARISON, "user", "NAME", INTO(user, selection),
      "that user's sessions, or all; for root and the group trackd", NULL},
     {TAKES_GROUPING, "by", "KEYS", INTO(keys, by),
-     "label, kernel, variant, grid, block, shape, graph, rank,\ndevice, host, session, callsite "
+     "label, kernel, variant, grid, block, shape, graph, rank,\ndevice, host, session, callsite, "
+     "time\n"
      "(default: label,variant,grid)",
-     "label kernel variant grid block shape graph rank device host session callsite"},
+     "label kernel variant grid block shape graph rank device host session callsite time"},
     {TAKES_COMPILE_OPTIONS, "by", "KEYS", INTO(keys, by),
      "add up by stage, pass, function, kernel, status, label,\nrank or session",
      "stage pass function kernel status label rank session"},

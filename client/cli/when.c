@@ -8,20 +8,38 @@
 static const int64_t SECOND_NS = 1000000000;
 static const int64_t LAST_SECOND = INT64_MAX / 1000000000 - 1;
 
-static bool parse_ago(const char *text, int64_t now_ns, int64_t *unix_ns)
+/* Returns what follows, or NULL. */
+static const char *read_duration(const char *text, int64_t *ns)
 {
     static const char UNITS[] = "smhdw";
     static const double SECONDS[] = {1, 60, 3600, 86400, 604800};
-    text += text[0] == '-';
     size_t digits = strspn(text, "0123456789.");
     char *end;
     double count = strtod(text, &end);
     const char *unit = digits > 0 && end == text + digits && *end ? strchr(UNITS, *end) : NULL;
-    if (!unit || (end[1] && strcmp(end + 1, " ago") != 0)) {
+    if (!unit) {
+        return NULL;
+    }
+    double seconds = count * SECONDS[unit - UNITS];
+    *ns = seconds < (double)LAST_SECOND ? (int64_t)(seconds * (double)SECOND_NS)
+                                        : LAST_SECOND * SECOND_NS;
+    return end + (strncmp(end, "min", strlen("min")) == 0 ? strlen("min") : 1);
+}
+
+bool parse_duration(const char *text, int64_t *ns)
+{
+    const char *rest = read_duration(text, ns);
+    return rest && !*rest;
+}
+
+static bool parse_ago(const char *text, int64_t now_ns, int64_t *unix_ns)
+{
+    int64_t ago_ns;
+    const char *rest = read_duration(text + (text[0] == '-'), &ago_ns);
+    if (!rest || (*rest && strcmp(rest, " ago") != 0)) {
         return false;
     }
-    double ago_ns = count * SECONDS[unit - UNITS] * (double)SECOND_NS;
-    *unix_ns = ago_ns < (double)now_ns ? now_ns - (int64_t)ago_ns : 0;
+    *unix_ns = ago_ns < now_ns ? now_ns - ago_ns : 0;
     return true;
 }
 
@@ -92,4 +110,16 @@ bool parse_when(const char *text, int64_t now_unix_ns, int64_t *unix_ns)
         return to_unix_ns(day, rest, fraction_ns, unix_ns);
     }
     return parse_ago(text, now_unix_ns, unix_ns) || parse_date(text, unix_ns);
+}
+
+bool parse_end(const char *text, const char *start, int64_t now_unix_ns, int64_t *unix_ns)
+{
+    static const int64_t DAY_NS = 86400 * INT64_C(1000000000);
+    int64_t start_ns;
+    const char *rest = parse_clock(text, &(struct tm){0}, &(int64_t){0});
+    if (rest && !*rest && start && parse_when(start, now_unix_ns, &start_ns) &&
+        start_ns < INT64_MAX - DAY_NS) {
+        now_unix_ns = start_ns + DAY_NS - 1;
+    }
+    return parse_when(text, now_unix_ns, unix_ns);
 }

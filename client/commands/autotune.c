@@ -108,6 +108,6 @@ const command_t AUTOTUNE_COMMAND = {
         "sub-label autotune. With no selection, it shows your latest session.\n",
     .examples = "  trackctl autotune --kernel 'matmul*'\n"
                 "  trackctl autotune --sort compile --limit 10\n",
-    .takes = TAKES_SELECTION | TAKES_ORDER | TAKES_FORMAT,
+    .takes = TAKES_SELECTION | TAKES_WINDOW | TAKES_ORDER | TAKES_FORMAT,
     .run = run_autotune,
 };

@@ -6,6 +6,7 @@
 #include "client/daemon/daemon.h"
 #include "client/export/html/report.h"
 #include "client/output/messages.h"
+#include "proto/base/system.h"
 
 enum { ROWS_IN_A_TABLE = 20 };
 static const double USUAL_MIN_SHARE = 0.1;
@@ -60,6 +61,21 @@ static int print_and_judge(const table_t *changes, const arguments_t *arguments)
     return status;
 }
 
+/* One window of one job is compared with as long a stretch before it. */
+static void add_window_before(given_windows_t *windows)
+{
+    Track__Window *before = &windows->items[0];
+    if (windows->count != 1 || !before->has_from_unix_ns) {
+        return;
+    }
+    windows->items[windows->count++] = *before;
+    int64_t end = before->has_to_unix_ns ? before->to_unix_ns : (int64_t)unix_ns();
+    SET_FIELD(before, to_unix_ns, before->from_unix_ns);
+    before->has_from_unix_ns = before->to_unix_ns > end / 2;
+    before->from_unix_ns =
+        before->has_from_unix_ns ? before->to_unix_ns - (end - before->to_unix_ns) : 0;
+}
+
 static int run_compare(arguments_t *arguments)
 {
     failure_t failure;
@@ -72,6 +88,16 @@ static int run_compare(arguments_t *arguments)
         report("compare takes -o only with --format html; redirect the other formats with >");
         return STATUS_USAGE;
     }
+    char *sides[] = {arguments->operands[0], arguments->operands[arguments->operands[1] != NULL],
+                     NULL};
+    if (strcmp(sides[0], sides[1]) == 0) {
+        add_window_before(&arguments->windows);
+    }
+    if (!arguments->operands[1] && arguments->windows.count < 2) {
+        report("compare takes A B, or A with --last or --window; see trackctl compare --help");
+        return STATUS_USAGE;
+    }
+    arguments->operands = sides;
     Track__Request request = request_of("compare", arguments);
     table_t changes = {0};
     int status = daemon_ask(&request, PATIENCE_S, &changes, &failure)
@@ -91,12 +117,16 @@ const command_t COMPARE_COMMAND = {
         "before), LABEL~1..5 (five of them),\n"
         "LABEL@KEY=VALUE, a session's id, or a list of these. A change smaller than NOISE\n"
         "cannot be told from chance; more runs a side lower it.\n"
+        "With A alone, it compares two stretches of one job: --last and as long before it,\n"
+        "or two --window.\n"
         "With --fail-above, finding nothing to compare is a failure too.\n",
     .examples = "  trackctl compare before after\n"
                 "  trackctl compare nightly~1..5 nightly --fail-above 5\n"
+                "  trackctl compare server --last 1h\n"
+                "  trackctl compare server --window 25h..24h --window 1h..now\n"
                 "  trackctl compare ci@commit=abc123 ci --metric compile --format markdown\n"
                 "  trackctl compare before after --format html -o report.html\n",
-    .takes = TAKES_COMPARISON | TAKES_GATE,
-    .operands = "A B",
+    .takes = TAKES_COMPARISON | TAKES_WINDOW | TAKES_GATE,
+    .operands = "A [B]",
     .run = run_compare,
 };

@@ -69,6 +69,6 @@ const command_t COMPILES_COMMAND = {
                 "  trackctl compiles --since 03:10 --until 03:15\n"
                 "  trackctl compiles --by stage\n"
                 "  trackctl compiles --by stage,pass        # after run --cold --capture passes\n",
-    .takes = TAKES_SELECTION | TAKES_COMPILE_OPTIONS | TAKES_ORDER | TAKES_FORMAT,
+    .takes = TAKES_SELECTION | TAKES_WINDOW | TAKES_COMPILE_OPTIONS | TAKES_ORDER | TAKES_FORMAT,
     .run = run_compiles,
 };

@@ -24,6 +24,12 @@ static int run_export(arguments_t *arguments)
     const char *wanted = arguments->own_format;
     for (size_t i = 0; wanted && EXPORT_FORMATS[i].name; i++) {
         if (strcmp(EXPORT_FORMATS[i].name, wanted) == 0) {
+            /* Its rows replace those that the table has of the same process. */
+            if (arguments->windows.count > 0 && strcmp(wanted, "clickhouse") == 0) {
+                report("a clickhouse row has a process's whole life; choose sessions with --since, "
+                       "or export a window as csv or jsonl");
+                return STATUS_USAGE;
+            }
             failure_t failure;
             return EXPORT_FORMATS[i].write(request_of("export", arguments).selection,
                                            arguments->output, &failure)
@@ -64,6 +70,6 @@ const command_t EXPORT_COMMAND = {
     .examples = "  trackctl export --format html -o report.html\n"
                 "  trackctl export --format perfetto --label nightly -o trace.json.gz\n"
                 "  trackctl export --format bundle --label nightly -o nightly.bundle\n",
-    .takes = TAKES_SELECTION | TAKES_EXPORT,
+    .takes = TAKES_SELECTION | TAKES_WINDOW | TAKES_EXPORT,
     .run = run_export,
 };

@@ -29,6 +29,9 @@ Track__Request request_of(const char *command, arguments_t *arguments)
     selection->since_unix_ns = arguments->since.value;
     selection->has_until_unix_ns = arguments->until.given;
     selection->until_unix_ns = arguments->until.value;
+    given_windows_t *windows = &arguments->windows;
+    selection->window = windows->count > 0 ? &windows->items[windows->count - 1] : NULL;
+    selection->baseline_window = windows->count > 1 ? &windows->items[0] : NULL;
     selection->has_all = selection->all = arguments->all;
     selection->kernels = (char *)arguments->kernels.data;
     selection->n_tags = arguments->tags.count;

@@ -133,6 +133,6 @@ const command_t RANKS_COMMAND = {
     .examples = "  trackctl run --label job -- torchrun --nproc-per-node 8 train.py\n"
                 "  trackctl ranks --label job\n"
                 "  trackctl ranks --kernel 'nccl*' --format json\n",
-    .takes = TAKES_SELECTION | TAKES_LIMIT | TAKES_FORMAT,
+    .takes = TAKES_SELECTION | TAKES_WINDOW | TAKES_LIMIT | TAKES_FORMAT,
     .run = run_ranks,
 };

@@ -53,6 +53,6 @@ const command_t WHY_COMMAND = {
     .examples = "  trackctl why\n"
                 "  trackctl why --since 03:10 --until 03:15\n"
                 "  trackctl why --label server/steady --sort compiles\n",
-    .takes = TAKES_SELECTION | TAKES_ORDER | TAKES_FORMAT,
+    .takes = TAKES_SELECTION | TAKES_WINDOW | TAKES_ORDER | TAKES_FORMAT,
     .run = run_why,
 };

@@ -184,6 +184,10 @@ static void print_sides(const Track__TableHead *head, bool as_markdown)
         buffer_t line = {0};
         buffer_t safe = {0};
         append_shown_session(&line, head->sessions[i]);
+        if (head->sessions[i]->window) {
+            buffer_append_text(&line, "; ");
+            append_shown_window(&line, head->sessions[i]->window);
+        }
         text_append_printable(&safe, buffer_text(&line));
         printf("%s%.1s: ", as_markdown ? "- " : "", side ? side : "?");
         if (as_markdown) {

@@ -175,7 +175,13 @@ bool link_ask(link_t *link, const Track__Request *request, table_t *answer, fail
                       link->path));
     }
     answer->is_from_older_daemon = link->capabilities != ALL_CAPABILITIES;
-    return going;
+    /* Release 0.1 ignores a window, and answers for all time. */
+    return going && (!request->selection || !request->selection->window ||
+                     link->capabilities & CAN_SELECT_WINDOWS ||
+                     FAIL(failure,
+                          "the daemon at %s is too old for --last and --window; restart it from a "
+                          "newer trackd (trackctl stop)",
+                          link->path));
 }
 
 bool link_sync(link_t *link, failure_t *failure)

@@ -16,6 +16,17 @@ void append_shown_session(buffer_t *line, const Track__ShownSession *session)
     }
 }
 
+void append_shown_window(buffer_t *line, const Track__Window *window)
+{
+    buffer_append_text(line, "from ");
+    append_local_time(line, window->from_unix_ns);
+    buffer_append_text(line, " to ");
+    append_local_time(line, window->to_unix_ns);
+    buffer_append_text(line, " (");
+    append_duration(line, window->to_unix_ns - window->from_unix_ns);
+    buffer_append_text(line, ")");
+}
+
 void print_sessions_shown(FILE *out, const table_t *table)
 {
     const Track__TableHead *head = table->head;
@@ -23,6 +34,10 @@ void print_sessions_shown(FILE *out, const table_t *table)
         buffer_t line = {0};
         append_shown_session(&line, head->sessions[i]);
         print_line(out, &line);
+        if (head->sessions[i]->window) {
+            append_shown_window(&line, head->sessions[i]->window);
+            print_line(out, &line);
+        }
     }
     if (head->n_sessions > SESSIONS_NAMED_MAX) {
         fprintf(out, "and %zu more, which trackctl sessions lists with the same options\n",

@@ -5,6 +5,7 @@
 #include "client/output/output.h"
 
 void append_shown_session(buffer_t *line, const Track__ShownSession *session);
+void append_shown_window(buffer_t *line, const Track__Window *window);
 void print_sessions_shown(FILE *out, const table_t *table);
 void print_left_out(size_t rows);
 void print_for_programs(const table_t *table, format_t format);

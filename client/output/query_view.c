@@ -1,6 +1,7 @@
 #include "client/output/query_view.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/output/cells.h"
 #include "client/output/short_name.h"
@@ -118,7 +119,30 @@ static void render_binary(const table_t *table, size_t row, size_t column, buffe
     }
 }
 
+/* A table of one window has that in its title. */
+static bool is_by_time(const table_t *table)
+{
+    return strcmp(table->head->columns[0]->name, "window_start") == 0;
+}
+
+static void render_window_start(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    if (is_by_time(table)) {
+        append_local_time(out, table_cell(table, row, column)->integer);
+    }
+}
+
+static void render_window_length(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    if (is_by_time(table)) {
+        append_duration(out, table_cell(table, row, column)->integer -
+                                 table_integer(table, row, "window_start"));
+    }
+}
+
 static const view_column_t VIEW[] = {
+    {"window_start", "FROM", UNLESS_EMPTY, render_window_start},
+    {"window_end", "FOR", UNLESS_EMPTY, render_window_length},
     {"session", "SESSION", SHRINKS, NULL},
     {"label", "LABEL", SHRINKS | UNLESS_IN_TITLE, NULL},
     {"host", "HOST", SHRINKS, NULL},

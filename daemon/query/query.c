@@ -8,6 +8,7 @@
 #include "daemon/query/export/requests.h"
 #include "daemon/query/launches/requests.h"
 #include "daemon/query/ranks/requests.h"
+#include "daemon/query/select/time_window.h"
 #include "daemon/query/sessions/requests.h"
 #include "proto/capabilities.h"
 
@@ -105,8 +106,11 @@ static bool run(query_t *query)
                                  "the daemon is degraded, so new records may wait in the spool: %s",
                                  health->last_failure.text));
     }
-    return command->answer(query) &&
-           (!request->sort || answer_sort(&query->answer, request->sort, &query->failure));
+    if (!command->answer(query)) {
+        return false;
+    }
+    time_window_add_columns(query);
+    return !request->sort || answer_sort(&query->answer, request->sort, &query->failure);
 }
 
 typedef struct {

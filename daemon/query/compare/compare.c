@@ -209,7 +209,7 @@ static bool check_request(query_t *query)
                       "compare takes its two references as A and B, without --label or --session");
 }
 
-/* Two labels of one session may be compared, but nothing with itself. */
+/* Two labels or two windows of one session may be compared, but nothing with itself. */
 static bool check_sides_differ(query_t *query, size_t baseline_sessions)
 {
     char **operands = query->request->operands;
@@ -219,11 +219,13 @@ static bool check_sides_differ(query_t *query, size_t baseline_sessions)
                      strchr(operands[1], '/') &&
                      strcspn(operands[0], "~@") + strcspn(operands[1], "~@") ==
                          strlen(operands[0]) + strlen(operands[1]);
-    for (size_t a = 0; a < baseline_sessions && !are_parts; a++) {
+    for (size_t a = 0; a < baseline_sessions && !are_parts && !query->selection->baseline_window;
+         a++) {
         for (size_t b = baseline_sessions; b < count; b++) {
             if (strcmp(shown[a]->id, shown[b]->id) == 0) {
                 return FAIL(&query->failure,
-                            "both sides have session %s; for the run before, write LABEL~1",
+                            "both sides have session %s; for the run before, write LABEL~1, and "
+                            "for the hour before, add --last 1h",
                             shown[a]->id);
             }
         }

@@ -289,6 +289,9 @@ bool comparison_read_side(comparison_t *comparison, int side, const char *refere
     Track__Selection own = *shared;
     own.n_references = 1;
     own.references = (char **)&reference;
+    query->next_window = side == BASELINE && shared->baseline_window ? shared->window : NULL;
+    own.window =
+        side == BASELINE && shared->baseline_window ? shared->baseline_window : shared->window;
     query->selection = &own;
     query->side = comparison->is_history ? NULL : side == BASELINE ? "A" : "B";
     query->is_baseline = side == BASELINE;

@@ -10,18 +10,16 @@ static void add_cells(const char *process, int64_t at_unix_ns, const char *label
     answer_text(answer, "label", label);
 }
 
-/* One outside --since and --until moves to that edge, so the label in force there is known. */
+/* One outside the selected time moves to that edge, so the label in force there is known. */
 static void add_change(walk_t *walk, const char *process, uint32_t number, uint64_t at_ns)
 {
-    const Track__Selection *selection = walk->query->selection;
+    moments_selected_t moments = selected_moments(walk->query->selection);
     const char *label = definitions_label(&walk->definitions, number);
     bool is_shown = label_is_selected(walk->session, label);
     int64_t at = process_unix_ns(walk->process, at_ns);
-    if (selection->has_since_unix_ns && at < selection->since_unix_ns) {
-        at = selection->since_unix_ns;
-    } else if (selection->has_until_unix_ns && at > selection->until_unix_ns) {
-        at = selection->until_unix_ns;
-    }
+    at = at < moments.from_unix_ns ? moments.from_unix_ns
+         : at > moments.to_unix_ns ? moments.to_unix_ns
+                                   : at;
     add_cells(process, at, is_shown ? label : NULL, &walk->query->answer);
     answer_end_row(&walk->query->answer);
 }
@@ -33,7 +31,11 @@ static void list_changes(walk_t *walk, void *unused)
     const char *process = process_id_text(walk->process, arena);
     const Track__Process *facts = walk->process->facts;
     if (walk->position == 0) {
-        add_change(walk, process, facts->first_label, facts->clock->monotonic_ns);
+        fact_key_t key = {walk->session->number, FACT_PAST_LABELS, walk->process->number, 0};
+        const Track__StoredPastLabels *past =
+            store_read(walk->query->reader.transaction, key, arena);
+        add_change(walk, process, past ? past->label : facts->first_label,
+                   past ? past->until_ns : facts->clock->monotonic_ns);
     }
     scan_t scan = walk_scan(walk, FACT_LABEL_CHANGES);
     const Track__LabelChanges *changes;

@@ -17,15 +17,22 @@ static void add_cells(const bool by[KEYS], const char *process, uint64_t number,
     answer_real(answer, "tflops", details_gemm_tflops(details));
     totals_add_estimate_cells(totals, answer);
     details_add_cells(details, answer);
+    if (identity->window.end > 0) {
+        answer_time(answer, "window_start", KNOWN(identity->window.start * SLOT_NS));
+        answer_time(answer, "window_end", KNOWN(identity->window.end * SLOT_NS));
+    }
 }
 
 static void list_rows(walk_t *walk, void *by)
 {
     const char *process = process_id_text(walk->process, &walk->definitions.arena);
     scan_t scan = walk_scan_rows(walk);
+    span_t window = walk->query->selection->window ? time_window_within(walk->session, walk->reach)
+                                                   : (span_t){0};
     launch_row_t row;
     while (walk_next_row(walk, &scan, &row) && !walk_page_ends_at(walk, scan.key.number)) {
         identity_t identity = identity_of(by, walk, &row);
+        identity.window = window;
         totals_t totals = {0};
         details_t details = {0};
         totals_add_row(&totals, &row);
@@ -40,9 +47,11 @@ bool answer_rows(query_t *query)
 {
     bool by[KEYS];
     for (size_t key = 0; key < KEYS; key++) {
-        by[key] = true;
+        by[key] = key != BY_TIME;
     }
-    add_cells(by, NULL, 0, &(identity_t){0}, &(totals_t){0}, &(details_t){0}, &query->answer);
+    query->has_window_columns = true;
+    add_cells(by, NULL, 0, &(identity_t){.window.end = query->selection->window != NULL},
+              &(totals_t){0}, &(details_t){0}, &query->answer);
     answer_end_columns(&query->answer);
     return walk_page(query, list_rows, by);
 }

@@ -42,6 +42,17 @@ static void append_number(buffer_t *key, number_t number)
     BUFFER_PUSH(key, int64_t, number.known ? number.value : -1);
 }
 
+static void key_of_time(const identity_t *identity, buffer_t *key)
+{
+    buffer_append(key, &identity->window, sizeof identity->window);
+}
+
+static void cells_of_time(const identity_t *identity, answer_t *answer)
+{
+    answer_time(answer, "window_start", KNOWN(identity->window.start * SLOT_NS));
+    answer_time(answer, "window_end", KNOWN(identity->window.end * SLOT_NS));
+}
+
 static void key_of_session(const identity_t *identity, buffer_t *key)
 {
     append_number(key, KNOWN(identity->session_number));

@@ -6,6 +6,7 @@
 
 /* In the order of their columns. group_keys.c has key_of_NAME and cells_of_NAME for each. */
 #define GROUP_KEYS(X)                                                                              \
+    X(BY_TIME, time)                                                                               \
     X(BY_SESSION, session)                                                                         \
     X(BY_LABEL, label)                                                                             \
     X(BY_HOST, host)                                                                               \
@@ -28,6 +29,7 @@ extern const char *const KEY_NAMES[KEYS + 1];
 
 /* A member that is NULL is unknown. */
 typedef struct {
+    span_t window; /* all zeros but by time */
     const char *session;
     uint64_t session_number; /* two users may have the same id */
     const char *label;

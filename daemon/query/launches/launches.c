@@ -16,7 +16,8 @@ typedef struct {
     throughput_t work;
     details_t details;
     bool is_flush;
-    number_t graph_row; /* equal for a graph's row and those of its kernels */
+    const double *all_ns; /* what its share is of */
+    number_t graph_row;   /* equal for a graph's row and those of its kernels */
 } sums_t;
 
 typedef struct {
@@ -27,11 +28,15 @@ typedef struct {
     bool is_nested;
     groups_t graphs; /* each holds its number */
     int64_t graph_count;
-    double device_ns;     /* of all rows of the selected labels, whatever --kernel says */
+    groups_t windows; /* each holds the time of all rows of the selected labels, whatever --kernel
+                         says */
+    walk_t *walk;
     buffer_t graph_notes; /* char *, each once */
     bool timing_was_off;
     bool timing_needs_asking;
     bool lacks_call_sites;
+    bool has_merged_grids;
+    bool starts_before_since;
     uint64_t uncalibrated_samples;
 } grouping_t;
 
@@ -61,9 +66,21 @@ static number_t graph_row_of(grouping_t *grouping, identity_t identity)
     return *number;
 }
 
-static void group_rows(walk_t *walk, void *context)
+static double *time_of_window(grouping_t *grouping, span_t window)
+{
+    groups_t *windows = &grouping->windows;
+    buffer_clear(&windows->key);
+    buffer_append(&windows->key, &window, sizeof window);
+    double *ns = groups_find(windows);
+    return ns ? ns : groups_add(windows);
+}
+
+/* `window` is all zeros but by time. */
+static void group_rows(span_t window, void *context)
 {
     grouping_t *grouping = context;
+    walk_t *walk = grouping->walk;
+    double *all_ns = time_of_window(grouping, window);
     const char *timing = walk->process->facts->timing;
     calls_t calls = {0};
     scan_t scan = walk_scan_rows(walk);
@@ -73,13 +90,15 @@ static void group_rows(walk_t *walk, void *context)
             continue;
         }
         bool is_flush = row.kind == &FLUSH_ROW_KIND;
-        grouping->device_ns += is_flush ? 0 : (double)row_time_ns(&row, TIME_DEVICE).value;
+        *all_ns += is_flush ? 0 : (double)row_time_ns(&row, TIME_DEVICE).value;
         if ((is_flush && grouping->is_flat && !walk->query->selection->kernels) ||
             !walk_wants(walk, row.kernel)) {
             continue;
         }
         identity_t identity = identity_of(grouping->by, walk, &row);
+        identity.window = window;
         sums_t *sums = sums_of(grouping, &identity);
+        sums->all_ns = all_ns;
         bool keeps_all = !grouping->is_flat || (grouping->is_nested && row.kind->is_replay);
         (keeps_all ? totals_add_row : totals_add_row_flat)(&sums->totals, &row);
         sums->is_flush = is_flush;
@@ -95,6 +114,22 @@ static void group_rows(walk_t *walk, void *context)
         grouping->lacks_call_sites |= grouping->by[BY_CALLSITE] && !row.row->call_site;
     }
     calls_free(&calls);
+    grouping->has_merged_grids |= rows_in_force(&walk->definitions)->has_merged_grids;
+}
+
+static void group_process(walk_t *walk, void *context)
+{
+    grouping_t *grouping = context;
+    const Track__Selection *selection = walk->query->selection;
+    grouping->walk = walk;
+    grouping->starts_before_since |=
+        selection->has_since_unix_ns && !selection->window &&
+        (int64_t)walk->session->stored->started_unix_ns < selection->since_unix_ns;
+    if (grouping->by[BY_TIME]) {
+        walk_windows(walk, group_rows, grouping);
+    } else {
+        group_rows((span_t){0}, grouping);
+    }
 }
 
 static void keep_graph_note(grouping_t *grouping, const details_t *details, arena_t *arena)
@@ -128,7 +163,7 @@ static void add_sum_cells(void *state, answer_t *answer, void *context)
     const time_sum_t *times = sums->totals.times;
     double own_ns = times[TIME_DEVICE].total_ns + times[TIME_IN_GRAPH].total_ns;
     answer_percent(answer, "share_percent",
-                   own_ns >= 1 && !sums->is_flush ? 100 * own_ns / grouping->device_ns : NAN);
+                   own_ns >= 1 && !sums->is_flush ? 100 * own_ns / *sums->all_ns : NAN);
     keep_graph_note(grouping, &sums->details, answer->arena);
     details_add_cells(&sums->details, answer);
     if (grouping->by[BY_LABEL]) {
@@ -149,6 +184,19 @@ static void add_notes(const grouping_t *grouping, query_t *query)
         answer_note(
             &query->answer,
             "launches on some of these devices are timed only with run --timing sampled or all");
+    }
+    if (grouping->starts_before_since) {
+        answer_note(&query->answer,
+                    "--since selects whole sessions, so earlier launches are here too; for only "
+                    "those since then, use --last 5m or --window FROM..TO");
+    }
+    if (grouping->has_merged_grids &&
+        (grouping->by[BY_GRID] || grouping->by[BY_BLOCK] || grouping->by[BY_SHAPE])) {
+        answer_note(&query->answer,
+                    arena_printf(&query->arena,
+                                 "in a window, only a process's first %d rows keep their grids and "
+                                 "shapes; later ones share a row for each kernel and label",
+                                 OWN_SERIES_MAX));
     }
     if (grouping->lacks_call_sites) {
         answer_note(&query->answer, "launches have call sites only with run --capture callsites");
@@ -182,14 +230,22 @@ bool answer_launches(query_t *query)
     by[BY_SHAPE] |= grouping.is_flat && !is_table && by[BY_GRID];
     grouping.is_nested = is_table && by[BY_GRAPH] && by[BY_KERNEL];
     grouping.graphs = (groups_t){.answer = &query->answer, .state_size = sizeof(number_t)};
+    grouping.windows = (groups_t){.answer = &query->answer, .state_size = sizeof(double)};
+    query->keeps_sessions_apart = by[BY_SESSION];
+    query->has_window_columns = by[BY_TIME];
     identity_add_cells(by, &(identity_t){0}, &query->answer);
     add_sum_cells(&(sums_t){0}, &query->answer, &grouping);
     answer_end_columns(&query->answer);
-    bool walked = walk_processes(query, "launches", group_rows, &grouping);
+    bool walked = walk_processes(query, "launches", group_process, &grouping);
     groups_finish(&grouping.groups, add_sum_cells, &grouping);
     groups_free(&grouping.graphs);
+    groups_free(&grouping.windows);
     add_notes(&grouping, query);
     buffer_free(&grouping.graph_notes);
     return walked && answer_sort(&query->answer, "launches", &query->failure) &&
-           answer_sort(&query->answer, "device_total_ns", &query->failure);
+           answer_sort(&query->answer, "device_total_ns", &query->failure) &&
+           /* A table is cut short, and should keep the newest. */
+           (!by[BY_TIME] ||
+            answer_sort(&query->answer, is_table ? "-window_start" : "+window_start",
+                        &query->failure));
 }

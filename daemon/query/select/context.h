@@ -22,9 +22,12 @@ typedef struct {
     arena_t arena; /* lasts until the answer is packed */
     answer_t answer;
     failure_t failure;
-    buffer_t *reply;  /* frames that go before the table */
-    const char *side; /* which side of a comparison is being read, or NULL */
-    bool is_baseline; /* a label then means only sessions that ended well */
+    buffer_t *reply;                  /* frames that go before the table */
+    const char *side;                 /* which side of a comparison is being read, or NULL */
+    bool is_baseline;                 /* a label then means only sessions that ended well */
+    const Track__Window *next_window; /* B's, while A is read */
+    bool has_window_columns;
+    bool keeps_sessions_apart; /* so each can have windows as short as its own */
     uid_t last_uid;
     const char *last_user_name;
 } query_t;

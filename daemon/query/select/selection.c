@@ -8,6 +8,7 @@
 
 #include "daemon/model/definitions.h"
 #include "daemon/query/select/suggest.h"
+#include "daemon/query/select/time_window.h"
 #include "proto/base/system.h"
 #include "proto/env/option_lists.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     size_t count;
     bool narrowed;       /* by tags or times */
     bool takes_every;    /* not only the latest of each label */
+    bool needs_window;   /* only sessions that were under way in the request's window */
     bool passed_over;    /* a session that matched is no baseline */
     uint64_t too_recent; /* the most sessions of one label that a ~N has stepped over */
 } catalog_t;
@@ -77,8 +79,8 @@ bool process_is_selected(const process_t *process, const Track__Selection *selec
 
 bool moment_is_selected(const Track__Selection *selection, int64_t unix_ns)
 {
-    return (!selection->has_since_unix_ns || unix_ns >= selection->since_unix_ns) &&
-           (!selection->has_until_unix_ns || unix_ns <= selection->until_unix_ns);
+    moments_selected_t moments = selected_moments(selection);
+    return unix_ns >= moments.from_unix_ns && unix_ns <= moments.to_unix_ns;
 }
 
 static bool has_tags(const session_t *session, Track__Pair *const *tags, size_t count)
@@ -93,9 +95,16 @@ static bool has_tags(const session_t *session, Track__Pair *const *tags, size_t 
     return true;
 }
 
-static bool is_eligible(query_t *query, session_t *session)
+static bool is_eligible(const catalog_t *catalog, session_t *session)
 {
+    query_t *query = catalog->query;
     const Track__Selection *selection = query->selection;
+    if (catalog->needs_window) {
+        session_load_processes(&query->reader, session);
+        if (!time_window_meets(selection->window, session)) {
+            return false;
+        }
+    }
     if (!has_tags(session, selection->tags, selection->n_tags) ||
         (selection->has_until_unix_ns &&
          (int64_t)session->stored->started_unix_ns > selection->until_unix_ns)) {
@@ -171,7 +180,9 @@ static bool is_passed_over(catalog_t *catalog, session_t *session)
         return false;
     }
     session_load_processes(&query->reader, session);
-    if (session_ended_well(session)) {
+    const Track__Selection *selection = query->selection;
+    if (session_ended_well(session) || selection->baseline_window ||
+        (selection->window && session->state == SESSION_RUNNING)) {
         return false;
     }
     catalog->passed_over = true;
@@ -205,7 +216,7 @@ static bool take_by_label(catalog_t *catalog, const reference_t *reference)
     for (session_t *session = catalog->sessions; session < catalog->sessions + catalog->count;
          session++) {
         if (!has_tags(session, reference->tags.items, reference->tags.count) ||
-            !is_eligible(query, session)) {
+            !is_eligible(catalog, session)) {
             continue;
         }
         for (size_t i = 0; i < session->stored->n_labels; i++) {
@@ -247,7 +258,7 @@ static session_t *find_by_id(const catalog_t *catalog, const char *id, bool by_p
 static bool take_by_id(catalog_t *catalog, const char *id, bool by_prefix)
 {
     session_t *session = find_by_id(catalog, id, by_prefix);
-    if (!session || !is_eligible(catalog->query, session)) {
+    if (!session || !is_eligible(catalog, session)) {
         return false;
     }
     take(catalog, session, NULL);
@@ -415,13 +426,20 @@ static bool take_unnamed(catalog_t *catalog, selection_default_t by_default)
     }
     bool found = false;
     for (size_t i = 0; i < catalog->count && (every || !found); i++) {
-        if (is_eligible(query, &catalog->sessions[i])) {
+        if (is_eligible(catalog, &catalog->sessions[i])) {
             take(catalog, &catalog->sessions[i], NULL);
             found = true;
         }
     }
     return found || (by_default == DEFAULT_ALL && !catalog->narrowed) ||
            fail_to_match(catalog, "those tags and times", "");
+}
+
+static bool take_selected(catalog_t *catalog, selection_default_t by_default)
+{
+    const Track__Selection *selection = catalog->query->selection;
+    return selection->n_references + selection->n_sessions > 0 ? take_named(catalog)
+                                                               : take_unnamed(catalog, by_default);
 }
 
 static bool take_among(catalog_t *catalog, query_t *query, number_t owner,
@@ -435,8 +453,17 @@ static bool take_among(catalog_t *catalog, query_t *query, number_t owner,
     catalog->narrowed =
         selection->n_tags > 0 || selection->has_since_unix_ns || selection->has_until_unix_ns;
     catalog->takes_every = selection->all || catalog->narrowed;
-    return selection->n_references + selection->n_sessions > 0 ? take_named(catalog)
-                                                               : take_unnamed(catalog, by_default);
+    /* A job that runs for weeks is rarely the latest session. If none was under way in the window,
+     * the answer is empty, which is no error. */
+    catalog->needs_window = selection->window != NULL;
+    for (size_t i = 0; i < selection->n_references; i++) {
+        catalog->needs_window &= !strchr(selection->references[i], '~');
+    }
+    if (catalog->needs_window && take_selected(catalog, by_default)) {
+        return true;
+    }
+    catalog->needs_window = false;
+    return take_selected(catalog, by_default);
 }
 
 bool may_read_owner(query_t *query, number_t owner)
@@ -476,7 +503,7 @@ static bool take_permitted(catalog_t *catalog, query_t *query, selection_default
 bool select_sessions(query_t *query, selection_default_t by_default, selected_t *selected)
 {
     catalog_t catalog;
-    if (!take_permitted(&catalog, query, by_default)) {
+    if (!time_window_check(query) || !take_permitted(&catalog, query, by_default)) {
         return false;
     }
     *selected = (selected_t){catalog.sessions, 0};

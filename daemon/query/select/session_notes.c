@@ -49,6 +49,48 @@ static void note_gpu_conditions(query_t *query, const session_t *session)
     }
 }
 
+/* Only for the requests that would have shown them. */
+static void note_trimmed(query_t *query, const session_t *session)
+{
+    const char *command = query->request->command;
+    uint64_t calls = 0;
+    bool lacks_labels = false;
+    for (size_t i = 0; i < session->process_count; i++) {
+        const process_t *process = &session->processes[i];
+        calls += process->progress->launcher_calls_dropped;
+        lacks_labels =
+            lacks_labels ||
+            (strcmp(command, "processes") == 0 &&
+             store_get(query->reader.transaction,
+                       (fact_key_t){session->number, FACT_PAST_LABELS, process->number, 0},
+                       &(ProtobufCBinaryData){0}));
+    }
+    if (calls > 0 && strcmp(command, "launcher-calls") == 0) {
+        answer_note(&query->answer,
+                    arena_printf(&query->arena,
+                                 "session %s: the oldest launcher calls were given up, to keep "
+                                 "within its share of max-size: %" PRIu64,
+                                 session->stored->id, calls));
+    }
+    if (lacks_labels) {
+        answer_note(&query->answer,
+                    arena_printf(&query->arena,
+                                 "session %s: a timeline lacks its oldest labels, which were given "
+                                 "up to keep within its share of max-size; their counts are whole",
+                                 session->stored->id));
+    }
+}
+
+static bool is_shown(const query_t *query, const char *id)
+{
+    FOR_EACH(const Track__ShownSession *, shown, &query->answer.sessions) {
+        if (strcmp((*shown)->id, id) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void session_show(query_t *query, const session_t *session)
 {
     arena_t *arena = &query->arena;
@@ -62,7 +104,11 @@ void session_show(query_t *query, const session_t *session)
     shown->has_exit_status = session_exit_status(session).known;
     shown->exit_status = (int32_t)session_exit_status(session).value;
     shown->side = (char *)query->side;
+    bool has_notes = query->selection->baseline_window && is_shown(query, id);
     BUFFER_PUSH(&query->answer.sessions, Track__ShownSession *, shown);
+    if (has_notes) {
+        return;
+    }
 
     if (session->stored->owner != query->context->caller) {
         answer_note(&query->answer, arena_printf(arena, "session %s is another user's (uid %u)", id,
@@ -76,6 +122,7 @@ void session_show(query_t *query, const session_t *session)
                                  id));
     }
     note_gpu_conditions(query, session);
+    note_trimmed(query, session);
     uint64_t missing = session_missing_batches(session);
     if (missing > 0) {
         answer_note(&query->answer,

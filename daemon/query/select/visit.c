@@ -20,10 +20,18 @@ static void visit_process(walk_t *walk, const process_t *process, visit_t *visit
 {
     if (process_is_selected(process, walk->query->selection)) {
         walk->process = process;
+        walk->has_rows_in_span = false;
         definitions_open(&walk->definitions, &walk->query->reader, process);
         visit(walk, context);
         definitions_close(&walk->definitions);
     }
+}
+
+static walk_t walk_over(query_t *query, const selected_t *selected)
+{
+    axis_t axis = time_window_axis(selected);
+    span_t span = time_window_span(query, axis);
+    return (walk_t){.query = query, .axis = axis, .span = span, .reach = span};
 }
 
 bool walk_processes(query_t *query, const char *things, visit_t *visit, void *context)
@@ -33,13 +41,21 @@ bool walk_processes(query_t *query, const char *things, visit_t *visit, void *co
     if (!select_sessions(query, DEFAULT_LATEST, &selected)) {
         return false;
     }
-    walk_t walk = {.query = query, .other_kernels.wanted = selection->kernels};
+    walk_t walk = walk_over(query, &selected);
+    walk.other_kernels.wanted = selection->kernels;
     for (size_t i = 0; i < selected.count; i++) {
         const session_t *session = walk.session = &selected.sessions[i];
         session_show(query, session);
+        if (query->keeps_sessions_apart) {
+            walk.axis = time_window_axis(&(selected_t){&selected.sessions[i], 1});
+            walk.span = time_window_span(query, walk.axis);
+        }
+        walk.reach = walk.span;
+        walk.has_read_rows = false;
         for (size_t j = 0; j < session->process_count; j++) {
             visit_process(&walk, &session->processes[j], visit, context);
         }
+        time_window_show(query, session, walk.has_read_rows ? &walk.reach : NULL);
     }
     const char *where = selected.count == 1 ? arena_printf(&query->arena, "session %s",
                                                            selected.sessions[0].stored->id)
@@ -49,13 +65,20 @@ bool walk_processes(query_t *query, const char *things, visit_t *visit, void *co
                     "no process of %s has rank %u; trackctl query --by rank lists the ranks", where,
                     selection->rank);
     }
-    if (selection->kernels && !walk.found_kernel && !query->request->page) {
+    if (selection->kernels && !walk.found_kernel && !query->request->page && !selection->window) {
         return FAIL(&query->failure, "no %s of %s match --kernel '%.200s'; %s%s", things, where,
                     selection->kernels,
                     walk.other_kernels.count
                         ? "a glob must cover the whole name, and the nearest are "
                         : "it has none at all",
                     suggest_list(&walk.other_kernels, &query->arena));
+    }
+    if (selection->kernels && !walk.found_kernel && !query->request->page &&
+        walk.other_kernels.count) {
+        answer_note(&query->answer,
+                    arena_printf(&query->arena,
+                                 "no %s in that window match --kernel; the nearest are %s", things,
+                                 suggest_list(&walk.other_kernels, &query->arena)));
     }
     return true;
 }
@@ -68,7 +91,8 @@ bool walk_page(query_t *query, visit_t *visit, void *context)
     if (!select_sessions(query, DEFAULT_LATEST, &selected)) {
         return false;
     }
-    walk_t walk = {.query = query, .found_kernel = true};
+    walk_t walk = walk_over(query, &selected);
+    walk.found_kernel = true;
     bool begun = !page->has_session;
     for (size_t i = 0; i < selected.count; i++) {
         const session_t *session = walk.session = &selected.sessions[i];
@@ -106,9 +130,20 @@ scan_t walk_scan(const walk_t *walk, fact_kind_t kind)
     return scan;
 }
 
-scan_t walk_scan_rows(const walk_t *walk)
+scan_t walk_scan_rows(walk_t *walk)
 {
+    if (walk->query->selection->window && !walk->has_rows_in_span) {
+        walk->has_rows_in_span = walk->has_read_rows = true;
+        walk->reach =
+            spans_join(walk->reach, rows_set_span(&walk->definitions, walk->axis, walk->span));
+    }
     return walk_scan(walk, FACT_ROW);
+}
+
+void walk_windows(walk_t *walk, window_visit_t *visit, void *context)
+{
+    walk->has_rows_in_span = walk->has_read_rows = true;
+    rows_visit_windows(&walk->definitions, walk->axis, walk->span, visit, context);
 }
 
 bool walk_next_row(walk_t *walk, scan_t *scan, launch_row_t *row)

@@ -5,6 +5,7 @@
 #include "daemon/model/launch_rows.h"
 #include "daemon/query/select/selection.h"
 #include "daemon/query/select/suggest.h"
+#include "daemon/query/select/time_window.h"
 
 typedef struct {
     query_t *query;
@@ -14,6 +15,11 @@ typedef struct {
     suggestions_t other_kernels;
     bool found_kernel;
     uint64_t position; /* where in this process the page begins; 0 is its start */
+    axis_t axis;
+    span_t span;  /* the request's window */
+    span_t reach; /* of the session's rows that were read */
+    bool has_read_rows;
+    bool has_rows_in_span; /* of this process */
 } walk_t;
 
 typedef void visit_t(walk_t *walk, void *context);
@@ -36,7 +42,12 @@ scan_t walk_scan(const walk_t *walk, fact_kind_t kind);
 /* Whether a visitor should take a row or a compile of this kernel. */
 bool walk_wants(walk_t *walk, const kernel_t *kernel);
 
-scan_t walk_scan_rows(const walk_t *walk);
+/* Over the rows as they were within the request's window, if it has one. */
+scan_t walk_scan_rows(walk_t *walk);
+
+/* Calls `visit` for each window of the process, in which walk_scan_rows gives that window's rows.
+ */
+void walk_windows(walk_t *walk, window_visit_t *visit, void *context);
 
 /* As launch_rows_next, for the rows that are selected. */
 bool walk_next_row(walk_t *walk, scan_t *scan, launch_row_t *row);
