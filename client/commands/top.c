@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "client/commands/listing.h"
@@ -49,6 +50,23 @@ static const view_column_t KERNELS_VIEW[] = {
     {NULL, NULL, 0, NULL},
 };
 
+/* Empty if the daemon is too old for windows. */
+static table_t ask_for_recent(Track__Request request, const arguments_t *arguments)
+{
+    static const double LEAST_S = 4; /* enough for a median of most kernels */
+    double seconds = fmax(LEAST_S, arguments->interval_s.value);
+    Track__Selection selection = *request.selection;
+    Track__Window window = TRACK__WINDOW__INIT;
+    SET_FIELD(&window, from_unix_ns, (int64_t)unix_ns() - (int64_t)(seconds * 1e9));
+    selection.window = &window;
+    request.selection = &selection;
+    table_t recent = {0};
+    if (!daemon_ask(&request, PATIENCE_OF_RUN_S, &recent, &(failure_t){0})) {
+        table_free(&recent);
+    }
+    return recent;
+}
+
 static void take_reading(reading_t *reading, arguments_t *arguments)
 {
     reading_t before = *reading;
@@ -65,8 +83,10 @@ static void take_reading(reading_t *reading, arguments_t *arguments)
     if (reading->failed) {
         table_free(&reading->kernels);
     } else {
-        activity_add(&reading->kernels, &before.kernels,
+        table_t recent = ask_for_recent(kernels, arguments);
+        activity_add(&reading->kernels, &before.kernels, &recent,
                      (double)(reading->taken_ns - before.taken_ns) / 1e9);
+        table_free(&recent);
         failure_t unused; /* such as a --kernel that matches no compile */
         if (!daemon_ask(&compiles, PATIENCE_OF_RUN_S, &reading->compiles, &unused)) {
             table_free(&reading->compiles);
@@ -170,9 +190,10 @@ const command_t TOP_COMMAND = {
     .summary = "watch running jobs",
     .description =
         "Shows who is compiling now, and the busiest kernels. BUSY is device time as a share\n"
-        "of the time since the last frame, summed over ranks and streams. With no selection,\n"
-        "it follows your running sessions, or else the latest. q quits. When piped, it prints\n"
-        "plain frames.\n",
+        "of the time since the last frame, summed over ranks and streams. It and P50 rest on\n"
+        "the last few seconds' samples; TOTAL and LAUNCHES are of the whole job. With no\n"
+        "selection, it follows your running sessions, or else the latest. q quits. When piped,\n"
+        "it prints plain frames.\n",
     .examples = "  trackctl top\n"
                 "  trackctl top --label job --rank 3\n"
                 "  trackctl top --interval 10 --frames 6 > top.log\n",

@@ -75,8 +75,30 @@ static activity_t activity_of(const table_t *now, size_t row, int64_t launches_b
                         .row = row};
 }
 
-void activity_add(table_t *now, const table_t *before, double seconds_between)
+static void take_recent_times(table_t *now, const table_t *recent)
 {
+    static const char *const TIMES[] = {"device_mean_ns", "device_p50_ns"};
+    buffer_t key = {0};
+    json_t *places = json_object();
+    for (size_t row = 0; row < table_rows(recent); row++) {
+        json_object_set_new_nocheck(places, key_of(recent, row, &key),
+                                    json_integer((json_int_t)row));
+    }
+    for (size_t row = 0; row < table_rows(now); row++) {
+        const json_t *place = json_object_get(places, key_of(now, row, &key));
+        for (size_t i = 0; place && i < COUNT_OF(TIMES); i++) {
+            *(cell_t *)table_field(now, row, TIMES[i]) =
+                *table_field(recent, (size_t)json_integer_value(place), TIMES[i]);
+        }
+    }
+    json_decref(places);
+    buffer_free(&key);
+}
+
+void activity_add(table_t *now, const table_t *before, const table_t *recent,
+                  double seconds_between)
+{
+    take_recent_times(now, recent);
     buffer_t key = {0};
     json_t *earlier = json_object();
     for (size_t row = 0; row < table_rows(before); row++) {
