@@ -4,7 +4,9 @@
 
 #include "daemon/config/log.h"
 #include "daemon/model/session.h"
+#include "daemon/retention/clock_jumps.h"
 #include "daemon/store/removal.h"
+#include "daemon/store/shares.h"
 #include "proto/base/system.h"
 
 /* Percent of the limit. The rest is for the pages that transactions have freed and cannot use yet.
@@ -26,6 +28,8 @@ typedef struct {
     size_t count;
     buffer_t usages;
     uint64_t used;
+    uint64_t share;  /* of one session */
+    uint64_t excess; /* what sessions take beyond that */
     size_t sessions_evicted;
 } sweep_t;
 
@@ -70,9 +74,17 @@ static bool is_heavy(sweep_t *sweep, uid_t uid)
 
 static int oldest_first(const void *left, const void *right)
 {
-    uint64_t a = ((const session_t *)left)->stored->written_unix_ns;
-    uint64_t b = ((const session_t *)right)->stored->written_unix_ns;
+    int64_t a = (int64_t)((const session_t *)left)->stored->written_unix_ns;
+    int64_t b = (int64_t)((const session_t *)right)->stored->written_unix_ns;
     return (a > b) - (a < b);
+}
+
+/* Whoever pins a session wants it, whatever that pushes out. */
+static uint64_t excess_of(const sweep_t *sweep, const Track__StoredSession *session)
+{
+    return !session->pinned && session->stored_bytes > (int64_t)sweep->share
+               ? (uint64_t)session->stored_bytes - sweep->share
+               : 0;
 }
 
 static bool list_sessions(sweep_t *sweep)
@@ -83,6 +95,7 @@ static bool list_sessions(sweep_t *sweep)
     for (size_t i = 0; i < sweep->count; i++) {
         usage_of(sweep, sweep->sessions[i].stored->owner)->bytes +=
             sweep->sessions[i].stored->stored_bytes;
+        sweep->excess += excess_of(sweep, sweep->sessions[i].stored);
     }
     return finish(sweep);
 }
@@ -99,6 +112,7 @@ static bool evict_session(sweep_t *sweep, session_t *session)
         removal_begin(reader->transaction, session->number, now);
         store_count(reader->transaction, COUNTER_EVICTED_SESSIONS);
         usage_of(sweep, now->owner)->bytes -= now->stored_bytes;
+        sweep->excess -= excess_of(sweep, session->stored);
         session->stored = NULL;
         sweep->sessions_evicted++;
     }
@@ -107,40 +121,73 @@ static bool evict_session(sweep_t *sweep, session_t *session)
 
 static bool evict_timeline(sweep_t *sweep, session_t *session)
 {
-    if (session->stored->timeline_bytes == 0) {
+    if (!has_timeline(session->stored)) {
         return true;
     }
     uint64_t used_before = sweep->used;
     bool evicted =
         removal_of_timeline(sweep->store, session->number, sweep->failure) && measure(sweep);
     usage_of(sweep, session->stored->owner)->bytes += (int64_t)(sweep->used - used_before);
+    Track__StoredSession *smaller =
+        arena_copy(sweep->reader.arena, session->stored, sizeof *smaller);
+    smaller->stored_bytes += (int64_t)(sweep->used - used_before);
+    sweep->excess -= excess_of(sweep, session->stored) - excess_of(sweep, smaller);
+    session->stored = smaller;
     return evicted;
 }
 
-static bool evict_by_age(sweep_t *sweep, uint64_t max_age_s)
+static bool note_time(sweep_t *sweep, uint64_t now, uint64_t max_age_s)
 {
-    uint64_t now = unix_ns();
+    sweep->reader.transaction = store_begin(sweep->store, true);
+    int64_t jump_ns = clock_jumps_absorb(sweep->reader.transaction, now, max_age_s);
+    if (jump_ns != 0 && max_age_s > 0) {
+        log_line(LOG_NOTICE,
+                 "the clock has jumped, or the daemon was away for long: %+.1f days do not count "
+                 "towards max-age",
+                 (double)jump_ns / 86400e9);
+    }
+    return finish(sweep);
+}
+
+static bool evict_by_age(sweep_t *sweep, uint64_t now, uint64_t max_age_s)
+{
     bool going = true;
     for (session_t *session = sweep->sessions;
          going && max_age_s > 0 && session < sweep->sessions + sweep->count; session++) {
         if (!session->stored->pinned &&
-            session->stored->written_unix_ns + max_age_s * NS_PER_S < now) {
+            (int64_t)(now - session->stored->written_unix_ns) > (int64_t)(max_age_s * NS_PER_S)) {
             going = evict_session(sweep, session);
         }
     }
     sweep->reader.transaction = store_begin(sweep->store, true);
-    removal_forget_names(sweep->reader.transaction, now - NAMES_KEPT_NS);
+    removal_forget_names(sweep->reader.transaction, now > NAMES_KEPT_NS ? now - NAMES_KEPT_NS : 0);
     return finish(sweep) && going;
 }
 
+/* What a session takes beyond its share pushes nothing out. */
 static bool evict_by_size(sweep_t *sweep, uint64_t target, bool (*evict)(sweep_t *, session_t *))
 {
     bool going = true;
     for (session_t *session = sweep->sessions;
-         going && sweep->used > target && session < sweep->sessions + sweep->count; session++) {
+         going && sweep->used - (sweep->excess < sweep->used ? sweep->excess : 0) > target &&
+         session < sweep->sessions + sweep->count;
+         session++) {
         if (session->stored && !session->stored->pinned &&
             is_heavy(sweep, session->stored->owner)) {
             going = evict(sweep, session);
+        }
+    }
+    return going;
+}
+
+/* Rather than refuse new records. */
+static bool evict_oversized(sweep_t *sweep, uint64_t target)
+{
+    bool going = true;
+    for (session_t *session = sweep->sessions;
+         going && sweep->used > target && session < sweep->sessions + sweep->count; session++) {
+        if (session->stored && excess_of(sweep, session->stored) > 0) {
+            going = evict_session(sweep, session);
         }
     }
     return going;
@@ -172,15 +219,20 @@ bool retention_apply(store_t *store, const daemon_state_t *state, uint64_t incom
     uint64_t room = incoming < 20 * percent ? incoming : 20 * percent;
     arena_t arena;
     arena_init(&arena);
-    sweep_t sweep = {
-        .store = store, .reader = {.arena = &arena, .state = state}, .failure = failure};
+    sweep_t sweep = {.store = store,
+                     .reader = {.arena = &arena, .state = state},
+                     .failure = failure,
+                     .share = session_share(settings->max_size)};
+    uint64_t now = unix_ns();
     bool done = removal_sweep(store, failure) && measure(&sweep);
     bool is_tight = sweep.used + room > EVICT_ABOVE * percent;
     uint64_t target = is_tight ? EVICT_DOWN_TO * percent - room : UINT64_MAX;
     if (done && (is_tight || by_age)) {
-        done = list_sessions(&sweep) && (!by_age || evict_by_age(&sweep, settings->max_age_s)) &&
+        done = (!by_age || note_time(&sweep, now, settings->max_age_s)) && list_sessions(&sweep) &&
+               (!by_age || evict_by_age(&sweep, now, settings->max_age_s)) &&
                evict_by_size(&sweep, target, evict_timeline) &&
-               evict_by_size(&sweep, target, evict_session);
+               evict_by_size(&sweep, target, evict_session) &&
+               evict_oversized(&sweep, REFUSE_HEAVY_ABOVE * percent);
         decide_admission(&sweep, percent, admission);
     }
     if (sweep.sessions_evicted > 0) {

@@ -1,9 +1,12 @@
 #include "daemon/model/session.h"
+#include "daemon/retention/clock_jumps.h"
 #include "daemon/retention/retention.h"
 #include "proto/base/system.h"
 #include "tests/unit/store_fixture.h"
 
 enum { SMALL_USER = 1000, LARGE_USER = 1001, MIB = 1 << 20 };
+static const int64_t DAY_S = 86400;
+static const uint64_t MAX_AGE_S = 90 * 86400;
 
 static settings_t settings;
 static daemon_state_t daemon_state = {.health = {&settings, "DIR"}};
@@ -100,6 +103,48 @@ static void age_evicts_what_is_old_unless_it_is_pinned_or_there_is_no_limit(void
     assert_string_equal(kept(*state), "ac");
 }
 
+/* A start of the daemon with a clock that is `away_s` ahead. */
+static void come_back_after(fixture_t *fixture, int64_t away_s)
+{
+    transaction_t *transaction = store_begin(fixture->store, true);
+    clock_jumps_absorb(transaction, unix_ns() + (uint64_t)away_s * NS_PER_S, MAX_AGE_S);
+    assert_true(store_finish(transaction, &(failure_t){0}));
+}
+
+static int64_t age_in_days(fixture_t *fixture, uint64_t number, int64_t clock_ahead_s)
+{
+    transaction_t *transaction = store_begin(fixture->store, false);
+    const Track__StoredSession *session =
+        store_read(transaction, session_key(number), &fixture->arena);
+    assert_true(store_finish(transaction, &(failure_t){0}));
+    return ((int64_t)(unix_ns() - session->written_unix_ns) / (int64_t)NS_PER_S + clock_ahead_s +
+            60) /
+           DAY_S;
+}
+
+static void a_wrong_clock_ages_sessions_by_a_tenth_of_the_limit_at_most(void **state)
+{
+    store_session(*state, (sample_session_t){"a", "job", SMALL_USER});
+    store_session(*state, (sample_session_t){"b", "job", SMALL_USER});
+    change(*state, 1, false, 85 * DAY_S);
+    come_back_after(*state, 20 * DAY_S);
+    assert_int_equal(age_in_days(*state, 2, 20 * DAY_S), 20);
+    come_back_after(*state, 3650 * DAY_S);
+    assert_int_equal(age_in_days(*state, 2, 3650 * DAY_S), 29);
+    come_back_after(*state, -(int64_t)(unix_ns() / NS_PER_S) + 10);
+    sweep(*state, 10 * MIB, MAX_AGE_S);
+    assert_int_equal(age_in_days(*state, 2, 0), 38);
+    assert_string_equal(kept(*state), "b");
+}
+
+static void a_store_that_has_never_noted_the_time_goes_by_its_latest_session(void **state)
+{
+    store_session(*state, (sample_session_t){"a", "job", SMALL_USER});
+    change(*state, 1, false, 3650 * DAY_S);
+    sweep(*state, 10 * MIB, MAX_AGE_S);
+    assert_string_equal(kept(*state), "a");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -111,6 +156,10 @@ int main(void)
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(
             age_evicts_what_is_old_unless_it_is_pinned_or_there_is_no_limit, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_wrong_clock_ages_sessions_by_a_tenth_of_the_limit_at_most,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            a_store_that_has_never_noted_the_time_goes_by_its_latest_session, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
