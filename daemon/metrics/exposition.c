@@ -2,7 +2,8 @@
 
 #include "daemon/model/store_summary.h"
 
-enum { LEADERS = 20 };
+/* The latest are there so that a kernel which runs has a series, however busy others just were. */
+enum { BUSIEST = 20, LATEST = 20 };
 
 static const struct {
     const char *name;
@@ -70,38 +71,57 @@ static void add_health(buffer_t *text, store_t *store, const reader_t *reader,
     }
 }
 
-static int most_first(const void *left, const void *right, void *context)
+static int busiest_first(const void *left, const void *right, void *context)
 {
     amount_t amount = *(const amount_t *)context;
     const kernel_tally_t *a = *(kernel_tally_t *const *)left;
     const kernel_tally_t *b = *(kernel_tally_t *const *)right;
-    int order =
-        (a->amounts[amount] < b->amounts[amount]) - (a->amounts[amount] > b->amounts[amount]);
+    int order = (a->recent[amount] < b->recent[amount]) - (a->recent[amount] > b->recent[amount]);
+    order = order ? order
+                  : (a->amounts[amount] < b->amounts[amount]) -
+                        (a->amounts[amount] > b->amounts[amount]);
     return order ? order : strcmp(a->name, b->name);
 }
 
-/* Those that lead in launches, device time, time in graphs or compile time. The array is in
- * `arena`. */
+static int latest_first(const void *left, const void *right, void *context)
+{
+    uint64_t a = (*(kernel_tally_t *const *)left)->active_unix_ns;
+    uint64_t b = (*(kernel_tally_t *const *)right)->active_unix_ns;
+    return a != b ? (a < b) - (a > b) : busiest_first(left, right, context);
+}
+
+static void choose(kernel_tally_t *kernel, kernel_tally_t **top, size_t *chosen)
+{
+    size_t at = 0;
+    while (at < *chosen && top[at] != kernel) {
+        at++;
+    }
+    top[at] = kernel;
+    *chosen += at == *chosen;
+}
+
+/* Those that lately lead in launches, device time, time in graphs or compile time, and those that
+ * ran last. The array is in `arena`. */
 static kernel_tally_t **top_kernels(const tally_t *tally, size_t *chosen, arena_t *arena)
 {
     amount_t rankings[] = {LAUNCHES, DEVICE_NS, IN_GRAPH_NS, COMPILE_NS};
     size_t count = 0;
     kernel_tally_t **all = ARENA_ARRAY(arena, kernel_tally_t *, HASH_COUNT(tally->kernels));
-    kernel_tally_t **top = ARENA_ARRAY(arena, kernel_tally_t *, COUNT_OF(rankings) * LEADERS);
+    kernel_tally_t **top =
+        ARENA_ARRAY(arena, kernel_tally_t *, COUNT_OF(rankings) * BUSIEST + LATEST);
     for (kernel_tally_t *kernel = tally->kernels; kernel; kernel = kernel->hh.next) {
         all[count++] = kernel;
     }
     *chosen = 0;
     for (amount_t *amount = rankings; amount < rankings + COUNT_OF(rankings); amount++) {
-        qsort_r(all, count, sizeof(kernel_tally_t *), most_first, amount);
-        for (size_t i = 0; i < count && i < LEADERS && all[i]->amounts[*amount] > 0; i++) {
-            size_t at = 0;
-            while (at < *chosen && top[at] != all[i]) {
-                at++;
-            }
-            top[at] = all[i];
-            *chosen += at == *chosen;
+        qsort_r(all, count, sizeof(kernel_tally_t *), busiest_first, amount);
+        for (size_t i = 0; i < count && i < BUSIEST && all[i]->amounts[*amount] > 0; i++) {
+            choose(all[i], top, chosen);
         }
+    }
+    qsort_r(all, count, sizeof(kernel_tally_t *), latest_first, &(amount_t){LAUNCHES});
+    for (size_t i = 0; i < count && i < LATEST; i++) {
+        choose(all[i], top, chosen);
     }
     return top;
 }

@@ -13,9 +13,11 @@
 
 enum { NAME_MAX_SIZE = 200, KERNELS_MAX = 20000 };
 
-/* What one session had of one kernel. Past the limit on kernels, that is NULL. */
+static const double HALF_LIFE_NS = 300e9;
+
+/* What one session had of one kernel. */
 typedef struct {
-    kernel_tally_t *kernel;
+    uint64_t name_hash;
     double amounts[AMOUNTS];
 } share_t;
 
@@ -31,18 +33,18 @@ struct reading {
 typedef struct {
     UT_hash_handle hh;
     share_t share;
+    const char *name; /* NULL if the session no longer has it */
     double before[AMOUNTS];
 } sum_t;
 
 typedef struct {
-    tally_t *tally;
     sum_t *by_kernel;
     arena_t arena;
 } session_sums_t;
 
 static void append_metric_name(buffer_t *out, const char *name)
 {
-    text_append_printable(out, name ? name : "unknown");
+    text_append_printable(out, name);
     if (out->length > NAME_MAX_SIZE) {
         size_t length = NAME_MAX_SIZE;
         while ((out->data[length] & 0xc0) == 0x80) {
@@ -61,7 +63,7 @@ static kernel_tally_t *kernel_named(tally_t *tally, const char *full_name)
     append_metric_name(&name, full_name);
     kernel_tally_t *kernel;
     HASH_FIND(hh, tally->kernels, buffer_text(&name), name.length, kernel);
-    if (!kernel && HASH_COUNT(tally->kernels) < KERNELS_MAX) {
+    if (!kernel) {
         kernel = calloc(1, sizeof *kernel + name.length + 1);
         require_memory(kernel);
         memcpy(kernel->name, buffer_text(&name), name.length + 1);
@@ -71,21 +73,24 @@ static kernel_tally_t *kernel_named(tally_t *tally, const char *full_name)
     return kernel;
 }
 
-static sum_t *sum_of(session_sums_t *sums, kernel_tally_t *kernel)
+static sum_t *sum_of(session_sums_t *sums, uint64_t name_hash)
 {
     sum_t *sum;
-    HASH_FIND_PTR(sums->by_kernel, &kernel, sum);
+    HASH_FIND(hh, sums->by_kernel, &name_hash, sizeof name_hash, sum);
     if (!sum) {
         sum = ARENA_ARRAY(&sums->arena, sum_t, 1);
-        sum->share.kernel = kernel;
-        HASH_ADD_PTR(sums->by_kernel, share.kernel, sum);
+        sum->share.name_hash = name_hash;
+        HASH_ADD(hh, sums->by_kernel, share.name_hash, sizeof name_hash, sum);
     }
     return sum;
 }
 
 static double *amounts_of(session_sums_t *sums, const char *kernel)
 {
-    return sum_of(sums, kernel_named(sums->tally, kernel))->share.amounts;
+    kernel = kernel ? kernel : "unknown";
+    sum_t *sum = sum_of(sums, XXH3_64bits(kernel, strlen(kernel)));
+    sum->name = sum->name ? sum->name : arena_text(&sums->arena, kernel);
+    return sum->share.amounts;
 }
 
 static void read_launches(session_sums_t *sums, definitions_t *definitions)
@@ -121,14 +126,55 @@ static void read_compiles(session_sums_t *sums, const reader_t *reader, const pr
 }
 
 /* An estimate of time can fall as samples come in. The highest so far stands. */
-static void take_gains(tally_t *tally, sum_t *sum, bool counts)
+static void take_gains(tally_t *tally, sum_t *sum, bool counts, uint64_t when_unix_ns)
 {
+    kernel_tally_t *kernel = NULL;
     for (amount_t amount = 0; amount < AMOUNTS; amount++) {
         double gain = fmax(0, sum->share.amounts[amount] - sum->before[amount]);
         sum->share.amounts[amount] = sum->before[amount] + gain;
-        tally->amounts[amount] += counts ? gain : 0;
-        if (counts && sum->share.kernel) {
-            sum->share.kernel->amounts[amount] += gain;
+        if (counts && gain > 0) {
+            kernel = kernel ? kernel : kernel_named(tally, sum->name);
+            tally->amounts[amount] += gain;
+            kernel->amounts[amount] += gain;
+            kernel->recent[amount] += gain;
+            kernel->active_unix_ns =
+                when_unix_ns > kernel->active_unix_ns ? when_unix_ns : kernel->active_unix_ns;
+        }
+    }
+}
+
+static int latest_first(const kernel_tally_t *a, const kernel_tally_t *b)
+{
+    return (a->active_unix_ns < b->active_unix_ns) - (a->active_unix_ns > b->active_unix_ns);
+}
+
+/* One that comes back starts from 0, which Prometheus takes for a restart. */
+static void forget_idlest_kernels(tally_t *tally)
+{
+    if (HASH_COUNT(tally->kernels) <= KERNELS_MAX) {
+        return;
+    }
+    HASH_SORT(tally->kernels, latest_first);
+    kernel_tally_t *kernel = tally->kernels;
+    HASH_CLEAR(hh, tally->kernels);
+    for (kernel_tally_t *next; kernel; kernel = next) {
+        next = kernel->hh.next;
+        if (HASH_COUNT(tally->kernels) < KERNELS_MAX / 2) {
+            HASH_ADD_KEYPTR(hh, tally->kernels, kernel->name, strlen(kernel->name), kernel);
+        } else {
+            free(kernel);
+        }
+    }
+}
+
+static void fade(tally_t *tally)
+{
+    uint64_t now = monotonic_ns();
+    double factor = exp2(-(double)(now - tally->faded_at_ns) / HALF_LIFE_NS);
+    tally->faded_at_ns = now;
+    for (kernel_tally_t *kernel = tally->kernels; kernel; kernel = kernel->hh.next) {
+        for (amount_t amount = 0; amount < AMOUNTS; amount++) {
+            kernel->recent[amount] *= factor;
         }
     }
 }
@@ -136,10 +182,10 @@ static void take_gains(tally_t *tally, sum_t *sum, bool counts)
 static void read_session(tally_t *tally, const reader_t *reader, session_t *session,
                          reading_t *reading, bool counts)
 {
-    session_sums_t sums = {.tally = tally};
+    session_sums_t sums = {0};
     arena_init(&sums.arena);
     FOR_EACH(share_t, share, &reading->shares) {
-        memcpy(sum_of(&sums, share->kernel)->before, share->amounts, sizeof share->amounts);
+        memcpy(sum_of(&sums, share->name_hash)->before, share->amounts, sizeof share->amounts);
     }
     session_load_processes(reader, session);
     for (size_t i = 0; i < session->process_count; i++) {
@@ -151,7 +197,7 @@ static void read_session(tally_t *tally, const reader_t *reader, session_t *sess
     }
     buffer_clear(&reading->shares);
     for (sum_t *sum = sums.by_kernel; sum; sum = sum->hh.next) {
-        take_gains(tally, sum, counts);
+        take_gains(tally, sum, counts, session->stored->written_unix_ns);
         buffer_append(&reading->shares, &sum->share, sizeof sum->share);
     }
     require_memory(!reading->shares.failed);
@@ -215,8 +261,10 @@ void tally_update(tally_t *tally, const reader_t *reader, session_t *sessions, s
         tally->begun_unix_ns = unix_ns();
         tally->sessions_before = store_counter(reader->transaction, COUNTER_SESSIONS);
     }
+    fade(tally);
     for (size_t i = 0; i < count; i++) {
         update_session(tally, reader, &sessions[i]);
+        forget_idlest_kernels(tally);
     }
     forget_removed_sessions(tally);
 }

@@ -20,7 +20,9 @@ typedef enum {
 typedef struct {
     UT_hash_handle hh;
     double amounts[AMOUNTS];
-    char name[]; /* printable, short, and distinct */
+    double recent[AMOUNTS];  /* what they gained, fading by half every few minutes */
+    uint64_t active_unix_ns; /* when one last did */
+    char name[];             /* printable, short, and distinct */
 } kernel_tally_t;
 
 typedef struct reading reading_t;
@@ -33,6 +35,7 @@ typedef struct {
     bool has_begun;
     uint64_t sessions_before; /* the number of the last that the store had at the start */
     uint64_t begun_unix_ns;
+    uint64_t faded_at_ns;
 } tally_t;
 
 /* `sessions` are all of the store's. The first call only notes what they have. */

@@ -7,7 +7,7 @@ import urllib.error
 from collections import Counter
 
 import pytest
-from harness import HOSTILE, ROOT, TRACKD, as_shown, finish, reach, resume, wait_until
+from harness import HOSTILE, ROOT, SERVE, TRACKD, as_shown, finish, reach, resume, wait_until
 from recordings import EXAMPLE, record_hostile
 from servers import ClickHouse, Prometheus, fetch, program
 
@@ -88,6 +88,18 @@ def test_only_the_top_kernels_have_series(track):
         range(200, 180, -1)
     )
     assert metrics["launches_total"] == 200 * 201 / 2
+
+
+def test_the_kernel_that_runs_has_a_series_however_busy_or_many_others_were(track):
+    _, url = serve_metrics(track)
+    track.workload(" ".join(f"kernel=k{n} launch=2000" for n in range(50)), "--timing=off")
+    track.run(SERVE, "modules=21000,8", options=["--timing=off"])
+    assert scrape(url)["launches_total"] == 121_000
+    track.workload("kernel=small launch=3", "--timing=off")
+    for _ in range(2):
+        metrics = scrape(url)
+        assert metrics['kernel_launches_total{kernel="small"}'] == 3
+    assert sum(name.startswith("kernel_launches_total") for name in metrics) <= 40
 
 
 def test_other_requests_and_clients_that_leave_do_no_harm(track):
