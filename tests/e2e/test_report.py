@@ -7,6 +7,7 @@ import pytest
 from harness import HOSTILE, as_shown
 from playwright.sync_api import expect
 from recordings import EXAMPLE, record_history, record_hostile, record_many_rows, record_ranks
+from timed_job import TimedJob
 from with_triton import each_triton, run, use_triton
 
 pytestmark = pytest.mark.unsanitized
@@ -230,3 +231,15 @@ def test_of_10000_rows_only_those_in_view_are_built(report, track):
     assert report.column("Grid")[:11] == ["1000"] * 10 + ["999"]
     report.page.get_by_label("filter").fill("k7_")
     assert "1,000 rows" in report.text()
+
+
+def test_the_overview_plots_the_main_kernels_over_the_job(report, track):
+    job = TimedJob(3600, kernels=12)
+    for at_s in range(1, 3600, 30):
+        job.launch(at_s, {row: 10 * row for row in job.counts}, 60_000 if at_s > 3000 else 20_000)
+    job.deliver(track)
+    report.open()
+    captions = report.page.locator(".plots figcaption").all_text_contents()
+    assert captions == [f"k{n}" for n in range(11, 3, -1)]
+    steps = report.page.locator(".over-time").first.locator("g title").all_text_contents()
+    assert ("20.0 µs" in steps[0], "60.0 µs" in steps[-1]) == (True, True)

@@ -8,6 +8,7 @@
 #include "client/export/exports.h"
 #include "client/export/html/activity.h"
 #include "client/export/html/embed.h"
+#include "client/export/html/over_time.h"
 #include "client/export/html/page.h"
 #include "client/output/cells.h"
 #include "client/output/ir_diff.h"
@@ -172,7 +173,8 @@ static bool embed_sessions(const feed_t *feed)
 
 static bool embed_selection(const feed_t *feed)
 {
-    return embed_sessions(feed) && embed_rows(feed) && embed_compiles(feed) &&
+    return embed_sessions(feed) && embed_rows(feed) && embed_over_time(feed) &&
+           embed_compiles(feed) &&
            embed_answer(feed, "why", request_named("why"),
                         "kernel argument change compiles blocked_ns trials_ns last_before "
                         "last_after last_callsite") &&

@@ -4,6 +4,7 @@ import { ranking, stageColour } from "./charts.js";
 import { readTable, sessionName, sessions } from "./data.js";
 import { facts, hint, html, menu, section } from "./dom.js";
 import { count, duration, groupBy, isKnown, members, moment, sumOf } from "./format.js";
+import { overTimeSection } from "./over_time.js";
 
 function figure(title, value, detail) {
   return html(
@@ -119,6 +120,7 @@ function sessionOverview(session) {
         ? compileRankings(attempts)
         : hint("No compile was seen."),
     ),
+    overTimeSection(session.session),
     section(
       "The run",
       facts([
