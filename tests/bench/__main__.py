@@ -13,6 +13,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+import growth
+import long_jobs
 import on_cpu
 import on_device
 import on_models
@@ -39,7 +41,11 @@ def main():
         f"gpu.{measure.__name__}": (measure, {})
         for measure in on_device.MEASURES + on_models.MEASURES
     }
-    parts |= {f"cpu.{measure.__name__}": (measure, standin) for measure in on_cpu.MEASURES}
+    parts |= {
+        f"cpu.{measure.__name__}": (measure, standin)
+        for module in (on_cpu, long_jobs, growth)
+        for measure in module.MEASURES
+    }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("globs", nargs="*", default=["*"], help="of " + ", ".join(parts))
     globs = parser.parse_args().globs
