@@ -1,46 +1,22 @@
+/* The store's condition: opening, ready, damaged, and open again once its file is replaced. */
 #include "daemon/store/store.h"
 
-#include <endian.h>
 #include <errno.h>
-#include <lmdb.h>
-#include <pthread.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <syslog.h>
+#include <unistd.h>
 
-#include "proto/env/location.h"
+#include "daemon/store/shared.h"
+#include "proto/base/system.h"
 
-enum {
-    KIND_AT = 8,
-    PROCESS_AT = 9,
-    NUMBER_AT = 13,
-    KEY_SIZE = 21,
-};
-
-static const fact_key_t TRIAL_KEY = {WHOLE_STORE, FACT_SETTING, 1, 0};
-
-/* Address space only: the file grows as it is filled. */
-static const size_t MAP_SIZE = (size_t)1 << 38;
-static const size_t LEAST_MAP_SIZE = (size_t)1 << 26;
-
-struct store {
-    pthread_rwlock_t in_use; /* each transaction shares it */
-    MDB_env *environment;    /* NULL if it could not be opened again */
-    MDB_dbi facts;
-    char path[PATH_MAX];
-};
-
-struct transaction {
-    store_t *store;
-    MDB_txn *lmdb;
-    MDB_cursor *cursor;
-    bool writing;
-    int error;
-};
-
-typedef struct {
-    uint8_t bytes[KEY_SIZE];
-} packed_key_t;
+/* The first is well within what systemd and trackctl give a daemon to start, and the second within
+ * what trackctl waits for an answer. */
+static const uint64_t OPEN_PATIENCE_NS = 2 * NS_PER_S;
+static const uint64_t BEGIN_PATIENCE_NS = 60 * NS_PER_S;
+static const uint64_t RETRY_PAUSE_NS = 30 * NS_PER_S;
 
 uint64_t progress_batches(const Track__StoredProgress *progress)
 {
@@ -51,347 +27,292 @@ uint64_t progress_batches(const Track__StoredProgress *progress)
     return batches;
 }
 
-/* Big-endian, so that byte order is numeric order. */
-static packed_key_t pack_key(fact_key_t key)
+/* The clock that waits go by, whatever a simulation makes of monotonic_ns. */
+static uint64_t waiting_clock_ns(void)
 {
-    packed_key_t packed;
-    memcpy(packed.bytes, &(uint64_t){htobe64(key.session)}, sizeof key.session);
-    packed.bytes[KIND_AT] = (uint8_t)key.kind;
-    memcpy(packed.bytes + PROCESS_AT, &(uint32_t){htobe32(key.process)}, sizeof key.process);
-    memcpy(packed.bytes + NUMBER_AT, &(uint64_t){htobe64(key.number)}, sizeof key.number);
-    return packed;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
-static fact_key_t unpack_key(const uint8_t *bytes)
+static struct stat file_status(const store_t *store)
 {
-    fact_key_t key;
-    memcpy(&key.session, bytes, sizeof key.session);
-    memcpy(&key.process, bytes + PROCESS_AT, sizeof key.process);
-    memcpy(&key.number, bytes + NUMBER_AT, sizeof key.number);
-    return (fact_key_t){be64toh(key.session), bytes[KIND_AT], be32toh(key.process),
-                        be64toh(key.number)};
+    struct stat status;
+    return stat(store->paths.file, &status) == 0 ? status : (struct stat){0};
 }
 
-/* Whether the call found or did its thing. A missing key is no error. */
-static bool check(transaction_t *transaction, int result)
+static void become_damaged_locked(store_t *store, const char *what)
 {
-    if (result != MDB_NOTFOUND && !transaction->error) {
-        transaction->error = result;
+    store->condition = STORE_DAMAGED;
+    fail_as_damaged(&store->trouble, store->paths.file, what);
+    /* A reader of the old file may meet its damage after a repair. */
+    struct stat now = file_status(store);
+    if (now.st_ino == store->seen.st_ino) {
+        store->seen = now;
+        damage_note_write(&store->paths, what);
     }
-    return result == MDB_SUCCESS;
+    store->has_damage_note = access(store->paths.damage, F_OK) == 0;
 }
 
-static int open_with_map(store_t *store, size_t map_size)
+static void *open_in_background(void *argument)
 {
-    MDB_txn *lmdb = NULL;
-    int error = mdb_env_create(&store->environment);
-    if (!error && ((error = mdb_env_set_mapsize(store->environment, map_size)) ||
-                   (error = mdb_env_open(store->environment, store->path, MDB_NOSUBDIR, 0600)) ||
-                   (error = mdb_txn_begin(store->environment, NULL, MDB_RDONLY, &lmdb)))) {
-        mdb_env_close(store->environment);
-        store->environment = NULL;
+    store_t *store = argument;
+    pthread_mutex_lock(&store->lock);
+    while (store->transactions > 0) {
+        pthread_cond_wait(&store->changed, &store->lock);
     }
-    if (lmdb) {
-        error = mdb_dbi_open(lmdb, NULL, 0, &store->facts);
-        mdb_txn_abort(lmdb);
+    pthread_mutex_unlock(&store->lock);
+    close_file(&store->file);
+    struct stat before = file_status(store);
+    failure_t trouble = {0};
+    store_condition_t condition = open_file(&store->file, &store->paths, store->directory,
+                                            &store->options, &store->opening, &trouble);
+    pthread_mutex_lock(&store->lock);
+    store->condition = condition;
+    store->trouble = trouble;
+    if (fstat(store->file.image.fd, &store->seen) != 0) {
+        store->seen = before;
     }
-    return error;
+    if (condition == STORE_DAMAGED) {
+        become_damaged_locked(store, trouble.text);
+        /* A copy that was still being written over it is looked at again. */
+        store->seen = before.st_ino == store->seen.st_ino ? before : store->seen;
+    }
+    pthread_cond_broadcast(&store->changed);
+    pthread_mutex_unlock(&store->lock);
+    return NULL;
 }
 
-/* A limit on address space, as batch systems set, refuses a large map. */
-static int open_environment(store_t *store)
+static void begin_opening_locked(store_t *store)
 {
-    int error = ENOMEM;
-    for (size_t size = MAP_SIZE; error == ENOMEM && size >= LEAST_MAP_SIZE; size /= 4) {
-        error = open_with_map(store, size);
+    if (store->has_opener) {
+        pthread_join(store->opener, NULL);
     }
-    return error;
-}
-
-/* LMDB refuses everything once it has failed to write a meta page, as a full disk can make it. */
-static int open_again(store_t *store)
-{
-    pthread_rwlock_wrlock(&store->in_use);
-    if (store->environment) {
-        mdb_env_close(store->environment);
-    }
-    int error = open_environment(store);
-    pthread_rwlock_unlock(&store->in_use);
-    return error;
-}
-
-static int begin(store_t *store, bool writing, MDB_txn **lmdb)
-{
-    pthread_rwlock_rdlock(&store->in_use);
-    return store->environment
-               ? mdb_txn_begin(store->environment, NULL, writing ? 0 : MDB_RDONLY, lmdb)
-               : MDB_PANIC;
-}
-
-transaction_t *store_begin(store_t *store, bool writing)
-{
-    transaction_t *transaction = malloc(sizeof *transaction);
-    require_memory(transaction);
-    *transaction = (transaction_t){.store = store, .writing = writing};
-    int result = begin(store, writing, &transaction->lmdb);
-    if (result == MDB_PANIC) {
-        pthread_rwlock_unlock(&store->in_use);
-        check(transaction, open_again(store));
-        result = begin(store, writing, &transaction->lmdb);
-    }
-    if (check(transaction, result)) {
-        check(transaction, mdb_cursor_open(transaction->lmdb, store->facts, &transaction->cursor));
-    }
-    return transaction;
-}
-
-static const char *remedy_for(int error)
-{
-    switch (error) {
-    case ENOSPC:
-    case EDQUOT:
-    case EFBIG:
-    case EIO: /* what LMDB makes of a short write */
-    case MDB_MAP_FULL:
-        return "free some space, or remove sessions with trackctl delete";
-    case MDB_CORRUPTED:
-    case MDB_INVALID:
-    case MDB_PAGE_NOTFOUND:
-    case MDB_VERSION_MISMATCH:
-        return "it is damaged or is not a trackd store: move it away to start a new one";
-    default:
-        return "it needs a writable local file system with working locks: choose such a directory "
-               "(TRACK_DIR, or trackd --dir)";
+    store->condition = STORE_OPENING;
+    store->must_reopen = store->has_damage_note = false;
+    store->opened_ns = waiting_clock_ns();
+    store->opening.activity = "opened";
+    store->opening.progress.percent = 0;
+    int error = pthread_create(&store->opener, NULL, open_in_background, store);
+    store->has_opener = !error;
+    if (error) {
+        store->condition = STORE_UNAVAILABLE;
+        failure_set(&store->trouble, false, "cannot start a thread: %s; raise the limits of ulimit",
+                    strerror(error));
     }
 }
 
-static bool fail_with(const store_t *store, const char *action, int error, failure_t *failure)
+static void await_opening_locked(store_t *store, uint64_t patience_ns)
 {
-    return FAIL(failure, "cannot %s the store %s: %s; %s", action, store->path, mdb_strerror(error),
-                remedy_for(error));
-}
-
-bool store_finish(transaction_t *transaction, failure_t *failure)
-{
-    if (transaction->cursor) {
-        mdb_cursor_close(transaction->cursor);
-    }
-    if (transaction->writing && !transaction->error) {
-        check(transaction, mdb_txn_commit(transaction->lmdb));
-    } else if (transaction->lmdb) {
-        mdb_txn_abort(transaction->lmdb);
-    }
-    pthread_rwlock_unlock(&transaction->store->in_use);
-    bool done = !transaction->error ||
-                fail_with(transaction->store, transaction->writing ? "write to" : "read",
-                          transaction->error, failure);
-    free(transaction);
-    return done;
-}
-
-void store_abort(transaction_t *transaction)
-{
-    transaction->writing = false;
-    store_finish(transaction, &(failure_t){0});
-}
-
-bool store_get(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData *value)
-{
-    packed_key_t packed = pack_key(key);
-    MDB_val found;
-    if (transaction->error ||
-        !check(transaction, mdb_get(transaction->lmdb, transaction->store->facts,
-                                    &(MDB_val){KEY_SIZE, packed.bytes}, &found))) {
-        return false;
-    }
-    *value = (ProtobufCBinaryData){found.mv_size, found.mv_data};
-    return true;
-}
-
-/* Room for a value, for the caller to fill at once. NULL on an error. */
-static uint8_t *reserve(transaction_t *transaction, fact_key_t key, size_t size)
-{
-    packed_key_t packed = pack_key(key);
-    MDB_val room = {size, NULL};
-    bool done = !transaction->error &&
-                check(transaction, mdb_put(transaction->lmdb, transaction->store->facts,
-                                           &(MDB_val){KEY_SIZE, packed.bytes}, &room, MDB_RESERVE));
-    return done ? room.mv_data : NULL;
-}
-
-void store_put_bytes(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData value)
-{
-    uint8_t *room = reserve(transaction, key, value.len);
-    if (room && value.len > 0) {
-        memcpy(room, value.data, value.len);
+    uint64_t until_ns = store->opened_ns + patience_ns;
+    struct timespec until = {(time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S)};
+    while (store->condition == STORE_OPENING &&
+           pthread_cond_timedwait(&store->changed, &store->lock, &until) == 0) {
     }
 }
 
-void store_put(transaction_t *transaction, fact_key_t key, const ProtobufCMessage *message)
+/* Whether a repair, a restored backup or freed space may have changed matters. */
+static bool should_reopen_locked(const store_t *store, const struct stat *now)
 {
-    uint8_t *room = reserve(transaction, key, protobuf_c_message_get_packed_size(message));
-    if (room) {
-        protobuf_c_message_pack(message, room);
+    const struct stat *seen = &store->seen;
+    bool replaced = store->must_reopen || now->st_ino != seen->st_ino;
+    if (replaced || store->condition == STORE_READY) {
+        return replaced;
+    }
+    if (now->st_size != seen->st_size || now->st_mtim.tv_sec != seen->st_mtim.tv_sec ||
+        now->st_mtim.tv_nsec != seen->st_mtim.tv_nsec) {
+        return true;
+    }
+    return store->condition == STORE_DAMAGED
+               ? store->has_damage_note && access(store->paths.damage, F_OK) != 0
+               : waiting_clock_ns() > store->opened_ns + RETRY_PAUSE_NS;
+}
+
+static void look_at_file_locked(store_t *store)
+{
+    struct stat now = file_status(store);
+    failure_t what;
+    if (should_reopen_locked(store, &now)) {
+        begin_opening_locked(store);
+    } else if (store->condition != STORE_READY) {
+        return;
+    } else if ((uint64_t)now.st_size < store->file.seal.file_size) {
+        become_damaged_locked(store, "its file has been cut short");
+    } else if (damage_note_read(&store->paths, &what)) {
+        become_damaged_locked(store, what.text);
     }
 }
 
-void store_delete(transaction_t *transaction, fact_key_t key)
+static void describe_locked(store_t *store, failure_t *why)
 {
-    packed_key_t packed = pack_key(key);
-    if (!transaction->error) {
-        check(transaction, mdb_del(transaction->lmdb, transaction->store->facts,
-                                   &(MDB_val){KEY_SIZE, packed.bytes}, NULL));
+    if (store->condition != STORE_OPENING) {
+        *why = store->trouble;
+        return;
     }
-}
-
-static void *unpack(transaction_t *transaction, fact_kind_t kind, ProtobufCBinaryData value,
-                    arena_t *arena)
-{
-    void *message = protobuf_c_message_unpack(record_kind(kind)->message, &arena->allocator,
-                                              value.len, value.data);
-    check(transaction, message ? MDB_SUCCESS : MDB_CORRUPTED);
-    return message;
-}
-
-void *store_read(transaction_t *transaction, fact_key_t key, arena_t *arena)
-{
-    ProtobufCBinaryData value;
-    return store_get(transaction, key, &value) ? unpack(transaction, key.kind, value, arena) : NULL;
-}
-
-scan_t scan_session(uint64_t session)
-{
-    return (scan_t){.key = {.session = session}, .prefix_size = KIND_AT};
-}
-
-scan_t scan_kind(uint64_t session, fact_kind_t kind)
-{
-    return (scan_t){.key = {.session = session, .kind = kind}, .prefix_size = PROCESS_AT};
-}
-
-scan_t scan_process(uint64_t session, fact_kind_t kind, uint32_t process)
-{
-    return (scan_t){.key = {session, kind, process, 0}, .prefix_size = NUMBER_AT};
-}
-
-bool store_next(transaction_t *transaction, scan_t *scan)
-{
-    /* A key with a byte added sorts right after the key itself. */
-    uint8_t from[KEY_SIZE + 1] = {0};
-    packed_key_t last = pack_key(scan->key);
-    memcpy(from, last.bytes, KEY_SIZE);
-    MDB_val key = {KEY_SIZE + scan->begun, from};
-    MDB_val value;
-    if (transaction->error ||
-        !check(transaction, mdb_cursor_get(transaction->cursor, &key, &value, MDB_SET_RANGE)) ||
-        !check(transaction, key.mv_size == KEY_SIZE ? MDB_SUCCESS : MDB_CORRUPTED) ||
-        memcmp(key.mv_data, from, scan->prefix_size) != 0) {
-        return false;
+    unsigned percent = store->opening.progress.percent;
+    char done[sizeof " (4294967295% done)"] = "";
+    if (percent > 0) {
+        snprintf(done, sizeof done, " (%u%% done)", percent);
     }
-    scan->key = unpack_key(key.mv_data);
-    scan->value = (ProtobufCBinaryData){value.mv_size, value.mv_data};
-    scan->begun = true;
-    return true;
+    failure_set(why, false, "the store %s is being %s%s; try again later", store->paths.file,
+                (const char *)store->opening.activity, done);
 }
 
-void *store_read_next(transaction_t *transaction, scan_t *scan, arena_t *arena)
+bool store_enter(store_t *store, bool writing, failure_t *failure)
 {
-    return store_next(transaction, scan) ? unpack(transaction, scan->key.kind, scan->value, arena)
-                                         : NULL;
-}
-
-uint64_t store_used_bytes(transaction_t *transaction)
-{
-    MDB_stat pages;
-    if (transaction->error ||
-        !check(transaction, mdb_stat(transaction->lmdb, transaction->store->facts, &pages))) {
-        return 0;
+    pthread_mutex_lock(&store->lock);
+    if (store->condition != STORE_OPENING) {
+        look_at_file_locked(store);
     }
-    return (uint64_t)pages.ms_psize *
-           (pages.ms_branch_pages + pages.ms_leaf_pages + pages.ms_overflow_pages);
-}
-
-uint64_t store_counter(transaction_t *transaction, counter_t counter)
-{
-    ProtobufCBinaryData value;
-    uint64_t stored = 0;
-    if (store_get(transaction, (fact_key_t){WHOLE_STORE, FACT_SETTING, 0, counter}, &value) &&
-        check(transaction, value.len == sizeof stored ? MDB_SUCCESS : MDB_CORRUPTED)) {
-        memcpy(&stored, value.data, sizeof stored);
+    await_opening_locked(store, BEGIN_PATIENCE_NS);
+    bool entered = store->condition == STORE_READY ||
+                   (store->condition == STORE_DAMAGED && store->file.is_readable && !writing);
+    if (entered) {
+        store->transactions++;
+    } else {
+        describe_locked(store, failure);
     }
-    return be64toh(stored);
+    pthread_mutex_unlock(&store->lock);
+    return entered;
 }
 
-static uint64_t set_counter(transaction_t *transaction, counter_t counter, uint64_t value)
+void store_leave(store_t *store)
 {
-    uint64_t stored = htobe64(value);
-    store_put_bytes(transaction, (fact_key_t){WHOLE_STORE, FACT_SETTING, 0, counter},
-                    (ProtobufCBinaryData){sizeof stored, (uint8_t *)&stored});
-    return value;
+    pthread_mutex_lock(&store->lock);
+    store->transactions--;
+    pthread_cond_broadcast(&store->changed);
+    pthread_mutex_unlock(&store->lock);
 }
 
-uint64_t store_count(transaction_t *transaction, counter_t counter)
+seal_t store_seal(store_t *store)
 {
-    return set_counter(transaction, counter, store_counter(transaction, counter) + 1);
+    pthread_mutex_lock(&store->lock);
+    seal_t seal = store->file.seal;
+    pthread_mutex_unlock(&store->lock);
+    return seal;
 }
 
-bool store_try_room(store_t *store, size_t size, failure_t *failure)
+void store_publish(store_t *store, const seal_t *seal)
 {
-    transaction_t *transaction = store_begin(store, true);
-    uint8_t *room = reserve(transaction, TRIAL_KEY, size);
-    if (room) {
-        memset(room, 0, size);
+    pthread_mutex_lock(&store->lock);
+    store->file.seal = *seal;
+    pthread_mutex_unlock(&store->lock);
+}
+
+void store_report_damage(store_t *store, const char *what, failure_t *failure)
+{
+    pthread_mutex_lock(&store->lock);
+    if (store->condition == STORE_READY) {
+        become_damaged_locked(store, what);
     }
-    if (!store_finish(transaction, failure)) {
-        return false;
-    }
-    transaction = store_begin(store, true);
-    store_delete(transaction, TRIAL_KEY);
-    return store_finish(transaction, failure);
+    pthread_mutex_unlock(&store->lock);
+    fail_as_damaged(failure, store->paths.file, what);
 }
 
-static bool check_format(store_t *store, failure_t *failure)
+void store_reopen_soon(store_t *store)
 {
-    transaction_t *transaction = store_begin(store, true);
-    uint64_t format = store_counter(transaction, COUNTER_FORMAT);
-    if (format == 0) {
-        scan_t anything = {0};
-        check(transaction, store_next(transaction, &anything) ? MDB_INVALID : MDB_SUCCESS);
-        set_counter(transaction, COUNTER_FORMAT, STORE_FORMAT);
-    }
-    return store_finish(transaction, failure) &&
-           (format <= STORE_FORMAT ||
-            FAIL(failure,
-                 "the store %s has format %llu, and this trackd reads up to %d; upgrade trackd",
-                 store->path, (unsigned long long)format, STORE_FORMAT));
+    pthread_mutex_lock(&store->lock);
+    store->must_reopen = true;
+    pthread_mutex_unlock(&store->lock);
 }
 
-store_t *store_open(const char *directory, failure_t *failure)
+void store_abandon_lmdb(store_t *store)
 {
-    store_t *store = calloc(1, sizeof *store);
-    require_memory(store && pthread_rwlock_init(&store->in_use, NULL) == 0);
-    bool opened = path_join(store->path, directory, "store.mdb", failure);
+    pthread_mutex_lock(&store->lock);
+    store->file.is_abandoned = true;
+    unlink(store->paths.lock); /* its mutex for writers stays locked */
+    pthread_mutex_unlock(&store->lock);
+}
+
+store_condition_t store_condition(store_t *store, failure_t *why)
+{
+    pthread_mutex_lock(&store->lock);
+    store_condition_t condition = store->condition;
+    if (condition != STORE_READY) {
+        describe_locked(store, why);
+    }
+    pthread_mutex_unlock(&store->lock);
+    return condition;
+}
+
+bool store_was_not_ready(const store_t *store, const failure_t *failure)
+{
+    static const char *const STATES[] = {"damaged", "being"};
+    bool matches = false;
+    for (size_t i = 0; i < COUNT_OF(STATES); i++) {
+        failure_t start;
+        failure_set(&start, false, "the store %s is %s", store->paths.file, STATES[i]);
+        matches |= strncmp(failure->text, start.text, strlen(start.text)) == 0;
+    }
+    return matches;
+}
+
+store_t *store_open_with(const char *directory, const store_options_t *options, failure_t *failure)
+{
+    store_t *store = malloc(sizeof *store);
+    require_memory(store);
+    *store = (store_t){.options = *options,
+                       .directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                       .file.image.fd = -1,
+                       .writer = PTHREAD_MUTEX_INITIALIZER,
+                       .lock = PTHREAD_MUTEX_INITIALIZER};
+    bool opened = (store->directory >= 0 || fail_with_error(failure, "open", directory, errno)) &&
+                  store_paths_init(&store->paths, directory, failure);
+    pthread_condattr_t clock;
+    pthread_condattr_init(&clock);
+    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+    pthread_cond_init(&store->changed, &clock);
+    pthread_condattr_destroy(&clock);
     if (opened) {
-        int error = open_environment(store);
-        opened = error ? fail_with(store, "open", error, failure) : check_format(store, failure);
+        pthread_mutex_lock(&store->lock);
+        begin_opening_locked(store);
+        await_opening_locked(store, OPEN_PATIENCE_NS);
+        pthread_mutex_unlock(&store->lock);
     }
-    if (!opened) {
+    if (!opened || store_condition(store, failure) == STORE_UNAVAILABLE) {
         store_close(store);
         return NULL;
     }
     return store;
 }
 
+store_t *store_open(const char *directory, failure_t *failure)
+{
+    return store_open_with(directory, &(store_options_t){0}, failure);
+}
+
 void store_close(store_t *store)
 {
-    if (store && store->environment) {
-        mdb_env_close(store->environment);
+    if (!store) {
+        return;
     }
+    store->opening.progress.cancelled = true;
+    if (store->has_opener) {
+        pthread_join(store->opener, NULL);
+    }
+    close_file(&store->file);
+    if (store->directory >= 0) {
+        close(store->directory);
+    }
+    pthread_cond_destroy(&store->changed);
     free(store);
 }
 
 uint64_t store_size_bytes(store_t *store)
 {
-    struct stat status;
-    return stat(store->path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    return (uint64_t)file_status(store).st_size;
+}
+
+uint64_t store_peek_used_bytes(const char *directory)
+{
+    store_paths_t paths;
+    int fd = store_paths_init(&paths, directory, &(failure_t){0})
+                 ? open(paths.file, O_RDONLY | O_CLOEXEC)
+                 : -1;
+    if (fd < 0) {
+        return 0;
+    }
+    heads_t heads = heads_read(fd);
+    close(fd);
+    return heads.fault ? 0 : tree_pages(&heads.versions[0].records) * heads.page_size;
 }

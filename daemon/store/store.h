@@ -7,7 +7,7 @@
 #include "proto/base/failure.h"
 #include "stored.pb-c.h"
 
-enum { STORE_FORMAT = 1 };
+enum { STORE_FORMAT = 2 };
 
 /* The session number under which the store keeps its own records. Real ones start at 1. */
 enum { WHOLE_STORE = 0 };
@@ -28,9 +28,30 @@ typedef struct store store_t;
  * once, at store_finish. It belongs to the thread that began it. */
 typedef struct transaction transaction_t;
 
-/* Opens or creates the store in `directory`. A store of a newer format is refused untouched. */
+typedef struct {
+    size_t map_size; /* the address space that it may take; 0 for plenty */
+    void (*log)(int priority, const char *format, ...); /* may be NULL */
+} store_options_t;
+
+/* Opens, creates or migrates the store in `directory`. One of a newer format is refused untouched.
+ * A damaged one opens, as STORE_DAMAGED. Work that takes over 2 s goes on in the background. */
 store_t *store_open(const char *directory, failure_t *failure);
+store_t *store_open_with(const char *directory, const store_options_t *options, failure_t *failure);
 void store_close(store_t *store);
+
+/* A store whose file has been replaced or mended is opened again at the next store_begin. */
+typedef enum {
+    STORE_READY,
+    STORE_OPENING,     /* transactions wait for a minute, and then fail */
+    STORE_DAMAGED,     /* writes fail; a read fails unless it can be shown to be right */
+    STORE_UNAVAILABLE, /* it could not be opened again, or in the background */
+} store_condition_t;
+
+/* Sets `why` unless it is ready. It never waits, and any thread may call it. */
+store_condition_t store_condition(store_t *store, failure_t *why);
+
+/* Whether a transaction failed so because the store was damaged, or being opened or repaired. */
+bool store_was_not_ready(const store_t *store, const failure_t *failure);
 
 /* Of the file, which never shrinks. */
 uint64_t store_size_bytes(store_t *store);
@@ -43,6 +64,13 @@ bool store_finish(transaction_t *transaction, failure_t *failure);
 /* Drops what it has written. Frees the transaction. */
 void store_abort(transaction_t *transaction);
 
+/* For an answer that is of use without the store: if the reading has failed so far, gives the
+ * reason and lets store_finish succeed. */
+bool store_excuse_failure(transaction_t *transaction, failure_t *failure);
+
+/* Looks for damage in `size` more bytes of the store, going on where the last call ended. */
+void store_scrub(transaction_t *transaction, size_t size);
+
 /* Values are borrowed until the next write or the end of the transaction. */
 bool store_get(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData *value);
 void store_put_bytes(transaction_t *transaction, fact_key_t key, ProtobufCBinaryData value);
@@ -52,12 +80,19 @@ void store_delete(transaction_t *transaction, fact_key_t key);
 void *store_read(transaction_t *transaction, fact_key_t key, arena_t *arena);
 void store_put(transaction_t *transaction, fact_key_t key, const ProtobufCMessage *message);
 
+typedef struct {
+    uint64_t commit;
+    uint64_t page;
+    size_t index;
+} scan_hint_t;
+
 /* Walks keys in order. It holds nothing, so it may be abandoned, and writes may come in between. */
 typedef struct {
     fact_key_t key;
     ProtobufCBinaryData value;
     size_t prefix_size;
     bool begun;
+    scan_hint_t hint; /* spares the next step a search; it is checked before use */
 } scan_t;
 
 scan_t scan_session(uint64_t session);
@@ -70,6 +105,9 @@ void *store_read_next(transaction_t *transaction, scan_t *scan, arena_t *arena);
 
 /* What the records take, without the free pages that later records will use again. */
 uint64_t store_used_bytes(transaction_t *transaction);
+
+/* The same of a store that is not open yet. 0 if there is none, or it cannot be told. */
+uint64_t store_peek_used_bytes(const char *directory);
 
 /* The values are stored, and never change. */
 typedef enum {
