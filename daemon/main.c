@@ -5,18 +5,21 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "daemon/config/address_space.h"
 #include "daemon/config/log.h"
+#include "daemon/maintenance/maintenance.h"
 #include "daemon/server/server.h"
 #include "proto/base/system.h"
 
 enum { EXIT_USAGE = 2, FLAGS_MAX = 32, SETTINGS_FILE_MAX_SIZE = 1 << 20 };
 
-typedef enum { DO_SERVE, DO_CHECK, DO_HELP, DO_VERSION } action_t;
+typedef enum { DO_SERVE, DO_CHECK, DO_VERIFY, DO_BACKUP, DO_REPAIR, DO_HELP, DO_VERSION } action_t;
 
 typedef struct {
     action_t action;
     bool is_system;
     const char *file;
+    const char *backup;
     const char *values[FLAGS_MAX]; /* of the settings, in their order */
 } flags_t;
 
@@ -30,6 +33,9 @@ static void print_help(void)
          "  --config FILE           default: " SYSTEM_SETTINGS
          " with --system, else DIR/trackd.conf\n"
          "  --check                 read the settings, print the limits and exit\n"
+         "  --verify                what trackctl check runs: verify the store, and exit\n"
+         "  --backup PATH           what trackctl backup runs: copy the store, and exit\n"
+         "  --repair                what trackctl repair runs: keep what is whole, and exit\n"
          "  --help, --version\n\n"
          "settings, which the file takes as KEY = VALUE:");
     settings_print_help(stdout);
@@ -38,14 +44,33 @@ static void print_help(void)
          "  TRACK_DIR=/scratch/track trackctl run -- python bench.py");
 }
 
+static action_t action_of(int id)
+{
+    switch (id) {
+    case 'c':
+        return DO_CHECK;
+    case 'v':
+        return DO_VERIFY;
+    case 'b':
+        return DO_BACKUP;
+    case 'r':
+        return DO_REPAIR;
+    case 'h':
+        return DO_HELP;
+    default:
+        return DO_VERSION;
+    }
+}
+
 static bool parse_flags(int argc, char **argv, flags_t *flags, failure_t *failure)
 {
     struct option known[FLAGS_MAX] = {
-        {"system", no_argument, NULL, 's'},  {"config", required_argument, NULL, 'f'},
-        {"check", no_argument, NULL, 'c'},   {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
+        {"system", no_argument, NULL, 's'},       {"config", required_argument, NULL, 'f'},
+        {"check", no_argument, NULL, 'c'},        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},      {"verify", no_argument, NULL, 'v'},
+        {"backup", required_argument, NULL, 'b'}, {"repair", no_argument, NULL, 'r'},
     };
-    enum { OWN_FLAGS = 5 };
+    enum { OWN_FLAGS = 8 };
     for (int i = 0; settings_key((size_t)i); i++) {
         known[OWN_FLAGS + i] = (struct option){settings_key((size_t)i), required_argument, NULL, i};
     }
@@ -60,7 +85,8 @@ static bool parse_flags(int argc, char **argv, flags_t *flags, failure_t *failur
             return FAIL_USAGE(failure, "%s %s; see trackd --help", argv[optind - 1],
                               id == ':' ? "needs a value" : "is not an option");
         } else {
-            flags->action = id == 'c' ? DO_CHECK : id == 'h' ? DO_HELP : DO_VERSION;
+            flags->action = action_of(id);
+            flags->backup = optarg;
         }
     }
     return optind == argc ||
@@ -122,7 +148,7 @@ static void prepare_process(void)
     }
 }
 
-static bool serve(const settings_t *settings, failure_t *failure)
+static bool serve(settings_t *settings, failure_t *failure)
 {
     prepare_process();
     endpoint_t endpoint;
@@ -136,8 +162,21 @@ static bool serve(const settings_t *settings, failure_t *failure)
                  "host opens it",
                  endpoint.directory);
     }
-    store_t *store = store_open(endpoint.directory, failure);
+    store_options_t options = {.log = log_line};
+    if (!address_space_plan(settings, store_peek_used_bytes(endpoint.directory), &options.map_size,
+                            failure)) {
+        return false;
+    }
+    store_t *store = store_open_with(endpoint.directory, &options, failure);
     return store && server_run(&endpoint, store, &users, settings, failure);
+}
+
+static bool maintain(const flags_t *flags, const char *directory, failure_t *failure)
+{
+    prepare_process();
+    return flags->action == DO_VERIFY   ? maintenance_check(directory, failure)
+           : flags->action == DO_BACKUP ? maintenance_back_up(directory, flags->backup, failure)
+                                        : maintenance_repair(directory, failure);
 }
 
 static bool act(const flags_t *flags, arena_t *arena, failure_t *failure)
@@ -151,12 +190,17 @@ static bool act(const flags_t *flags, arena_t *arena, failure_t *failure)
         return false;
     } else if (flags->action == DO_SERVE) {
         return serve(&settings, failure);
+    } else if (flags->action != DO_CHECK) {
+        if (!maintain(flags, settings.directory, failure)) {
+            return false;
+        }
     } else {
         printf("dir = %s\nsocket-mode = %04llo\nmax-size = %llu\nmax-age = %llus\nmax-connections "
                "= %llu\nmax-rows = %llu\n",
                settings.directory, (unsigned long long)settings.socket_mode,
                (unsigned long long)settings.max_size, (unsigned long long)settings.max_age_s,
                (unsigned long long)settings.max_connections, (unsigned long long)settings.max_rows);
+        printf("max-query-memory = %llu\n", (unsigned long long)settings.max_query_memory);
         if (settings.metrics) {
             printf("metrics = %s\n", settings.metrics);
         }
