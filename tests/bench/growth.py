@@ -71,7 +71,9 @@ def costs(track, shape, commands, rounds):
     synthetic.load(track, **{**shape, "sessions": 1}, name="other")
     synthetic.load(track, **shape)
     spent = {command: cost(track, daemon, command, rounds) for command in commands}
-    spent["delete --all"] = cost(track, daemon, "delete --all", 1)
+    track.ctl("export", "--all", "--format=bundle", "-o", "all.bundle")
+    for once in "delete --all", "import all.bundle":
+        spent[once] = cost(track, daemon, once, 1)
     daemon.terminate()
     finish(daemon)
     shutil.rmtree(track.directory)
