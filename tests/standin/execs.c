@@ -6,6 +6,7 @@
 
 struct CUgraphExec_st {
     CUgraph graph; /* NULL for a free slot */
+    size_t last_found;
 };
 
 /* How far a path through a graph has got: in time, and in nodes of the program's own. */
@@ -178,8 +179,11 @@ CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateRes
 /* NULL if the graph that it was instantiated from had no such node. */
 static CUgraphNode copy_of(CUgraphExec exec, CUgraphNode origin)
 {
-    for (size_t i = 0; exec->graph && i < exec->graph->count; i++) {
+    /* The node may be gone, so it is not read. Updates in order take one step each. */
+    for (size_t tried = 0; exec->graph && tried < exec->graph->count; tried++) {
+        size_t i = (exec->last_found + tried) % exec->graph->count;
         if (exec->graph->nodes[i]->origin == origin) {
+            exec->last_found = i;
             return exec->graph->nodes[i];
         }
     }
