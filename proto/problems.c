@@ -50,6 +50,15 @@ static const struct {
     [PROBLEM_SHAPES_DROPPED] =
         {"shapes_dropped",
          "cuBLAS calls that have no shape, because a process keeps 16,383 shapes at most"},
+    [PROBLEM_PARAMS_DROPPED] = {"params_dropped",
+                                "labels that lost their params, but not their launches"},
+    [PROBLEM_NAMES_SHORTENED] =
+        {"names_shortened",
+         "kernels that lost their binary or the end of a long name, but not their count"},
+    [PROBLEM_KERNELS_MERGED] = {"kernels_merged",
+                                "kernels that are counted together, as (other kernels)"},
+    [PROBLEM_GRAPHS_MERGED] =
+        {"graphs_merged", "graphs whose replays are counted together; each kernel keeps its count"},
 };
 
 const char *problem_name(problem_kind_t kind)

@@ -11,6 +11,9 @@
 #include "shim/process/backend.h"
 #include "shim/process/exit_hooks.h"
 #include "shim/record/call_sites.h"
+#include "shim/record/counts.h"
+#include "shim/record/definitions.h"
+#include "shim/record/labels.h"
 #include "shim/record/launch_cache.h"
 #include "shim/record/pending.h"
 #include "shim/send/sender.h"
@@ -63,6 +66,9 @@ static void become_child(void)
     fork_guard_after_fork_in_child();
     problems_reset_in_child();
     pending_reset_in_child();
+    definitions_reset_in_child();
+    labels_reset_in_child();
+    counts_reset_in_child();
     rows_reset_in_child();
     call_sites_reset_in_child();
     launch_cache_reset_in_child();

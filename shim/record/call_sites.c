@@ -20,19 +20,35 @@ typedef struct {
 
 enum { LINE, TORCH_OPERATOR, TRITON_KERNEL };
 
-typedef struct {
+typedef struct node {
     UT_hash_handle hh;
     node_key_t key;
     uint32_t number;
     uint64_t calls;
+    uint32_t used_in; /* a generation */
     bool changed;
+    struct node *next_changed;
     char text[]; /* a file, or an operator's name */
 } node_t;
 
 static node_t *nodes;
+static uint32_t generation = 1; /* goes up with each fork */
+static buffer_t used;           /* node_t *: those that this process has launched under */
+static node_t *changes;         /* the oldest first, so a node comes after its parent */
+static node_t **end_of_changes = &changes;
+
+static void note_change(node_t *node)
+{
+    if (!node->changed) {
+        node->changed = true;
+        node->next_changed = NULL;
+        *end_of_changes = node;
+        end_of_changes = &node->next_changed;
+    }
+}
 
 /* NULL when there is no room. */
-static node_t *intern(node_key_t key, const char *text)
+static node_t *find_or_add(node_key_t key, const char *text)
 {
     size_t length = strnlen(text, NAME_MAX_SIZE);
     key.text_digest = XXH3_64bits(text, length);
@@ -43,7 +59,6 @@ static node_t *intern(node_key_t key, const char *text)
     }
     node->key = key;
     node->number = HASH_COUNT(nodes) + 1;
-    node->changed = true;
     memcpy(node->text, text, length);
     HASH_ADD(hh, nodes, key, sizeof key, node);
     if (!node->hh.tbl) {
@@ -53,10 +68,25 @@ static node_t *intern(node_key_t key, const char *text)
     return node;
 }
 
+/* A child says only those of its parent's nodes that it uses, and counts from 0. */
+static node_t *intern(node_key_t key, const char *text)
+{
+    node_t *node = find_or_add(key, text);
+    if (node && node->used_in != generation) {
+        BUFFER_PUSH(&used, node_t *, node);
+        used.failed = false;
+        node->used_in = generation;
+        node->calls = 0;
+        node->changed = false;
+        note_change(node);
+    }
+    return node;
+}
+
 static void count_call(node_t *node)
 {
     node->calls++;
-    node->changed = true;
+    note_change(node);
 }
 
 uint32_t call_sites_count_launch(source_line_t place, operator_call_t *operators, size_t depth,
@@ -87,37 +117,49 @@ uint32_t call_sites_count_launch(source_line_t place, operator_call_t *operators
     return node ? node->number : 0;
 }
 
-void call_sites_take(buffer_t *batch, bool all)
+static void append_node(node_t *node, buffer_t *batch)
 {
-    for (node_t *node = nodes; node; node = node->hh.next) {
-        if (!node->changed && !all) {
-            continue;
-        }
-        node->changed = false;
-        Track__StackFrame frame = TRACK__STACK_FRAME__INIT;
-        frame.file = node->text;
-        SET_FIELD(&frame, line, node->key.line);
-        Track__CallSite message = TRACK__CALL_SITE__INIT;
-        message.number = node->number;
-        if (node->key.kind == LINE) {
-            message.frame = node->text[0] ? &frame : NULL;
-        } else {
-            message.operator_name = node->text;
-            message.backend = node->key.kind == TRITON_KERNEL ? "triton" : "torch";
-            SET_FIELD(&message, parent, node->key.parent);
-            SET_FIELD(&message, calls, node->calls);
-        }
-        Track__Batch piece = TRACK__BATCH__INIT;
-        piece.n_call_sites = 1;
-        piece.call_sites = (Track__CallSite *[]){&message};
-        buffer_append_message(batch, &piece.base);
+    Track__StackFrame frame = TRACK__STACK_FRAME__INIT;
+    frame.file = node->text;
+    SET_FIELD(&frame, line, node->key.line);
+    Track__CallSite message = TRACK__CALL_SITE__INIT;
+    message.number = node->number;
+    if (node->key.kind == LINE) {
+        message.frame = node->text[0] ? &frame : NULL;
+    } else {
+        message.operator_name = node->text;
+        message.backend = node->key.kind == TRITON_KERNEL ? "triton" : "torch";
+        SET_FIELD(&message, parent, node->key.parent);
+        SET_FIELD(&message, calls, node->calls);
     }
+    Track__Batch piece = TRACK__BATCH__INIT;
+    piece.n_call_sites = 1;
+    piece.call_sites = (Track__CallSite *[]){&message};
+    buffer_append_message(batch, &piece.base);
+}
+
+bool call_sites_take_changed(buffer_t *batch, size_t limit)
+{
+    for (; changes && batch->length < limit; changes = changes->next_changed) {
+        changes->changed = false;
+        append_node(changes, batch);
+    }
+    end_of_changes = changes ? end_of_changes : &changes;
+    return !changes;
+}
+
+bool call_sites_take_all(uint32_t *place, buffer_t *batch, size_t limit)
+{
+    while (*place < BUFFER_COUNT(&used, node_t *) && batch->length < limit) {
+        append_node(BUFFER_ITEMS(&used, node_t *)[(*place)++], batch);
+    }
+    return *place >= BUFFER_COUNT(&used, node_t *);
 }
 
 void call_sites_reset_in_child(void)
 {
-    for (node_t *node = nodes; node; node = node->hh.next) {
-        node->calls = 0;
-        node->changed = true;
-    }
+    generation++;
+    buffer_clear(&used);
+    changes = NULL;
+    end_of_changes = &changes;
 }

@@ -23,9 +23,10 @@ typedef struct {
 uint32_t call_sites_count_launch(source_line_t place, operator_call_t *operators, size_t depth,
                                  const function_t *function, uint32_t label);
 
-/* The caller holds shim_lock. Appends the nodes whose calls have changed to `batch`; with `all`,
- * every node. */
-void call_sites_take(buffer_t *batch, bool all);
+/* The caller holds shim_lock. Each appends nodes until `batch` is `limit` bytes long, and returns
+ * whether it has reached the end. `*place` starts at 0. */
+bool call_sites_take_changed(buffer_t *batch, size_t limit);
+bool call_sites_take_all(uint32_t *place, buffer_t *batch, size_t limit);
 
 /* The caller holds shim_lock. A child counts from 0. */
 void call_sites_reset_in_child(void);

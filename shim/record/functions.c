@@ -1,15 +1,30 @@
 #include "shim/record/functions.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "proto/env/process_identity.h"
 #include "shim/host/lock.h"
+#include "shim/host/problems.h"
 #include "shim/host/settings.h"
 #include "shim/record/collectives.h"
+#include "shim/record/definitions.h"
 #include "shim/record/launch_cache.h"
 #include "shim/record/parameters.h"
-#include "shim/record/pending.h"
+
+enum { FUNCTIONS_MAX = 1 << 18, WHOLE_MAX_SIZE = 16 << 20, FUNCTIONS_MAX_SIZE = 32 << 20 };
+enum { SHORT_NAME_MAX = 128, HASH_SUFFIX_LENGTH = sizeof "...0123456789abcdef" - 1 };
+
+/* As a process runs out of room, it keeps less of each new kernel. */
+typedef enum { KEEP_WHOLE, KEEP_SHORT, KEEP_COUNT } keep_t;
+
+typedef struct {
+    size_t count;
+    size_t size;
+} account_t;
 
 typedef struct {
     UT_hash_handle hh;
@@ -21,6 +36,8 @@ typedef struct {
 
 static function_t *functions;
 static binding_t *bindings;
+static account_t
+    accounts[2]; /* by `recorded`, so that a kernel left out takes no room of the others */
 
 static function_t *new_function(function_facts_t facts, size_t *key_size)
 {
@@ -43,26 +60,26 @@ static function_t *new_function(function_facts_t facts, size_t *key_size)
     if (function) {
         memcpy(function->name, key.data, key.length);
         function->digest = digest;
-        function->recorded = globs_match(settings.kernels, function->name);
         function->is_triton = facts.variant != NULL;
         function->parameters = facts.parameters ? function->name + parameters_at : NULL;
         function->history = &function->own_history;
-        function->collective = is_collective(function->name);
     }
     buffer_free(&key);
     return function;
 }
 
+static keep_t room_left(const account_t *account)
+{
+    if (account->count >= FUNCTIONS_MAX || account->size >= FUNCTIONS_MAX_SIZE) {
+        return KEEP_COUNT;
+    }
+    return account->size >= WHOLE_MAX_SIZE ? KEEP_SHORT : KEEP_WHOLE;
+}
+
 /* Takes `candidate`. */
-static const function_t *intern(function_t *candidate, size_t key_size)
+static const function_t *add(function_t *candidate, size_t key_size)
 {
     static uint32_t numbers_given;
-    function_t *known;
-    HASH_FIND(hh, functions, candidate->name, key_size, known);
-    if (known) {
-        free(candidate);
-        return known;
-    }
     Track__Function message = TRACK__FUNCTION__INIT;
     message.number = candidate->number = ++numbers_given;
     char **fields[] = {&message.name, &message.variant, &message.binary_digest,
@@ -81,12 +98,92 @@ static const function_t *intern(function_t *candidate, size_t key_size)
                 strndupa(parameters[i].name, parameters[i].name_length);
         }
     }
-    if (candidate->recorded && !PENDING_DEFINE(functions, &message)) {
+    if (candidate->recorded &&
+        !definitions_add(DEFINED_FUNCTION, message.number, 0, BATCH_OF(functions, &message))) {
         free(candidate);
         return NULL;
     }
     HASH_ADD_KEYPTR(hh, functions, candidate->name, key_size, candidate);
+    accounts[candidate->recorded].count++;
+    accounts[candidate->recorded].size += key_size;
     return candidate;
+}
+
+/* The facts that are kept of `whole`. The result may point into `name`. */
+static function_facts_t reduce(function_facts_t facts, const function_t *whole, keep_t keep,
+                               char name[SHORT_NAME_MAX + 1])
+{
+    if (keep == KEEP_COUNT) {
+        const char *shared = whole->collective ? "(other collectives)" : "(other kernels)";
+        return (function_facts_t){.name = whole->recorded ? shared : "(not recorded)"};
+    }
+    size_t length = strlen(whole->name);
+    if (length > SHORT_NAME_MAX) {
+        snprintf(name, SHORT_NAME_MAX + 1, "%.*s...%016" PRIx64,
+                 SHORT_NAME_MAX - HASH_SUFFIX_LENGTH, whole->name,
+                 (uint64_t)XXH3_64bits(whole->name, length));
+        facts.name = name;
+    }
+    /* A variant is known by its id and its binary together. */
+    return (function_facts_t){.name = facts.name,
+                              .variant = facts.variant,
+                              .binary_digest = facts.variant ? facts.binary_digest : NULL};
+}
+
+static const function_t *find(const function_t *like, size_t key_size)
+{
+    function_t *known;
+    HASH_FIND(hh, functions, like->name, key_size, known);
+    if (known) {
+        definitions_use(DEFINED_FUNCTION, known->number);
+    }
+    return known;
+}
+
+static const function_t *intern_reduced(function_facts_t facts, const function_t *whole,
+                                        keep_t room)
+{
+    for (keep_t keep = KEEP_SHORT;; keep++) {
+        char name[SHORT_NAME_MAX + 1];
+        size_t key_size;
+        function_t *candidate = new_function(reduce(facts, whole, keep, name), &key_size);
+        if (!candidate) {
+            return NULL;
+        }
+        candidate->recorded = whole->recorded;
+        candidate->collective = whole->collective;
+        candidate->digest = keep == KEEP_SHORT ? whole->digest : candidate->digest;
+        const function_t *known = find(candidate, key_size);
+        if (!known && keep < room) {
+            free(candidate);
+            continue;
+        }
+        if (whole->recorded && keep == KEEP_SHORT) {
+            problem_count_locked(PROBLEM_NAMES_SHORTENED, 1,
+                                 "past 16 MiB of kernels in a process, a name has 128 bytes");
+        } else if (whole->recorded) {
+            problem_count_locked(PROBLEM_KERNELS_MERGED, 1,
+                                 "a process names 262144 kernels, in 32 MiB at most");
+        }
+        if (!known) {
+            return add(candidate, key_size);
+        }
+        free(candidate);
+        return known;
+    }
+}
+
+/* Takes `candidate`, which was made from `facts`. */
+static const function_t *intern(function_facts_t facts, function_t *candidate, size_t key_size)
+{
+    const function_t *function = find(candidate, key_size);
+    keep_t room = room_left(&accounts[candidate->recorded]);
+    if (!function && room == KEEP_WHOLE) {
+        return add(candidate, key_size);
+    }
+    function = function ? function : intern_reduced(facts, candidate, room);
+    free(candidate);
+    return function;
 }
 
 static void set_binding(const void *handle, handle_owner_t owner, const function_t *function)
@@ -119,8 +216,10 @@ const function_t *functions_bind(const void *handle, handle_owner_t owner, funct
     if (!candidate) {
         return NULL;
     }
+    candidate->recorded = globs_match(settings.kernels, candidate->name);
+    candidate->collective = is_collective(candidate->name);
     shim_lock();
-    const function_t *function = intern(candidate, key_size);
+    const function_t *function = intern(facts, candidate, key_size);
     if (function && handle) {
         set_binding(handle, owner, function);
     }

@@ -15,7 +15,7 @@ typedef struct {
 } function_facts_t;
 
 /* One for each set of facts. It lives as long as the process. */
-typedef struct {
+typedef struct function {
     UT_hash_handle hh;
     uint32_t number;
     bool recorded; /* TRACK_KERNELS lets it through */
@@ -35,7 +35,7 @@ typedef struct {
     const void *context;
 } handle_owner_t;
 
-/* Returns NULL when out of memory. */
+/* Past a limit, the result has fewer facts, or stands for many kernels. NULL when out of memory. */
 const function_t *functions_bind(const void *handle, handle_owner_t owner, function_facts_t facts);
 
 /* NULL if `handle` is not bound. */

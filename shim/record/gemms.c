@@ -1,7 +1,8 @@
 #include "shim/record/gemms.h"
 
 #include "shim/host/lock.h"
-#include "shim/record/pending.h"
+#include "shim/host/problems.h"
+#include "shim/record/definitions.h"
 
 enum { SLOT_BITS = GEMM_BITS + 1, SLOTS = 1 << SLOT_BITS };
 
@@ -38,7 +39,7 @@ static bool define(const gemm_t *gemm, uint32_t number)
     SET_FIELD(&message, a_transposed, gemm->a_transposed);
     SET_FIELD(&message, b_transposed, gemm->b_transposed);
     SET_FIELD(&message, row_major, gemm->row_major);
-    return PENDING_DEFINE(gemms, &message);
+    return definitions_add(DEFINED_GEMM, number, 0, BATCH_OF(gemms, &message));
 }
 
 uint32_t gemms_intern(const gemm_t *gemm)

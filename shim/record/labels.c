@@ -8,10 +8,11 @@
 
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
+#include "shim/record/definitions.h"
 #include "shim/record/pending.h"
 
 enum { DEPTH_MAX = 64, LABELS_MAX = 1 << 16, DESCRIPTION_MAX = 4096 };
-static const char TOO_MANY[] = "a process has more than 65536 labels";
+enum { WITH_PARAMS_MAX_SIZE = 16 << 20, LABELS_MAX_SIZE = 20 << 20 };
 
 typedef struct {
     UT_hash_handle hh;
@@ -22,37 +23,69 @@ typedef struct {
 HOT_DATA _Atomic uint32_t current_label;
 THREAD_LOCAL uint32_t own_roles;
 static label_t *labels;
+static uint32_t numbers_given;
 static uint32_t enclosing[DEPTH_MAX];
 static uint64_t depth; /* goes on counting past DEPTH_MAX, so that pops stay balanced */
 
-/* 0 when there is no room for another label. */
-static uint32_t intern(Track__Label *message)
+static const char *why_no_room(void)
+{
+    if (numbers_given == LABELS_MAX) {
+        return "a process has more than 65536 labels";
+    }
+    return definitions_size(DEFINED_LABEL) >= LABELS_MAX_SIZE
+               ? "a process has more than 20 MiB of labels"
+               : "out of memory";
+}
+
+static bool digest_of(const Track__Label *message, XXH128_hash_t *digest)
 {
     static buffer_t packed;
     buffer_clear(&packed);
     buffer_append_message(&packed, &message->base);
-    if (packed.failed) {
-        return 0;
-    }
-    XXH128_hash_t digest = XXH3_128bits(packed.data, packed.length);
+    *digest = XXH3_128bits(packed.data, packed.length);
+    return !packed.failed;
+}
+
+static uint32_t find(const XXH128_hash_t *digest)
+{
     label_t *label;
-    HASH_FIND(hh, labels, &digest, sizeof digest, label);
+    HASH_FIND(hh, labels, digest, sizeof *digest, label);
     if (label) {
-        return label->number;
+        definitions_use(DEFINED_LABEL, label->number);
     }
-    static uint32_t numbers_given;
-    label = numbers_given < LABELS_MAX ? malloc(sizeof *label) : NULL;
-    if (!label) {
-        return 0;
-    }
-    label->digest = digest;
-    message->number = label->number = ++numbers_given;
-    if (!PENDING_DEFINE(labels, message)) {
+    return label ? label->number : 0;
+}
+
+static uint32_t add(Track__Label *message, XXH128_hash_t digest)
+{
+    bool has_room = numbers_given < LABELS_MAX && definitions_size(DEFINED_LABEL) < LABELS_MAX_SIZE;
+    label_t *label = has_room ? malloc(sizeof *label) : NULL;
+    message->number = numbers_given + 1;
+    if (!label || !definitions_add(DEFINED_LABEL, message->number, message->parent,
+                                   BATCH_OF(labels, message))) {
         free(label);
         return 0;
     }
+    label->digest = digest;
+    label->number = ++numbers_given;
     HASH_ADD(hh, labels, digest, sizeof digest, label);
     return message->number;
+}
+
+/* 0 when there is no room for another label. */
+static uint32_t intern(Track__Label *message)
+{
+    XXH128_hash_t digest = {0};
+    while (digest_of(message, &digest)) {
+        uint32_t number = find(&digest);
+        if (number || !message->params || definitions_size(DEFINED_LABEL) < WITH_PARAMS_MAX_SIZE) {
+            return number ? number : add(message, digest);
+        }
+        message->params = NULL;
+        problem_count_locked(PROBLEM_PARAMS_DROPPED, 1,
+                             "a process keeps params in its first 16 MiB of labels");
+    }
+    return 0;
 }
 
 uint32_t labels_resolve_locked(uint32_t key)
@@ -67,7 +100,7 @@ uint32_t labels_resolve_locked(uint32_t key)
               key & IN_TRIAL ? TRACK__LABEL__ROLE__TRIAL : TRACK__LABEL__ROLE__FLUSH);
     uint32_t label = intern(&message);
     if (!label) {
-        problem_count_locked(PROBLEM_BAD_LABEL, 1, TOO_MANY);
+        problem_count_locked(PROBLEM_BAD_LABEL, 1, why_no_room());
     }
     return label ? label : message.parent;
 }
@@ -126,7 +159,7 @@ const char *labels_push_locked(Track__Label message)
     message.has_role |= strstr(name, "autotune") != NULL; /* so that it is not taken for a trial */
     uint32_t label = intern(&message);
     if (!label) {
-        return TOO_MANY;
+        return why_no_room();
     }
     make_current(label);
     return fault;
@@ -141,4 +174,9 @@ const char *labels_pop_locked(void)
         make_current(enclosing[depth]);
     }
     return NULL;
+}
+
+void labels_reset_in_child(void)
+{
+    definitions_use(DEFINED_LABEL, current_label);
 }

@@ -26,4 +26,7 @@ uint32_t labels_own(void);
 const char *labels_push_locked(Track__Label message);
 const char *labels_pop_locked(void);
 
+/* The caller holds shim_lock. A child goes on under its parent's label. */
+void labels_reset_in_child(void);
+
 #endif

@@ -1,6 +1,8 @@
 #include "shim/record/launch_cache.h"
 
 #include "shim/host/lock.h"
+#include "shim/host/pages.h"
+#include "shim/record/counts.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -9,7 +11,7 @@
 enum {
     FIRST_SLOTS = 64,
     SLOTS_KEPT = 1 << 14,
-    SLOTS_MAX = 1 << 18,
+    SLOTS_MAX = 1 << 15, /* 2 MiB. A launch that has no slot finds its row under the lock. */
     TIMELINE_PER_BATCH_MAX_SIZE = 1 << 20
 };
 
@@ -33,11 +35,27 @@ static launch_cache_t *new_cache(void)
     /* So large that calloc maps it, and a thread pays only for the part of its ring that it uses.
      */
     launch_cache_t *cache = calloc(1, sizeof *cache);
-    if (!cache || !(cache->slots = calloc(FIRST_SLOTS, sizeof *cache->slots))) {
+    if (!cache || !(cache->slots = pages_allocate(FIRST_SLOTS * sizeof *cache->slots))) {
         free(cache);
         return NULL;
     }
     cache->slot_mask = FIRST_SLOTS - 1;
+    return cache;
+}
+
+static launch_cache_t *add_cache(void)
+{
+    shim_lock();
+    launch_cache_t *newest = caches;
+    launch_cache_t *cache = !newest || newest->number < UINT16_MAX ? new_cache() : NULL;
+    if (cache) {
+        cache->thread_id = (uint32_t)syscall(SYS_gettid);
+        cache->in_use = true;
+        cache->number = newest ? newest->number + 1 : 1;
+        cache->next = newest;
+        caches = cache;
+    }
+    shim_unlock();
     return cache;
 }
 
@@ -63,13 +81,8 @@ static launch_cache_t *adopt(void)
         /* What the last owner left in the ring will be sent with ours, so no thread is named. */
         bool drained = cache->ring.taken == cache->ring.appended;
         cache->thread_id = drained ? (uint32_t)syscall(SYS_gettid) : 0;
-    } else if ((cache = new_cache())) {
-        cache->thread_id = (uint32_t)syscall(SYS_gettid);
-        cache->in_use = true;
-        shim_lock();
-        cache->next = caches;
-        caches = cache;
-        shim_unlock();
+    } else {
+        cache = add_cache();
     }
     if (cache && has_release_key) {
         pthread_setspecific(release_key, cache);
@@ -77,16 +90,20 @@ static launch_cache_t *adopt(void)
     return cache;
 }
 
-static void clear_slots(launch_cache_t *cache)
+/* Handles can be forgotten often, so a large table is not kept only to be cleared again. */
+static void shrink_slots(launch_cache_t *cache)
 {
-    /* Handles can be forgotten often, so a large table is not kept only to be cleared again. */
     known_launch_t *small =
-        cache->slot_mask >= SLOTS_KEPT ? calloc(FIRST_SLOTS, sizeof *small) : NULL;
+        cache->slot_mask >= SLOTS_KEPT ? pages_allocate(FIRST_SLOTS * sizeof *small) : NULL;
     if (small) {
-        free(cache->slots);
+        pages_free(cache->slots, (cache->slot_mask + 1) * sizeof *small);
         cache->slots = small;
         cache->slot_mask = FIRST_SLOTS - 1;
     }
+}
+
+static void clear_slots(launch_cache_t *cache)
+{
     memset(cache->slots, 0, (cache->slot_mask + 1) * sizeof *cache->slots);
     cache->slots_used = 0;
 }
@@ -95,7 +112,8 @@ static bool double_slots(launch_cache_t *cache)
 {
     size_t old_count = cache->slot_mask + 1;
     known_launch_t *old = cache->slots;
-    known_launch_t *slots = old_count < SLOTS_MAX ? calloc(2 * old_count, sizeof *slots) : NULL;
+    known_launch_t *slots =
+        old_count < SLOTS_MAX ? pages_allocate(2 * old_count * sizeof *slots) : NULL;
     if (!slots) {
         return false;
     }
@@ -106,7 +124,7 @@ static bool double_slots(launch_cache_t *cache)
             *launch_cache_slot(cache, &old[i].key) = old[i];
         }
     }
-    free(old);
+    pages_free(old, old_count * sizeof *old);
     return true;
 }
 
@@ -127,9 +145,12 @@ bool launch_cache_prepare(void)
         return false;
     }
     uint32_t generation = handle_generation;
-    if (cache->generation != generation || (is_crowded(cache) && !double_slots(cache))) {
+    if (cache->generation != generation) {
+        shrink_slots(cache);
         clear_slots(cache);
         cache->generation = generation;
+    } else if (is_crowded(cache) && !double_slots(cache)) {
+        clear_slots(cache);
     }
     return true;
 }
@@ -137,7 +158,7 @@ bool launch_cache_prepare(void)
 const known_launch_t *launch_cache_remember(const launch_key_t *key, row_t *row,
                                             void *context_state)
 {
-    tally_t *tally = row ? rows_tally(row, own_launch_cache) : NULL;
+    tally_t *tally = row ? rows_tally(row, own_launch_cache->number) : NULL;
     if (row && !tally) {
         return NULL;
     }
@@ -152,22 +173,16 @@ void launch_cache_forget_handles(void)
     handle_generation++;
 }
 
-bool launch_cache_has_news(void)
-{
-    bool news = false;
-    for (launch_cache_t *cache = caches; cache; cache = cache->next) {
-        uint64_t launches = cache->ring.appended + cache->ring.missed;
-        news |= launches != cache->launches_at_last_look;
-        cache->launches_at_last_look = launches;
-    }
-    return news;
-}
-
 void launch_cache_take_timelines(bool keep, buffer_t *batch)
 {
     size_t limit = batch->length + TIMELINE_PER_BATCH_MAX_SIZE;
+    bool saw_all = true;
     for (launch_cache_t *cache = caches; cache; cache = cache->next) {
-        timeline_take(&cache->ring, cache->thread_id, keep && batch->length < limit, batch);
+        saw_all &= timeline_take(&cache->ring, cache->thread_id, keep && batch->length < limit,
+                                 counts_mark, batch);
+    }
+    if (!saw_all) {
+        counts_mark_all_changed();
     }
 }
 

@@ -47,7 +47,7 @@ typedef struct launch_cache {
     uint32_t generation;
     _Atomic uint32_t thread_id;
     bool in_use;
-    uint64_t launches_at_last_look;
+    uint16_t number; /* from 1 */
     struct launch_cache *next;
     ring_t ring;
 } launch_cache_t;
@@ -134,10 +134,7 @@ const known_launch_t *launch_cache_remember(const launch_key_t *key, row_t *row,
 /* Makes every thread look its handles up again. */
 void launch_cache_forget_handles(void);
 
-/* For the sender. Whether anything was counted since the last call. */
-bool launch_cache_has_news(void);
-
-/* For the sender. See timeline_take. */
+/* For the sender. See timeline_take. It marks the counts that have changed. */
 void launch_cache_take_timelines(bool keep, buffer_t *batch);
 
 /* The caller holds shim_lock. */

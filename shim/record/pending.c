@@ -3,16 +3,13 @@
 #include "proto/base/system.h"
 #include "shim/host/lock.h"
 
-/* Together with the counts and the timeline, these keep a batch below FRAME_MAX_SIZE. */
+/* With a piece of all else, these keep a batch below FRAME_MAX_SIZE. */
 enum {
-    DEFINITIONS_MAX_SIZE = 20 << 20,
     EVENTS_MAX_SIZE = 4 << 20,
     SAMPLES_MAX = 1 << 17,
     LABEL_CHANGES_MAX = 1 << 16,
 };
 
-static buffer_t definitions;
-static size_t definitions_taken;
 static buffer_t events;
 static size_t event_count;
 static struct {
@@ -41,23 +38,6 @@ static bool recovered(buffer_t *buffer)
     bool appended = !buffer->failed;
     buffer->failed = false;
     return appended;
-}
-
-bool pending_define(const Track__Batch *piece)
-{
-    if (definitions.length > DEFINITIONS_MAX_SIZE) {
-        return false;
-    }
-    buffer_append_message(&definitions, &piece->base);
-    return recovered(&definitions);
-}
-
-uint32_t pending_define_device(Track__Device *device)
-{
-    static uint32_t numbers_given;
-    device->number = ++numbers_given;
-    PENDING_DEFINE(devices, device);
-    return device->number;
 }
 
 uint32_t pending_new_event_number(void)
@@ -168,11 +148,6 @@ static void take_columns(buffer_t *batch)
 
 size_t pending_take(buffer_t *batch)
 {
-    if (definitions.length > definitions_taken) {
-        buffer_append(batch, definitions.data + definitions_taken,
-                      definitions.length - definitions_taken);
-        definitions_taken = definitions.length;
-    }
     buffer_append(batch, events.data, events.length);
     buffer_clear(&events);
     take_columns(batch);
@@ -181,14 +156,15 @@ size_t pending_take(buffer_t *batch)
     return taken;
 }
 
-void pending_repeat(void)
+bool pending_is_filling(void)
 {
-    definitions_taken = 0;
+    return events.length > EVENTS_MAX_SIZE / 4 ||
+           BUFFER_COUNT(&samples.rows, uint32_t) > SAMPLES_MAX / 4 ||
+           BUFFER_COUNT(&label_changes.labels, uint32_t) > LABEL_CHANGES_MAX / 4;
 }
 
 void pending_reset_in_child(void)
 {
-    definitions_taken = 0;
     buffer_clear(&events);
     event_count = 0;
     clear_samples();

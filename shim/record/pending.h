@@ -1,4 +1,4 @@
-/* What the process has to say besides its counts and timeline, until the sender takes it. Entries
+/* Events, samples and label changes, which are said once, until the sender takes it. Entries
  * are kept as packed pieces of a Batch, which protobuf merges when they follow each other. */
 #ifndef TRACK_SHIM_RECORD_PENDING_H
 #define TRACK_SHIM_RECORD_PENDING_H
@@ -11,19 +11,6 @@ extern _Atomic capabilities_t pending_unwanted;
 
 /* Tells the user that so many details were left out for that reason. */
 void pending_count_left_out(size_t count);
-
-/* The caller holds shim_lock. Adds the definition of a number that others refer to. Definitions are
- * kept, so that they can be said again. False when there is no room. */
-bool pending_define(const Track__Batch *piece);
-
-/* Defines one message, given the repeated field of Batch that it belongs in. */
-#define PENDING_DEFINE(field, message)                                                             \
-    pending_define(&(Track__Batch){.base = PROTOBUF_C_MESSAGE_INIT(&track__batch__descriptor),     \
-                                   .n_##field = 1,                                                 \
-                                   .field = (__typeof__(message)[]){message}})
-
-/* The caller holds shim_lock. Gives it a number, which it returns. */
-uint32_t pending_define_device(Track__Device *device);
 
 /* For a compile, a load or a tuning. */
 uint32_t pending_new_event_number(void);
@@ -43,11 +30,10 @@ void pending_add_sample_locked(uint32_t row, uint64_t raw_ns, float weight,
  * includes. */
 size_t pending_take(buffer_t *batch);
 
-/* The caller holds shim_lock. Makes the definitions new again. */
-void pending_repeat(void);
+/* The caller holds shim_lock. Whether so much waits that it should be taken soon. */
+bool pending_is_filling(void);
 
-/* The caller holds shim_lock. A child says its parent's definitions again, and nothing else of its
- * parent's. */
+/* The caller holds shim_lock. */
 void pending_reset_in_child(void);
 
 #endif

@@ -3,11 +3,20 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "shim/host/problems.h"
 #include "shim/host/settings.h"
-#include "shim/record/pending.h"
+#include "shim/record/counts.h"
+#include "shim/record/definitions.h"
 
 /* A graph whose grids change at each update would otherwise add rows for ever. */
 enum { GRAPHS_WITH_SHAPES_MAX = 1024 };
+
+/* Graphs leave half of the rows to other launches. Once there is no room for labels, a graph that
+ * is already known may still get rows without one. */
+enum { GRAPHS_MAX = 1 << 14, KERNELS_MAX = ROWS_MAX / 2, FOLDED_ROWS_MAX = ROWS_MAX / 8 };
+
+/* The same in every process. A shared row is never of both kinds, since one is timed as waiting. */
+static const uint64_t SHARED_DIGESTS[] = {0, UINT64_C(1) << 16};
 
 /* The graphs that have the same kernels, whatever their shapes. */
 typedef struct {
@@ -24,6 +33,7 @@ struct replay {
     family_t *family;
     bool recorded;
     bool collective;
+    bool ignores_shapes;
     size_t count;
     replay_kernel_t kernels[];
 };
@@ -31,6 +41,9 @@ struct replay {
 static replay_t *replays;
 static family_t *families;
 static uint32_t numbers_given;
+static size_t kernels_kept;
+static size_t folded_rows;
+static _Atomic uint32_t shared_numbers[2]; /* by `collective` */
 
 static int compare_in_any_process(const replay_kernel_t *a, const replay_kernel_t *b)
 {
@@ -112,6 +125,12 @@ static family_t *family_of(const replay_kernel_t *kernels, size_t count, uint32_
     return family;
 }
 
+static bool define(replay_t *replay)
+{
+    return definitions_add(DEFINED_GRAPH, replay->message.number, 0,
+                           BATCH_OF(graphs, &replay->message));
+}
+
 /* `like` has the identity, and the message's digest and flags. */
 static replay_t *add(const replay_kernel_t *kernels, size_t count, const replay_t *like)
 {
@@ -137,12 +156,66 @@ static replay_t *add(const replay_kernel_t *kernels, size_t count, const replay_
             replay->kernels[replay->count++] = kernels[i];
         }
     }
-    if (!PENDING_DEFINE(graphs, message)) {
+    if (!define(replay)) {
         free(replay);
         return NULL;
     }
     HASH_ADD(hh, replays, identity, sizeof replay->identity, replay);
+    kernels_kept += count;
     return replay;
+}
+
+/* Stands for all the graphs that there is no room for. */
+static replay_t *shared_replay(bool collective)
+{
+    static replay_t *made[2];
+    static family_t own_families[2];
+    problem_count_locked(PROBLEM_GRAPHS_MERGED, 1,
+                         rows_have_room(1)
+                             ? "a process keeps 16384 graphs, with 131072 kernels in all"
+                             : "there are too many rows");
+    replay_t *replay = made[collective];
+    if (replay || !(replay = malloc(sizeof *replay))) {
+        return replay;
+    }
+    *replay = (replay_t){.message = TRACK__GRAPH__INIT,
+                         .family = &own_families[collective],
+                         .recorded = true,
+                         .ignores_shapes = true,
+                         .collective = collective};
+    replay->message.number = ++numbers_given;
+    SET_FIELD(&replay->message, digest, SHARED_DIGESTS[collective]);
+    replay->message.untimed_because = "it stands for all the graphs that there was no room for";
+    if (!define(replay)) {
+        free(replay);
+        return NULL;
+    }
+    shared_numbers[collective] = replay->message.number;
+    return made[collective] = replay;
+}
+
+static replay_t *add_or_share(const replay_kernel_t *kernels, size_t count, const replay_t *like)
+{
+    static replay_t not_recorded;
+    if (numbers_given < GRAPHS_MAX && kernels_kept + count <= KERNELS_MAX &&
+        (rows_have_room(1 + count) || folded_rows + 1 + count <= FOLDED_ROWS_MAX)) {
+        return add(kernels, count, like);
+    }
+    bool recorded = !settings.kernels;
+    bool collective = false;
+    for (size_t i = 0; i < count; i++) {
+        recorded |= kernels[i].function->recorded;
+        collective |= kernels[i].function->collective;
+    }
+    return recorded ? shared_replay(collective) : &not_recorded;
+}
+
+static void forget_shapes(replay_kernel_t *kernels, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        kernels[i].shape = (shape_t){0};
+        kernels[i].gemm = 0;
+    }
 }
 
 replay_t *replays_intern_locked(replay_kernel_t *kernels, size_t count, replay_traits_t traits)
@@ -153,6 +226,7 @@ replay_t *replays_intern_locked(replay_kernel_t *kernels, size_t count, replay_t
     SET_FIELD(&like.message, has_branches, traits.has_branches);
     SET_FIELD(&like.message, has_dependent_launches, traits.has_dependent_launches);
     for (bool has_shapes = true;; has_shapes = false) {
+        like.ignores_shapes = !has_shapes;
         count = merge_equal(kernels, count);
         SET_FIELD(&like.message, digest, digest_of(kernels, count, traits.incomplete));
         like.identity = identity_of(kernels, count,
@@ -161,13 +235,34 @@ replay_t *replays_intern_locked(replay_kernel_t *kernels, size_t count, replay_t
         replay_t *replay;
         HASH_FIND(hh, replays, &like.identity, sizeof like.identity, replay);
         if (replay || keep_shapes || !has_shapes) {
-            return replay ? replay : add(kernels, count, &like);
+            return replay ? replay : add_or_share(kernels, count, &like);
         }
-        for (size_t i = 0; i < count; i++) {
-            kernels[i].shape = (shape_t){0};
-            kernels[i].gemm = 0;
-        }
+        forget_shapes(kernels, count);
     }
+}
+
+bool replays_ignore_shapes(const replay_t *replay)
+{
+    return replay->ignores_shapes;
+}
+
+static bool is_shared(uint32_t graph)
+{
+    return graph == LOAD_RELAXED(&shared_numbers[0]) || graph == LOAD_RELAXED(&shared_numbers[1]);
+}
+
+bool replays_row_is_shared(const row_t *row)
+{
+    return is_shared(row->key.graph);
+}
+
+static row_t *find_or_add_row(const replay_t *replay, row_key_t key)
+{
+    key.graph = replay->message.number;
+    row_t *row = rows_find(&key);
+    return row ? row
+               : rows_add_replay(&key, &replay->family->history, replay->collective,
+                                 replay->kernels, replay->count);
 }
 
 bool replays_row_locked(const replay_t *replay, row_key_t key, row_t **row)
@@ -178,25 +273,60 @@ bool replays_row_locked(const replay_t *replay, row_key_t key, row_t **row)
     }
     key.kind = TRACK__ROW__KIND__GRAPH_REPLAY;
     key.graph = replay->message.number;
-    row_t *found = rows_intern(key, &replay->family->history, replay->collective);
-    if (!found) {
-        return false;
-    }
-    while (found->nodes_added < replay->count) {
-        const replay_kernel_t *kernel = &replay->kernels[found->nodes_added];
-        const row_t *node = rows_add_node(found, kernel->function->number, kernel->shape,
-                                          kernel->gemm, kernel->launches);
-        if (!node) {
-            return false;
+    /* A shared row's kernels come later, and may be many. */
+    size_t needed = 1 + (is_shared(key.graph) ? FOLDED_ROWS_MAX : replay->count);
+    if (!rows_find(&key) && !rows_have_room(needed)) {
+        rows_fold(&key);
+        if (!is_shared(key.graph) && !rows_find(&key)) {
+            bool fits = folded_rows + needed <= FOLDED_ROWS_MAX;
+            folded_rows += fits ? needed : 0;
+            replay = fits ? replay : shared_replay(replay->collective);
         }
-        /* After a failure in between, the numbers have a hole, and no node can be found by them. */
-        bool follows =
-            found->nodes_added == 0 || node->number == found->first_node + found->nodes_added;
-        found->first_node = follows ? node->number - found->nodes_added : 0;
-        found->nodes_added++;
     }
-    *row = found;
-    return true;
+    *row = replay ? find_or_add_row(replay, key) : NULL;
+    return *row != NULL;
+}
+
+static tally_t *shared_tally(const row_t *replay, const function_t *function)
+{
+    row_key_t key = {.kind = TRACK__ROW__KIND__GRAPH_NODE,
+                     .function = function->number,
+                     .graph = replay->key.graph,
+                     .label = replay->key.label,
+                     .device = replay->key.device,
+                     .call_site = replay->key.call_site};
+    row_t *row = rows_find(&key);
+    if (!row && !rows_have_room(1)) {
+        rows_fold(&key);
+        row = rows_find(&key);
+    }
+    row = row ? row : rows_add(&key, NULL, false);
+    return row ? rows_tally(row, 0) : NULL;
+}
+
+bool replays_find_shares_locked(const row_t *row, replay_kernel_t *kernels, size_t count,
+                                buffer_t *shares)
+{
+    forget_shapes(kernels, count);
+    count = merge_equal(kernels, count);
+    for (size_t i = 0; i < count; i++) {
+        if (kernels[i].function->recorded) {
+            replay_share_t share = {shared_tally(row, kernels[i].function), kernels[i].launches};
+            if (!share.tally) {
+                return false;
+            }
+            buffer_append(shares, &share, sizeof share);
+        }
+    }
+    return !shares->failed;
+}
+
+void replays_add_shares_locked(const buffer_t *shares)
+{
+    FOR_EACH(replay_share_t, share, shares) {
+        share->tally->launches += share->launches;
+        counts_mark(share->tally->row_number);
+    }
 }
 
 uint32_t replays_node_row_locked(const replay_t *replay, const row_t *row, replay_kernel_t kernel)
@@ -206,13 +336,13 @@ uint32_t replays_node_row_locked(const replay_t *replay, const row_t *row, repla
     }
     const replay_kernel_t *found =
         bsearch(&kernel, replay->kernels, replay->count, sizeof kernel, replay_kernels_compare);
-    return found && row->first_node ? row->first_node + (uint32_t)(found - replay->kernels) : 0;
+    return found ? row->number + 1 + (uint32_t)(found - replay->kernels) : 0;
 }
 
 void replays_explain_locked(replay_t *replay, const char *untimed_because)
 {
-    if (!replay->message.untimed_because) {
+    if (replay->message.number && !replay->message.untimed_because) {
         replay->message.untimed_because = (char *)untimed_because;
-        PENDING_DEFINE(graphs, &replay->message);
+        define(replay);
     }
 }

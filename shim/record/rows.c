@@ -1,29 +1,204 @@
 #include "shim/record/rows.h"
 
+#include "shim/host/numbered.h"
+#include "shim/host/problems.h"
+#include "shim/record/definitions.h"
+#include "shim/record/functions.h"
 #include "shim/record/gemms.h"
-#include "shim/record/pending.h"
 
 /* How many shapes one function has had under one label. */
 typedef struct {
-    UT_hash_handle hh;
-    uint64_t function_and_label;
+    uint32_t function;
+    uint32_t label;
     uint32_t shapes;
 } family_t;
 
-static row_t *rows;
-/* A replay comes before its nodes. The list only grows at its end, so the sender walks it unlocked.
- */
-static row_t *_Atomic first_row;
-static row_t *_Atomic *end_of_rows = &first_row;
-static uint32_t row_count;
-static family_t *families;
-static bool folding;
+static numbered_t rows = {.item_size = sizeof(row_t), .key_size = sizeof(packed_key_t)};
+static numbered_t tallies = {.item_size = sizeof(tally_t)};
+static numbered_t shapes = {.item_size = sizeof(shape_t), .key_size = sizeof(shape_t)};
+static numbered_t families = {.item_size = sizeof(family_t),
+                              .key_size = offsetof(family_t, shapes)};
 
-static bool define(const row_t *row)
+/* How many the sender may read. A replay's row and those of its nodes appear together. */
+static _Atomic uint32_t rows_shown;
+static _Atomic uint32_t tallies_shown;
+
+static bool folding;
+static uint32_t generation; /* the forks that led to this process */
+
+/* False if its shape has no number, and with `may_add` could not get one. */
+static bool pack(const row_key_t *key, bool may_add, packed_key_t *packed)
 {
-    const row_key_t *key = &row->key;
-    uint64_t grid[] = {key->shape.grid[0], key->shape.grid[1], key->shape.grid[2]};
-    uint64_t block[] = {key->shape.block[0], key->shape.block[1], key->shape.block[2]};
+    *packed = (packed_key_t){.function = key->function,
+                             .graph = key->graph,
+                             .label = key->label,
+                             .call_site = key->call_site,
+                             .gemm = key->gemm,
+                             .parameter_bytes = key->parameter_bytes,
+                             .device = key->device,
+                             .kind = key->kind};
+    if (memcmp(&key->shape, &(shape_t){0}, sizeof key->shape) == 0) {
+        return true;
+    }
+    packed->shape = numbered_find(&shapes, &key->shape);
+    if (!packed->shape && may_add && shapes.count < (1 << SHAPE_BITS) - 1) {
+        packed->shape = numbered_insert(&shapes, &key->shape);
+    }
+    return packed->shape != 0;
+}
+
+row_t *rows_find(const row_key_t *key)
+{
+    packed_key_t packed;
+    uint32_t number = pack(key, false, &packed) ? numbered_find(&rows, &packed) : 0;
+    return number ? numbered_at(&rows, number) : NULL;
+}
+
+/* The row that is to be added next. Without room for its shape, that is unknown. */
+static row_t next_row(const row_key_t *key)
+{
+    row_t row = {.number = rows.count + 1};
+    pack(key, true, &row.key);
+    definitions_use(DEFINED_FUNCTION, key->function);
+    definitions_use(DEFINED_GRAPH, key->graph);
+    definitions_use(DEFINED_LABEL, key->label);
+    definitions_use(DEFINED_GEMM, key->gemm & GEMMS_MAX);
+    return row;
+}
+
+row_t *rows_add_replay(const row_key_t *key, time_history_t *history, bool collective,
+                       const replay_kernel_t *kernels, size_t count)
+{
+    row_t row = next_row(key);
+    row.history = history;
+    row.collective = collective;
+    if (!numbered_reserve(&rows, 1 + count) || !numbered_insert(&rows, &row)) {
+        return NULL;
+    }
+    /* A child learns anew. It finds that out here, so that a fork need not visit each function. */
+    if (history && history->generation != generation) {
+        *history = (time_history_t){.generation = generation};
+    }
+    for (size_t i = 0; i < count; i++) {
+        row_key_t node_key = *key;
+        node_key.kind = TRACK__ROW__KIND__GRAPH_NODE;
+        node_key.function = kernels[i].function->number;
+        node_key.shape = kernels[i].shape;
+        node_key.gemm = kernels[i].gemm;
+        row_t node = next_row(&node_key);
+        node.per_replay = kernels[i].launches;
+        numbered_append(&rows, &node);
+    }
+    rows_shown = rows.count;
+    return numbered_at(&rows, row.number);
+}
+
+row_t *rows_add(const row_key_t *key, time_history_t *history, bool collective)
+{
+    return rows_add_replay(key, history, collective, NULL, 0);
+}
+
+static bool admit_another_shape(const row_key_t *key)
+{
+    family_t like = {key->function, key->label, 0};
+    uint32_t number = numbered_find(&families, &like);
+    number = number ? number : numbered_insert(&families, &like);
+    family_t *family = number ? numbered_at(&families, number) : NULL;
+    if (!family || family->shapes == GRIDS_PER_FUNCTION_MAX) {
+        return false;
+    }
+    family->shapes++;
+    return true;
+}
+
+bool rows_have_room(size_t count)
+{
+    return !folding && rows.count + count <= ROWS_MAX;
+}
+
+void rows_fold(row_key_t *key)
+{
+    problem_count_locked(PROBLEM_ROWS_FOLDED, 1,
+                         folding ? "the session has reached the daemon's max-rows"
+                                 : "a process keeps 262144 rows");
+    key->shape = (shape_t){0};
+    key->label = key->call_site = key->gemm = 0;
+}
+
+row_t *rows_intern(row_key_t key, time_history_t *history, bool collective)
+{
+    row_t *row = rows_find(&key);
+    if (row) {
+        return row;
+    }
+    if (!rows_have_room(1)) {
+        rows_fold(&key);
+        row = rows_find(&key);
+    } else if (!admit_another_shape(&key)) {
+        key.shape = (shape_t){0};
+        key.gemm = 0;
+        row = rows_find(&key);
+    }
+    return row ? row : rows_add(&key, history, collective);
+}
+
+void rows_fold_from_now(void)
+{
+    folding = true;
+}
+
+bool rows_are_scarce(void)
+{
+    return folding || rows.count >= ROWS_MAX / 4;
+}
+
+tally_t *rows_tally(row_t *row, uint16_t thread)
+{
+    for (uint32_t number = row->newest_tally; number;) {
+        tally_t *tally = rows_tally_at(number);
+        if (tally->thread == thread) {
+            return tally;
+        }
+        number = tally->earlier_tally;
+    }
+    uint32_t number = numbered_append(&tallies, &(tally_t){.row_number = row->number,
+                                                           .countdown = 1,
+                                                           .row = row,
+                                                           .earlier_tally = row->newest_tally,
+                                                           .thread = thread});
+    if (!number) {
+        return NULL;
+    }
+    row->newest_tally = tallies_shown = number;
+    return rows_tally_at(number);
+}
+
+uint32_t rows_count(void)
+{
+    return rows_shown;
+}
+
+uint32_t rows_tally_count(void)
+{
+    return tallies_shown;
+}
+
+const row_t *rows_at(uint32_t number)
+{
+    return numbered_at(&rows, number);
+}
+
+tally_t *rows_tally_at(uint32_t number)
+{
+    return numbered_at(&tallies, number);
+}
+
+static void append_definition(const row_t *row, buffer_t *batch)
+{
+    const packed_key_t *key = &row->key;
+    shape_t shape = key->shape ? *(const shape_t *)numbered_at(&shapes, key->shape) : (shape_t){0};
+    uint64_t grid[] = {shape.grid[0], shape.grid[1], shape.grid[2]};
+    uint64_t block[] = {shape.block[0], shape.block[1], shape.block[2]};
     Track__Row message = TRACK__ROW__INIT;
     message.number = row->number;
     SET_FIELD(&message, kind, key->kind);
@@ -42,160 +217,23 @@ static bool define(const row_t *row)
     message.grid = grid;
     message.n_block = block[0] ? COUNT_OF(block) : 0;
     message.block = block;
-    return PENDING_DEFINE(rows, &message);
+    buffer_append_message(batch, &BATCH_OF(rows, &message)->base);
 }
 
-static row_t *add(row_t like)
+bool rows_take(uint32_t *place, uint32_t last, buffer_t *batch, size_t limit)
 {
-    row_t *row = malloc(sizeof *row);
-    like.number = row_count + 1;
-    if (!row || !define(&like)) {
-        free(row);
-        return NULL;
+    while (*place < last && batch->length < limit) {
+        append_definition(rows_at(++*place), batch);
     }
-    *row = like;
-    row_count++;
-    *end_of_rows = row;
-    end_of_rows = &row->next_in_order;
-    return row;
-}
-
-static row_t *find(const row_key_t *key)
-{
-    row_t *row;
-    HASH_FIND(hh, rows, key, sizeof *key, row);
-    return row;
-}
-
-static bool admit_another_shape(const row_key_t *key)
-{
-    uint64_t name = (uint64_t)key->function << 32 | key->label;
-    family_t *family;
-    HASH_FIND(hh, families, &name, sizeof name, family);
-    if (!family) {
-        family = calloc(1, sizeof *family);
-        if (!family) {
-            return false;
-        }
-        family->function_and_label = name;
-        HASH_ADD(hh, families, function_and_label, sizeof name, family);
-        if (!family->hh.tbl) {
-            free(family);
-            return false;
-        }
-    }
-    if (family->shapes == GRIDS_PER_FUNCTION_MAX) {
-        return false;
-    }
-    family->shapes++;
-    return true;
-}
-
-row_t *rows_intern(row_key_t key, time_history_t *history, bool collective)
-{
-    row_t *row = find(&key);
-    if (row) {
-        return row;
-    }
-    if (folding || row_count >= ROWS_MAX) {
-        problem_count_locked(PROBLEM_ROWS_FOLDED, 1, NULL);
-        key.shape = (shape_t){0};
-        key.label = key.call_site = key.gemm = 0;
-    } else if (key.kind == TRACK__ROW__KIND__DIRECT && !admit_another_shape(&key)) {
-        key.shape = (shape_t){0};
-        key.gemm = 0;
-    }
-    row = find(&key);
-    if (!row && (row = add((row_t){.key = key, .history = history, .collective = collective}))) {
-        HASH_ADD(hh, rows, key, sizeof key, row);
-    }
-    return row;
-}
-
-const row_t *rows_add_node(const row_t *replay, uint32_t function, shape_t shape, uint32_t gemm,
-                           uint32_t per_replay)
-{
-    row_key_t key = replay->key;
-    key.kind = TRACK__ROW__KIND__GRAPH_NODE;
-    key.function = function;
-    key.shape = shape;
-    key.gemm = gemm;
-    return add((row_t){.key = key, .replay = replay, .per_replay = per_replay});
-}
-
-void rows_fold_from_now(void)
-{
-    folding = true;
-}
-
-bool rows_are_scarce(void)
-{
-    return folding || row_count >= ROWS_MAX / 4;
-}
-
-tally_t *rows_tally(row_t *row, const void *thread)
-{
-    tally_t *tally;
-    LL_SEARCH_SCALAR(atomic_load(&row->tallies), tally, thread, thread);
-    if (!tally && (tally = malloc(sizeof *tally))) {
-        *tally = (tally_t){.row_number = row->number, .countdown = 1, .row = row, .thread = thread};
-        tally->next = row->tallies;
-        row->tallies = tally;
-    }
-    return tally;
-}
-
-static uint64_t tallied(const row_t *row)
-{
-    uint64_t launches = 0;
-    for (tally_t *tally = row->tallies; tally; tally = tally->next) {
-        launches += LOAD_RELAXED(&tally->launches);
-    }
-    return launches;
-}
-
-void rows_take_counts(buffer_t *batch)
-{
-    buffer_t numbers = {0};
-    buffer_t counts = {0};
-    for (row_t *row = first_row; row; row = row->next_in_order) {
-        uint64_t launches =
-            row->replay ? row->replay->reported * row->per_replay : tallied(row) - row->inherited;
-        if (launches != row->reported) {
-            row->reported = launches;
-            BUFFER_PUSH(&numbers, uint32_t, row->number);
-            BUFFER_PUSH(&counts, uint64_t, launches);
-        }
-    }
-    if (numbers.failed || counts.failed) {
-        rows_repeat();
-    } else if (numbers.length > 0) {
-        Track__Counts message = TRACK__COUNTS__INIT;
-        LEND_ARRAY(&message, rows, &numbers);
-        LEND_ARRAY(&message, launches, &counts);
-        Track__Batch piece = TRACK__BATCH__INIT;
-        piece.counts = &message;
-        buffer_append_message(batch, &piece.base);
-    }
-    buffer_free(&numbers);
-    buffer_free(&counts);
-}
-
-void rows_repeat(void)
-{
-    for (row_t *row = first_row; row; row = row->next_in_order) {
-        row->reported = 0;
-    }
+    return *place >= last;
 }
 
 void rows_reset_in_child(void)
 {
-    for (row_t *row = first_row; row; row = row->next_in_order) {
-        row->inherited = tallied(row);
-        row->reported = 0;
-        row->samples = 0;
-        if (row->history) {
-            *row->history = (time_history_t){0};
-        }
-    }
+    generation++;
+    rows_shown = tallies_shown = 0;
+    numbered_reset_in_child(&rows);
+    numbered_reset_in_child(&tallies);
+    numbered_reset_in_child(&shapes);
+    numbered_reset_in_child(&families);
 }

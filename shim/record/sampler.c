@@ -10,7 +10,8 @@ enum {
     STALLS_THAT_PERSIST = 3,
     STRETCH_MIN = 16,
     STRETCH_MAX = 1024,
-    USUAL_LENGTH_MAX = 256,
+    USUAL_LENGTH_MAX = UINT8_MAX,
+    SAMPLES_COUNTED_MAX = 1 << 15,
 };
 
 static const float GREATEST_PROBABILITY = 0.5F;
@@ -120,7 +121,7 @@ static void note_new_row(tally_t *tally)
         atomic_exchange(&tally->row->history->newest_count, &tally->launches);
     uint64_t length = before ? LOAD_RELAXED(before) : 0;
     tally->usual_length = length < 1                  ? 1
-                          : length < USUAL_LENGTH_MAX ? (uint16_t)length
+                          : length < USUAL_LENGTH_MAX ? (uint8_t)length
                                                       : USUAL_LENGTH_MAX;
 }
 
@@ -195,8 +196,8 @@ static void plan(tally_t *tally, uint64_t now)
 {
     uint64_t age = LOAD_RELAXED(&tally->launches);
     /* At least this one: a launch that fails is not counted. */
-    float launches = larger(1, (float)(age - tally->launches_at_plan));
-    tally->launches_at_plan = age;
+    float launches = larger(1, (float)(uint16_t)(age - tally->launches_at_plan));
+    tally->launches_at_plan = (uint16_t)age;
     float probability = larger(probability_for_total(tally->row, launches, now),
                                probability_for_row(tally, launches, now));
     uint32_t weight = (uint32_t)(0.5F + 1 / smaller(GREATEST_PROBABILITY,
@@ -208,7 +209,8 @@ static void plan(tally_t *tally, uint64_t now)
     uint32_t stretch = weight < longest ? weight : (uint32_t)longest;
     uint32_t place = (uint32_t)((uint64_t)sampler_random() * weight >> 32);
     if (place < stretch) {
-        tally->planned_weight = (float)weight;
+        tally->is_planned = true;
+        tally->weight += (float)weight;
         tally->rest_of_stretch = stretch - 1 - place;
     }
     tally->countdown = place < stretch ? place : stretch;
@@ -217,27 +219,28 @@ static void plan(tally_t *tally, uint64_t now)
 float sampler_choose(tally_t *tally)
 {
     if (settings.timing == TIMING_OFF) {
-        tally->countdown = UINT32_MAX;
+        tally->countdown = UINT16_MAX;
         return 0;
     }
     uint64_t now = sampler_clock();
     if (tally->usual_length == 0) {
         note_new_row(tally);
     }
-    bool is_first = tally->planned_weight == 0 && deserves_first_sample(tally, now);
+    bool is_first = !tally->is_planned && deserves_first_sample(tally, now);
     if (is_first) {
         budget_spend(&first_budget, (uint64_t)LOAD_RELAXED(&usual_cost_ns), now);
     }
     if (is_first || settings.timing == TIMING_ALL) {
-        tally->planned_weight = 1;
-    } else if (tally->planned_weight == 0) {
+        tally->weight += 1;
+    } else if (!tally->is_planned) {
         plan(tally, now);
         if (tally->countdown > 0) {
             return 0;
         }
     }
-    float weight = tally->planned_weight + tally->carried_weight;
-    tally->planned_weight = tally->carried_weight = 0;
+    float weight = tally->weight;
+    tally->weight = 0;
+    tally->is_planned = false;
     tally->countdown = 1 + tally->rest_of_stretch;
     tally->rest_of_stretch = 0;
     tally->may_gate = is_first || budget_balance_ns(&stall_budget, now) >= 0;
@@ -246,7 +249,7 @@ float sampler_choose(tally_t *tally)
 
 void sampler_carry(tally_t *tally, float weight)
 {
-    tally->carried_weight += weight;
+    tally->weight += weight;
 }
 
 void sampler_charge(row_t *row, uint64_t cost_ns)
@@ -255,7 +258,9 @@ void sampler_charge(row_t *row, uint64_t cost_ns)
         float usual_ns = LOAD_RELAXED(&usual_cost_ns);
         STORE_RELAXED(&usual_cost_ns, usual_ns + ((float)cost_ns - usual_ns) / 64);
     }
-    row->samples++;
+    if (LOAD_RELAXED(&row->samples) < SAMPLES_COUNTED_MAX) {
+        row->samples++;
+    }
 }
 
 static void move_towards(_Atomic float *average, float value, float step)
@@ -291,12 +296,13 @@ void sampler_back_off(uint64_t stall_ns)
     }
 }
 
-float sampler_choose_twin(row_t *row, uint64_t cost_ns)
+float sampler_choose_twin(const tally_t *tally, uint64_t cost_ns)
 {
+    row_t *row = tally->row;
     uint64_t now = sampler_clock();
     float weight = 1;
     if (row->twin_replays < FIRST_SAMPLES &&
-        first_budget_allows(LOAD_RELAXED(&row->tallies->launches), row->twin_replays, now)) {
+        first_budget_allows(LOAD_RELAXED(&tally->launches), row->twin_replays, now)) {
         budget_spend(&first_budget, cost_ns, now);
     } else if (settings.timing != TIMING_ALL) {
         float probability = smaller(pool_ask(&twins_pool, (float)cost_ns, now),
@@ -307,6 +313,6 @@ float sampler_choose_twin(row_t *row, uint64_t cost_ns)
         }
         weight = 1 / probability;
     }
-    row->twin_replays++;
+    row->twin_replays += row->twin_replays < FIRST_SAMPLES;
     return weight;
 }

@@ -37,9 +37,9 @@ void sampler_learn(row_t *row, uint64_t raw_ns);
 /* A gate held the host up for `stall_ns`. Only first samples are gated until that is paid for. */
 void sampler_back_off(uint64_t stall_ns);
 
-/* As sampler_choose, for a replay of `row` whose twin is ready and would take `cost_ns` longer. It
+/* As sampler_choose, for a replay whose twin is ready and would take `cost_ns` longer. It
  * pays for a replay that it chooses. The caller holds shim_lock. */
-float sampler_choose_twin(row_t *row, uint64_t cost_ns);
+float sampler_choose_twin(const tally_t *tally, uint64_t cost_ns);
 
 /* That much time has passed, and earns no samples. */
 void sampler_skip_time(uint64_t ns);

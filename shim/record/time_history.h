@@ -11,6 +11,7 @@ typedef struct {
     _Atomic float variation; /* the same, of the squared relative distance from what was expected */
     _Atomic uint32_t samples; /* that were read */
     _Atomic uint32_t first_tries;
+    uint32_t generation;                          /* see rows.c */
     const _Atomic uint64_t *_Atomic newest_count; /* the launches of its newest row */
 } time_history_t;
 

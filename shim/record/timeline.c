@@ -41,55 +41,78 @@ static uint64_t time_of(uint64_t entry, reading_t now, double ns_per_tick)
     return from_a_core_ahead ? now.ns : now.ns - (uint64_t)((double)age * ns_per_tick);
 }
 
-/* Lends `run` columns that last until the next call. False if the clock has not moved. */
-static bool fill_columns(const ring_t *ring, uint64_t from, size_t count, Track__TimelineRun *run)
+/* Turns the entries in the run's `deltas` into deltas. False if the clock has not moved. */
+static bool fill_deltas(Track__TimelineRun *run)
 {
-    static uint32_t rows[RING_ENTRIES];
-    static uint64_t deltas[RING_ENTRIES];
     reading_t now = read_clocks();
     if (now.ticks <= first_reading.ticks) {
         return false;
     }
     double ns_per_tick =
         (double)(now.ns - first_reading.ns) / (double)(now.ticks - first_reading.ticks);
-    uint64_t previous = time_of(ring->entries[from % RING_ENTRIES], now, ns_per_tick) / UNIT_NS;
+    uint64_t previous = time_of(run->deltas[0], now, ns_per_tick) / UNIT_NS;
     run->start_ns = previous * UNIT_NS;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t entry = ring->entries[(from + i) % RING_ENTRIES];
-        uint64_t units = time_of(entry, now, ns_per_tick) / UNIT_NS;
-        rows[i] = (uint32_t)(entry >> RING_TICK_BITS);
-        deltas[i] = units > previous ? units - previous : 0;
-        previous += deltas[i];
+    for (size_t i = 0; i < run->n_deltas; i++) {
+        uint64_t units = time_of(run->deltas[i], now, ns_per_tick) / UNIT_NS;
+        run->deltas[i] = units > previous ? units - previous : 0;
+        previous += run->deltas[i];
     }
-    run->rows = rows;
-    run->deltas = deltas;
-    run->n_rows = run->n_deltas = count;
     return true;
 }
 
-void timeline_take(ring_t *ring, uint32_t thread, bool keep, buffer_t *batch)
+/* The first entry that is safe from a thread which has appended so many, and may be at the next. */
+static uint64_t first_intact(uint64_t appended, uint64_t from, uint64_t end)
 {
-    uint64_t from = LOAD_RELAXED(&ring->taken);
-    size_t count = atomic_load_explicit(&ring->appended, memory_order_acquire) - from;
-    uint64_t missed = LOAD_RELAXED(&ring->missed) - ring->missed_reported;
-    if (count == 0 && missed == 0) {
-        return;
-    }
-    ring->missed_reported += missed;
-    Track__TimelineRun run = TRACK__TIMELINE_RUN__INIT;
+    uint64_t first = appended < from + RING_ENTRIES ? from : appended - RING_ENTRIES + 1;
+    return first < end ? first : end;
+}
+
+static void append_run(Track__TimelineRun run, uint32_t thread, buffer_t *batch)
+{
     run.unit_ns = UNIT_NS;
     run.has_thread = thread != 0;
     run.thread = thread;
-    if (count == 0 || !keep || !fill_columns(ring, from, count, &run)) {
-        run.start_ns = monotonic_ns();
-        missed += count;
-    }
-    atomic_store_explicit(&ring->taken, from + count, memory_order_release);
-    if (missed > 0) {
-        SET_FIELD(&run, missed_after, missed);
-    }
     Track__Batch piece = TRACK__BATCH__INIT;
     piece.n_timeline = 1;
     piece.timeline = (Track__TimelineRun *[]){&run};
     buffer_append_message(batch, &piece.base);
+}
+
+bool timeline_take(ring_t *ring, uint32_t thread, bool keep, void (*see)(uint32_t row),
+                   buffer_t *batch)
+{
+    static uint32_t rows[RING_ENTRIES];
+    static uint64_t entries[RING_ENTRIES];
+    uint64_t from = LOAD_RELAXED(&ring->taken);
+    uint64_t end = atomic_load_explicit(&ring->appended, memory_order_acquire);
+    if (from == end) {
+        return true;
+    }
+    uint64_t copied = first_intact(end, from, end);
+    for (uint64_t at = copied; at < end; at++) {
+        entries[at - copied] =
+            atomic_load_explicit(&ring->entries[at % RING_ENTRIES], memory_order_acquire);
+    }
+    uint64_t first = first_intact(ring->appended, copied, end);
+    ring->taken = end;
+
+    Track__TimelineRun run = TRACK__TIMELINE_RUN__INIT;
+    run.rows = rows;
+    run.deltas = entries + (first - copied);
+    run.n_rows = run.n_deltas = end - first;
+    for (size_t i = 0; i < run.n_rows; i++) {
+        rows[i] = (uint32_t)(run.deltas[i] >> RING_TICK_BITS);
+        see(rows[i]);
+    }
+    size_t kept = keep && run.n_rows > 0 && fill_deltas(&run) ? run.n_rows : 0;
+    if (kept < end - from) {
+        Track__TimelineRun gap = TRACK__TIMELINE_RUN__INIT;
+        gap.start_ns = kept > 0 ? run.start_ns : monotonic_ns();
+        SET_FIELD(&gap, missed_after, end - from - kept);
+        append_run(gap, thread, batch);
+    }
+    if (kept > 0) {
+        append_run(run, thread, batch);
+    }
+    return first == from;
 }

@@ -9,13 +9,12 @@
 enum { RING_ENTRIES = 1 << 15, RING_TICK_BITS = 40 };
 #define RING_TICK_MASK ((UINT64_C(1) << RING_TICK_BITS) - 1)
 
-/* One thread appends, and the sender takes. All zeros is empty. */
+/* One thread appends, and the sender takes. When it is full, the oldest entry gives way. All zeros
+ * is empty. */
 typedef struct {
     _Atomic uint64_t appended;
-    _Atomic uint64_t missed;
     _Atomic uint64_t taken;
-    uint64_t missed_reported;
-    uint64_t entries[RING_ENTRIES];
+    _Atomic uint64_t entries[RING_ENTRIES];
 } ring_t;
 
 static inline uint64_t timeline_ticks(void)
@@ -32,13 +31,9 @@ static inline uint64_t timeline_ticks(void)
 static inline void timeline_append(ring_t *ring, uint32_t row)
 {
     uint64_t appended = LOAD_RELAXED(&ring->appended);
-    uint64_t taken = atomic_load_explicit(&ring->taken, memory_order_acquire);
-    if (UNLIKELY(appended - taken == RING_ENTRIES)) {
-        atomic_store_explicit(&ring->missed, LOAD_RELAXED(&ring->missed) + 1, memory_order_release);
-        return;
-    }
-    ring->entries[appended % RING_ENTRIES] =
-        (uint64_t)row << RING_TICK_BITS | (timeline_ticks() & RING_TICK_MASK);
+    atomic_store_explicit(&ring->entries[appended % RING_ENTRIES],
+                          (uint64_t)row << RING_TICK_BITS | (timeline_ticks() & RING_TICK_MASK),
+                          memory_order_release);
     atomic_store_explicit(&ring->appended, appended + 1, memory_order_release);
 }
 
@@ -46,7 +41,9 @@ static inline void timeline_append(ring_t *ring, uint32_t row)
 void timeline_start_clock(void);
 
 /* Empties the ring into `batch`; or, unless `keep`, records only that those launches are missing.
- * `thread` is 0 if unknown. */
-void timeline_take(ring_t *ring, uint32_t thread, bool keep, buffer_t *batch);
+ * `thread` is 0 if unknown. Calls `see` with the row of each launch, and returns false if some had
+ * already given way. */
+bool timeline_take(ring_t *ring, uint32_t thread, bool keep, void (*see)(uint32_t row),
+                   buffer_t *batch);
 
 #endif

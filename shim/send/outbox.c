@@ -9,7 +9,12 @@
 #include "shim/send/channel.h"
 #include "shim/send/downgrade.h"
 
-enum { HELD_MAX_SIZE = 2 << 20, SPOOLED_TIMELINE_MAX_SIZE = 64 << 20 };
+enum {
+    HELD_MAX_SIZE = 2 << 20,
+    REPEAT_ROOM = 512 << 10,
+    HELD_KEPT_SIZE = 512 << 10,
+    SPOOLED_TIMELINE_MAX_SIZE = 64 << 20
+};
 static const uint64_t HELD_MAX_NS = 900 * NS_PER_MS;
 static const uint64_t ACK_WAIT_NS = 500 * NS_PER_MS;
 static const uint64_t ROOM_WAIT_NS = 5 * NS_PER_MS;
@@ -21,6 +26,7 @@ typedef struct {
     size_t size;
     size_t events;
     uint64_t added_ns;
+    repeat_place_t from;
 } held_t;
 
 static struct {
@@ -39,13 +45,17 @@ static struct {
     location_t location;
     unsigned spool_serial;
     uint64_t spooled_size;
+    bool cannot_spool;
     bool daemon_missed_some;
-    bool needs_repeat;
+    repeat_place_t missed_from; /* to be repeated once the daemon keeps up again */
+    repeat_place_t repeat_from;
+    bool has_lost_some; /* that not even the spool has, and no repeat has made up for */
 } box;
 
 void outbox_start(const Track__Process *process)
 {
     box.process = process;
+    box.missed_from = box.repeat_from = REPEAT_NOTHING;
     box.retry_after_ns = FIRST_RETRY_NS;
 }
 
@@ -80,16 +90,35 @@ bool outbox_connect(void)
     box.wants_answer = box.asked = false;
     buffer_clear(&box.lead);
     frame_append_hello(&box.lead, box.process, true);
-    box.needs_repeat |= box.batches_numbered > 0;
+    box.repeat_from = box.batches_numbered > 0 ? 0 : REPEAT_NOTHING;
+    box.missed_from = REPEAT_NOTHING;
     box.daemon_missed_some = false;
     return true;
 }
 
-bool outbox_needs_repeat(void)
+static repeat_place_t earlier(repeat_place_t a, repeat_place_t b)
 {
-    bool needed = box.needs_repeat;
-    box.needs_repeat = false;
-    return needed;
+    return a < b ? a : b;
+}
+
+repeat_place_t outbox_take_repeat(void)
+{
+    repeat_place_t from = box.repeat_from;
+    box.repeat_from = REPEAT_NOTHING;
+    return from;
+}
+
+bool outbox_has_room_for_repeat(void)
+{
+    if (box.channel.open) {
+        return !box.daemon_missed_some && box.frames.length < REPEAT_ROOM;
+    }
+    return box.has_lost_some && !box.cannot_spool;
+}
+
+void outbox_note_repeated(void)
+{
+    box.has_lost_some = false;
 }
 
 bool outbox_is_under_pressure(void)
@@ -102,14 +131,15 @@ bool outbox_was_told_to_fold(void)
     return box.channel.told_to_fold;
 }
 
-static void give_up_on(size_t events)
+static void give_up_on(size_t events, repeat_place_t from)
 {
     problem_count(PROBLEM_EVENTS_DROPPED, events, NULL);
     box.daemon_missed_some = true;
-    box.needs_repeat = true;
+    box.has_lost_some = true;
+    box.repeat_from = earlier(box.repeat_from, earlier(from, REPEAT_PROBLEMS));
 }
 
-void outbox_add(buffer_t *batch, size_t events)
+void outbox_add(buffer_t *batch, size_t events, repeat_place_t from)
 {
     Track__ClockAnchor clock = clock_anchor_now();
     Track__Batch stamp = TRACK__BATCH__INIT;
@@ -119,7 +149,7 @@ void outbox_add(buffer_t *batch, size_t events)
 
     size_t before = box.frames.length;
     frame_append_packed_batch(&box.frames, batch);
-    held_t held = {stamp.number, box.frames.length - before, events, clock.monotonic_ns};
+    held_t held = {stamp.number, box.frames.length - before, events, clock.monotonic_ns, from};
     bool whole = !batch->failed && !box.frames.failed;
     if (whole) {
         buffer_append(&box.held, &held, sizeof held);
@@ -127,7 +157,7 @@ void outbox_add(buffer_t *batch, size_t events)
     if (!whole || box.held.failed) {
         buffer_truncate(&box.frames, before);
         box.frames.failed = box.held.failed = false;
-        give_up_on(events);
+        give_up_on(events, from);
     }
 }
 
@@ -146,7 +176,8 @@ static void release_acknowledged(uint64_t acknowledged)
     box.sent -= size;
     box.cleared -= size;
     box.retry_after_ns = FIRST_RETRY_NS;
-    box.needs_repeat |= box.daemon_missed_some;
+    box.repeat_from = earlier(box.repeat_from, box.missed_from);
+    box.missed_from = REPEAT_NOTHING;
     box.daemon_missed_some = false;
 }
 
@@ -244,6 +275,9 @@ static size_t let_go(void)
         size_t start = end;
         end += held->size;
         events += held->events;
+        if (!box.channel.open || box.sent <= start) {
+            box.missed_from = earlier(box.missed_from, earlier(held->from, REPEAT_PROBLEMS));
+        }
         if (start < box.sent && box.sent < end) {
             buffer_append(&box.lead, box.frames.data + box.sent, end - box.sent);
         }
@@ -258,15 +292,17 @@ static size_t let_go(void)
 static void spill(void)
 {
     failure_t failure = {0};
-    if (locate() &&
-        spool_append(&box.location, box.process, &box.spool_serial, &box.frames, &failure)) {
+    box.cannot_spool = !locate() || !spool_append(&box.location, box.process, &box.spool_serial,
+                                                  &box.frames, &failure);
+    if (!box.cannot_spool) {
         box.spooled_size += box.frames.length;
         let_go();
         return;
     }
     debug_log("cannot spool: %s", failure.text);
     if (box.frames.length > HELD_MAX_SIZE) {
-        give_up_on(let_go());
+        size_t events = let_go();
+        give_up_on(events, box.missed_from);
     }
 }
 
@@ -288,6 +324,9 @@ void outbox_deliver(delivery_t delivery)
         now = monotonic_ns();
     }
     if (box.frames.length == 0) {
+        if (box.frames.capacity > HELD_KEPT_SIZE) {
+            buffer_free(&box.frames);
+        }
         return;
     }
     bool overdue = now > BUFFER_ITEMS(&box.held, held_t)->added_ns + HELD_MAX_NS;
@@ -295,6 +334,15 @@ void outbox_deliver(delivery_t delivery)
         (delivery != DELIVER_SOON && !is_satisfied(delivery))) {
         spill();
     }
+}
+
+bool outbox_await_room_for_repeat(void)
+{
+    if (box.channel.open && !outbox_has_room_for_repeat()) {
+        channel_wait(&box.channel, has_bytes_to_send(), ROOM_WAIT_NS);
+        exchange();
+    }
+    return box.channel.open || outbox_has_room_for_repeat();
 }
 
 void outbox_reset_in_child(void)

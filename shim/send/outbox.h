@@ -25,8 +25,22 @@ void outbox_start(const Track__Process *process);
 /* Connects, if it is time to try. Returns whether the daemon is connected. */
 bool outbox_connect(void);
 
-/* True once after batches were dropped, and once when a daemon may have missed some. */
-bool outbox_needs_repeat(void);
+/* A place in all that can be said again. What it means is the caller's, but 0 is the start. */
+typedef uint64_t repeat_place_t;
+#define REPEAT_NOTHING UINT64_MAX
+#define REPEAT_PROBLEMS (REPEAT_NOTHING - 1) /* they are a part of every repeat */
+
+/* Where to start again, once after batches were dropped, and once when a daemon may have missed
+ * some. Otherwise REPEAT_NOTHING. */
+repeat_place_t outbox_take_repeat(void);
+
+/* A repeat goes at the daemon's pace, so that it never crowds out anything, and to the spool only
+ * if it makes up for a loss. The second waits a moment, and is false if waiting is no use. */
+bool outbox_has_room_for_repeat(void);
+bool outbox_await_room_for_repeat(void);
+
+/* The repeat has come to its end. */
+void outbox_note_repeated(void);
 
 /* Whether the spool has had so much that the timeline should be left out of it. */
 bool outbox_is_under_pressure(void);
@@ -34,8 +48,9 @@ bool outbox_is_under_pressure(void);
 /* Whether the daemon has said that the session has too many rows. */
 bool outbox_was_told_to_fold(void);
 
-/* Numbers and stamps the packed `batch`, and copies it. `events` is what its loss would count. */
-void outbox_add(buffer_t *batch, size_t events);
+/* Numbers and stamps the packed `batch`, and copies it. `events` is what its loss would count, and
+ * `from` where the repeat would have to start. */
+void outbox_add(buffer_t *batch, size_t events, repeat_place_t from);
 
 /* Waits for the daemon half a second at most. */
 void outbox_deliver(delivery_t delivery);

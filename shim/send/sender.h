@@ -1,4 +1,4 @@
-/* The thread that gathers what has changed into batches, and hands them to the outbox. */
+/* The thread that decides when batches are gathered and delivered. */
 #ifndef TRACK_SHIM_SEND_SENDER_H
 #define TRACK_SHIM_SEND_SENDER_H
 

@@ -78,7 +78,7 @@ static void add_batch(size_t padding)
     batch.reports_to = memset(calloc(1, padding + 1), 'x', padding);
     buffer_t packed = {0};
     buffer_append_message(&packed, &batch.base);
-    outbox_add(&packed, 1);
+    outbox_add(&packed, 1, 7);
     buffer_free(&packed);
     free(batch.reports_to);
 }
@@ -153,7 +153,7 @@ static void a_batch_is_sent_at_once_and_forgotten_when_acknowledged(void **state
     acknowledge(2);
     outbox_deliver(DELIVER_DURABLY);
     assert_string_equal(spooled(), "");
-    assert_false(outbox_needs_repeat());
+    assert_int_equal(outbox_take_repeat(), REPEAT_NOTHING);
 }
 
 static void what_a_lost_daemon_did_not_acknowledge_is_spooled(void **state)
@@ -170,8 +170,8 @@ static void what_a_lost_daemon_did_not_acknowledge_is_spooled(void **state)
     outbox_deliver(DELIVER_SOON);
     assert_string_equal(spooled(), "h2");
     connect_anew();
-    assert_true(outbox_needs_repeat());
-    assert_false(outbox_needs_repeat());
+    assert_int_equal(outbox_take_repeat(), 0);
+    assert_int_equal(outbox_take_repeat(), REPEAT_NOTHING);
 }
 
 static void a_batch_that_waits_too_long_is_spooled(void **state)
@@ -192,7 +192,7 @@ static void with_no_daemon_and_no_spool_it_holds_2_mib_and_counts_the_rest(void 
     for (int i = 1; i <= 3; i++) {
         add_batch(800 << 10);
         outbox_deliver(DELIVER_SOON);
-        assert_int_equal(outbox_needs_repeat(), i == 3);
+        assert_int_equal(outbox_take_repeat(), i == 3 ? 7 : REPEAT_NOTHING);
     }
     buffer_t packed = {0};
     problems_take_locked(&packed);

@@ -14,12 +14,24 @@ typedef struct {
     uint64_t after_ns;
 } launch_t;
 
-static void check_run(const Track__TimelineRun *run, const launch_t *launches, size_t count)
+static size_t seen;
+
+static void see(uint32_t row)
 {
-    size_t kept = count < RING_ENTRIES ? count : RING_ENTRIES;
+    (void)row;
+    seen++;
+}
+
+/* The newest are kept, after a gap. */
+static void check_runs(const Track__Batch *batch, const launch_t *launches, size_t count)
+{
+    const Track__TimelineRun *run = batch->timeline[batch->n_timeline - 1];
+    size_t kept = count < RING_ENTRIES ? count : RING_ENTRIES - 1;
+    launches += count - kept;
+    assert_int_equal(seen, kept);
     assert_int_equal(run->n_rows, kept);
     assert_int_equal(run->n_deltas, kept);
-    assert_int_equal(run->missed_after, count - kept);
+    assert_int_equal(batch->timeline[0]->missed_after, count - kept);
     uint64_t at_ns = run->start_ns;
     for (size_t i = 0; i < kept; i++) {
         at_ns += run->deltas[i] * run->unit_ns;
@@ -43,9 +55,10 @@ static void every_launch_is_in_order_and_on_time_or_counted_as_missed(void **sta
             launch->after_ns = monotonic_ns();
         }
         buffer_t packed = {0};
-        timeline_take(&ring, 7, true, &packed);
+        seen = 0;
+        assert_int_equal(timeline_take(&ring, 7, true, see, &packed), count < RING_ENTRIES);
         Track__Batch *batch = track__batch__unpack(NULL, packed.length, packed.data);
-        check_run(batch->timeline[0], launches, count);
+        check_runs(batch, launches, count);
         track__batch__free_unpacked(batch, NULL);
         buffer_free(&packed);
     }

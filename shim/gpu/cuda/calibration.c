@@ -1,7 +1,7 @@
 #include "shim/gpu/cuda/calibration.h"
 
 #include "shim/host/lock.h"
-#include "shim/record/pending.h"
+#include "shim/record/definitions.h"
 
 enum { ENOUGH_ROUNDS = 5 };
 
@@ -61,7 +61,8 @@ void calibration_settle(context_t *context)
             message.queued_kernel_ns = calibration->raw_ns[SAMPLE_QUEUED_KERNEL];
         }
         context->device->calibrated_for_backlog = has_queued;
-        context->device->calibrated = PENDING_DEFINE(calibrations, &message);
+        context->device->calibrated = definitions_add(DEFINED_CALIBRATION, message.device, 0,
+                                                      BATCH_OF(calibrations, &message));
     }
     shim_unlock();
 }

@@ -5,6 +5,7 @@
 #include "proto/base/system.h"
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
+#include "shim/record/definitions.h"
 #include "shim/record/pending.h"
 
 enum { UUID_SIZE = 16, NAME_SIZE = 256, VERSION_SIZE = 24 };
@@ -72,7 +73,7 @@ static device_t *device_of(CUcontext handle)
     LL_SEARCH_SCALAR(devices, device, ordinal, ordinal);
     if (!device && (device = calloc(1, sizeof *device))) {
         device->ordinal = ordinal;
-        device->number = pending_define_device(&facts.message);
+        device->number = definitions_add_device(&facts.message);
         LL_PREPEND(devices, device);
     }
     shim_unlock();

@@ -245,7 +245,11 @@ HANDLER(graph_launch)
         return end(&launch, CUDA_SUCCESS);
     }
     begin(&launch, NULL);
-    return end(&launch, FORWARD(graph_launch));
+    CUresult result = end(&launch, FORWARD(graph_launch));
+    if (result == CUDA_SUCCESS && launch.tally && replays_row_is_shared(launch.tally->row)) {
+        graphs_count_shared(exec, launch.tally->row);
+    }
+    return result;
 }
 
 static CUresult uncounted(CUresult result)

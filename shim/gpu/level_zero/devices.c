@@ -6,6 +6,7 @@
 #include "shim/gpu/level_zero/loader.h"
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
+#include "shim/record/definitions.h"
 #include "shim/record/pending.h"
 
 /* No timer ticks so few times a second: such a driver has answered in nanoseconds per tick. */
@@ -55,7 +56,7 @@ static void describe(device_t *device)
     if (!device->number) {
         device->timestamp_mask = bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
         device->ns_per_tick = resolution < LEAST_TICKS_PER_S ? resolution : 1e9 / resolution;
-        device->number = pending_define_device(&message);
+        device->number = definitions_add_device(&message);
     }
     shim_unlock();
 }

@@ -156,7 +156,7 @@ static const char *obstacle_to(const list_t *list, const ze_handle_t *event)
 timing_event_t *timing_lend(const list_t *list, tally_t *tally, ze_handle_t *event)
 {
     if (!settings.timing_was_asked_for) {
-        tally->countdown = UINT32_MAX;
+        tally->countdown = UINT16_MAX;
         return NULL;
     }
     float weight = sampler_choose(tally);

@@ -45,6 +45,7 @@ user_objects_t *execs_remove_locked(exec_t *exec)
     execs_give_up_twin_locked(exec, NOT_TIMING);
     HASH_DEL(execs, exec);
     contents_free(&exec->contents);
+    buffer_free(&exec->shares);
     free(exec);
     return objects;
 }
@@ -53,6 +54,7 @@ void execs_note_new_kernels_locked(exec_t *exec)
 {
     if (exec->replay) {
         exec->replay = NULL;
+        exec->shared_row = NULL;
         launch_cache_forget_handles();
     }
 }

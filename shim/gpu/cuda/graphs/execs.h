@@ -22,6 +22,8 @@ typedef struct {
                                  */
 
     replay_t *replay; /* NULL until it is launched in its present state */
+    buffer_t shares;  /* replay_share_t, in its present state and under this row: */
+    const row_t *shared_row;
     bool launched;
     double device_ns;   /* of all its replays, roughly */
     const void *queue;  /* the stream of its last launch, or for a per-thread stream the thread */

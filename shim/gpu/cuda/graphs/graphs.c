@@ -29,7 +29,8 @@ bool graphs_note_launch(CUgraphExec exec)
     return state != NULL;
 }
 
-static replay_t *replay_of(const contents_t *contents)
+/* The caller frees the result. */
+static buffer_t kernels_of(const contents_t *contents)
 {
     buffer_t kernels = {0};
     FOR_EACH(node_t, node, &contents->nodes) {
@@ -37,6 +38,12 @@ static replay_t *replay_of(const contents_t *contents)
             BUFFER_PUSH(&kernels, replay_kernel_t, node_kernel(node));
         }
     }
+    return kernels;
+}
+
+static replay_t *replay_of(const contents_t *contents)
+{
+    buffer_t kernels = kernels_of(contents);
     replay_t *replay =
         kernels.failed
             ? NULL
@@ -69,6 +76,29 @@ bool graphs_replay_row_locked(CUgraphExec exec, row_key_t key, row_t **row)
     return state && state->replay && replays_row_locked(state->replay, key, row);
 }
 
+void graphs_count_shared(CUgraphExec exec, const row_t *row)
+{
+    shim_lock();
+    exec_t *state = execs_find_locked(exec);
+    if (state && state->shared_row != row) {
+        buffer_t kernels = kernels_of(&state->contents);
+        buffer_clear(&state->shares);
+        bool found =
+            !kernels.failed &&
+            replays_find_shares_locked(row, BUFFER_ITEMS(&kernels, replay_kernel_t),
+                                       BUFFER_COUNT(&kernels, replay_kernel_t), &state->shares);
+        state->shared_row = found && state->replay ? row : NULL;
+        if (!found) {
+            problem_count_locked(PROBLEM_GRAPH_INCOMPLETE, 1, "out of memory");
+        }
+        buffer_free(&kernels);
+    }
+    if (state) {
+        replays_add_shares_locked(&state->shares);
+    }
+    shim_unlock();
+}
+
 /* The driver runs one executable graph's launches one after another, whatever their streams. It
  * does not know that the twin is one of them, so a twin only follows a launch on its own stream. */
 static bool follows_on_same_stream(exec_t *exec, context_t *context, CUstream stream)
@@ -82,9 +112,9 @@ static bool follows_on_same_stream(exec_t *exec, context_t *context, CUstream st
 }
 
 /* NULL unless this replay is to be the twin's. */
-static twin_t *choose_twin_locked(exec_t *exec, row_t *row)
+static twin_t *choose_twin_locked(exec_t *exec, const tally_t *tally)
 {
-    float mean_ns = LOAD_RELAXED(&row->history->mean_ns);
+    float mean_ns = LOAD_RELAXED(&tally->row->history->mean_ns);
     exec->device_ns +=
         mean_ns > 0 ? mean_ns : (double)(USUAL_NODE_NS * contents_count(&exec->contents));
     if (some_call_is_unhooked) {
@@ -95,7 +125,7 @@ static twin_t *choose_twin_locked(exec_t *exec, row_t *row)
         pending_unwanted & CAN_TIME_IN_GRAPHS) {
         return NULL;
     }
-    return twins_claim_locked(exec, row);
+    return twins_claim_locked(exec, tally);
 }
 
 bool graphs_launch_twin(CUgraphExec exec, context_t *context, CUstream stream, const tally_t *tally)
@@ -106,8 +136,8 @@ bool graphs_launch_twin(CUgraphExec exec, context_t *context, CUstream stream, c
     exec_t *state = execs_find_locked(exec);
     if (state && !follows_on_same_stream(state, context, stream)) {
         ahead = twins_pin_flying_locked(state);
-    } else if (state && context && tally && state->replay) {
-        chosen = choose_twin_locked(state, tally->row);
+    } else if (state && context && tally && state->replay && !replays_row_is_shared(tally->row)) {
+        chosen = choose_twin_locked(state, tally);
     }
     bool wants_twin = state && state->wants_twin;
     shim_unlock();

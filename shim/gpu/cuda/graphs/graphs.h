@@ -3,7 +3,7 @@
 #define TRACK_SHIM_GPU_CUDA_GRAPHS_GRAPHS_H
 
 #include "shim/gpu/cuda/contexts.h"
-#include "shim/record/rows.h"
+#include "shim/record/replays.h"
 
 bool graphs_was_launched(CUgraphExec exec);
 
@@ -13,6 +13,9 @@ bool graphs_note_launch(CUgraphExec exec);
 
 /* As replays_row_locked. */
 bool graphs_replay_row_locked(CUgraphExec exec, row_key_t key, row_t **row);
+
+/* Counts the kernels of a replay that was counted in a shared row. */
+void graphs_count_shared(CUgraphExec exec, const row_t *row);
 
 /* Call it before each launch of `exec`. True if its twin was launched in its place, so that the
  * caller must not launch it. `context` and `tally` may be NULL. */

@@ -14,7 +14,7 @@ _Atomic unsigned twins_in_flight;
 
 twin_t *twins;
 
-twin_t *twins_claim_locked(exec_t *exec, row_t *row)
+twin_t *twins_claim_locked(exec_t *exec, const tally_t *tally)
 {
     twin_t *twin = exec->twin;
     if (twin && twin->site->context != exec->context) {
@@ -28,12 +28,12 @@ twin_t *twins_claim_locked(exec_t *exec, row_t *row)
     size_t updates = exec->version - twin->version;
     updates = updates < contents_count(&exec->contents) ? updates : contents_count(&exec->contents);
     twin->weight =
-        sampler_choose_twin(row, STAMP_COST_NS * twin->graph.stamps + UPDATE_COST_NS * updates);
+        sampler_choose_twin(tally, STAMP_COST_NS * twin->graph.stamps + UPDATE_COST_NS * updates);
     if (twin->weight == 0) {
         return NULL;
     }
     twin->state = CLAIMED;
-    twin->row = row;
+    twin->row = tally->row;
     twin->replay = exec->replay;
     twin->user_objects = user_objects_share(exec->user_objects);
     return twin;

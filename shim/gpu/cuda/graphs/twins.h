@@ -12,7 +12,7 @@ extern _Atomic bool twins_building; /* set under shim_lock */
 
 /* The twin, if this replay is to be its own; the caller then calls twins_launch. If there is none
  * yet, it asks the collector for one. */
-twin_t *twins_claim_locked(exec_t *exec, row_t *row);
+twin_t *twins_claim_locked(exec_t *exec, const tally_t *tally);
 
 /* False if it was not launched, and the host's own graph must be. Without `go`, it is only let go.
  */

@@ -159,8 +159,11 @@ HANDLER(exec_destroy)
 /* Takes the params of `fresh`. */
 static void update_node_locked(exec_t *exec, node_t *node, node_t *fresh)
 {
-    if (node->function != fresh->function || node->gemm != fresh->gemm ||
-        memcmp(&node->shape, &fresh->shape, sizeof node->shape) != 0) {
+    /* Finding the graph anew takes a look at every node, which a new grid is not always worth. */
+    bool has_new_shape =
+        node->gemm != fresh->gemm || memcmp(&node->shape, &fresh->shape, sizeof node->shape) != 0;
+    if (node->function != fresh->function ||
+        (has_new_shape && exec->replay && !replays_ignore_shapes(exec->replay))) {
         execs_note_new_kernels_locked(exec);
     }
     /* Its function decided where the stamps are, and attributes cannot be set on a twin. */
