@@ -5,8 +5,8 @@
 #include "daemon/ingest/intake.h"
 #include "daemon/store/compressed.h"
 #include "daemon/store/counts/ledger.h"
-#include "daemon/store/counts/spans.h"
 #include "daemon/store/row_kinds.h"
+#include "proto/spans.h"
 
 /* Settling writes each row of the log, so it waits for many counts of each. But every reader
  * applies the log, so that has a bound. */

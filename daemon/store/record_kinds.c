@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "daemon/store/counts/spans.h"
 #include "proto/env/process_identity.h"
+#include "proto/spans.h"
 
 static bool validate_label(const void *message, failure_t *failure)
 {

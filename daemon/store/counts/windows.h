@@ -7,8 +7,8 @@
 #define TRACK_DAEMON_STORE_COUNTS_WINDOWS_H
 
 #include "daemon/store/counts/ledger.h"
-#include "daemon/store/counts/spans.h"
 #include "daemon/store/counts/window.h"
+#include "proto/spans.h"
 
 typedef struct window_piece window_piece_t;
 

@@ -1,8 +1,8 @@
 /* The time axis. Time is counted in slots of 2 s since 1970. A window is 2^n slots that start at a
  * multiple of 2^n, so the windows of all processes line up, and younger ones fit into older ones.
  */
-#ifndef TRACK_DAEMON_STORE_COUNTS_SPANS_H
-#define TRACK_DAEMON_STORE_COUNTS_SPANS_H
+#ifndef TRACK_PROTO_SPANS_H
+#define TRACK_PROTO_SPANS_H
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/store/counts/spans.h"
+#include "proto/spans.h"
 
 enum { LENGTH_BITS = 28, LONGEST_WINDOW = 1 << 22 };
 
