@@ -145,6 +145,13 @@ static found_t find_gpu_histories(Track__Batch *batch, bool remove)
     return found;
 }
 
+/* Only files have these, and a file waits for a daemon that can take all of it. */
+static found_t find_thinned(Track__Batch *batch, bool remove)
+{
+    (void)remove;
+    return (found_t){batch->thinned != NULL, false};
+}
+
 /* The names are on the wire, and never change. The index is the capability's bit. */
 static const struct {
     const char *name;
@@ -160,6 +167,7 @@ static const struct {
     {"function-names", "kernels' Python functions", find_function_names},
     {"gpu-histories", "GPUs' clocks and other processes", find_gpu_histories},
     {"windows", NULL, NULL},
+    {"thinned", NULL, find_thinned},
 };
 _Static_assert(ALL_CAPABILITIES == (1 << COUNT_OF(CAPABILITIES)) - 1, "each has a row");
 

@@ -15,7 +15,8 @@ typedef enum {
     CAN_STORE_FUNCTION_NAMES = 1 << 6,
     CAN_STORE_GPU_HISTORIES = 1 << 7,
     CAN_SELECT_WINDOWS = 1 << 8,
-    ALL_CAPABILITIES = (1 << 9) - 1,
+    CAN_TAKE_THINNED = 1 << 9,
+    ALL_CAPABILITIES = (1 << 10) - 1,
 } capability_t;
 
 /* A set of capability_t. */

@@ -59,6 +59,14 @@ static const struct {
                                 "kernels that are counted together, as (other kernels)"},
     [PROBLEM_GRAPHS_MERGED] =
         {"graphs_merged", "graphs whose replays are counted together; each kernel keeps its count"},
+    [PROBLEM_SPOOL_THINNED] = {"spool_thinned",
+                               "old batches that lost their timeline and some samples, but no "
+                               "counts, to keep a process's files within TRACK_SPOOL_SIZE"},
+    [PROBLEM_SPOOL_FAILED] = {"spool_failed", "times that batches were lost, because their file "
+                                              "could not be written; counts were sent again"},
+    [PROBLEM_OUTPUT_REMOVED] = {"output_removed",
+                                "times that a running process's files went from the output "
+                                "directory; counts were written again, but no compiles or samples"},
 };
 
 const char *problem_name(problem_kind_t kind)

@@ -1,13 +1,18 @@
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "client/commands/listing.h"
 #include "client/daemon/daemon.h"
-#include "client/daemon/handover.h"
+#include "client/daemon/output_marks.h"
 #include "client/daemon/upload.h"
 #include "client/output/messages.h"
+#include "proto/env/spool.h"
 
 typedef struct {
     upload_t upload;
@@ -21,42 +26,99 @@ static void refuse(import_t *import, const char *path, const char *reason, const
     import->failed = true;
 }
 
-static void import_file(import_t *import, const char *path, bool may_be_empty)
+/* Appends up to `limit` bytes, unpacked if the file is gzipped. */
+static bool read_more(gzFile file, buffer_t *contents, size_t limit, failure_t *failure)
 {
+    enum { STEP = 1 << 20 };
+    for (size_t got = 1; got > 0 && contents->length < limit;) {
+        size_t before = contents->length;
+        size_t step = limit - before < STEP ? limit - before : STEP;
+        void *room = buffer_extend(contents, step);
+        require_memory(room);
+        got = gzfread(room, 1, step, file);
+        buffer_truncate(contents, before + got);
+    }
+    int cause = errno;
+    int error;
+    gzerror(file, &error);
+    return error == Z_OK ||
+           (error == Z_ERRNO ? FAIL_USAGE(failure, "%s", strerror(cause))
+                             : FAIL_USAGE(failure, "its gzip data is damaged or cut short, so none "
+                                                   "of it was stored; copy it again"));
+}
+
+/* In a folder, what is not trackd's is skipped. Returns whether the file was one to import. */
+static bool import_file(import_t *import, const char *path, bool is_in_folder)
+{
+    bool is_spool = is_in_folder && fnmatch("*" SPOOL_SUFFIX, path, 0) == 0;
+    gzFile file = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
+    if (!file) {
+        /* Its process may have just merged it into another. */
+        if (!is_spool || errno != ENOENT) {
+            refuse(import, path, strerror(errno), "; check the path and its permissions");
+        }
+        return true;
+    }
     buffer_t contents = {0};
     failure_t failure;
-    if (!(strcmp(path, "-") == 0 ? buffer_read_fd(&contents, STDIN_FILENO, SIZE_MAX)
-                                 : buffer_read_file(&contents, path, SIZE_MAX))) {
-        refuse(import, path, strerror(errno), "; check the path and its permissions");
-    } else if ((contents.length > 0 || !may_be_empty) &&
-               !upload_file(&import->upload, &contents, &failure)) {
+    bool is_read = read_more(file, &contents, FIRST_LINE_SIZE, &failure);
+    bool is_skipped = is_read && is_in_folder && !is_spool && !file_may_be_of_trackd(&contents);
+    bool is_just_made = is_read && is_spool && contents.length == 0;
+    if (is_skipped) {
+        report("skipped %s: it is neither a bundle nor a spool file", path);
+    } else if (!is_just_made && !(is_read && file_check_first_line(&contents, &failure) &&
+                                  read_more(file, &contents, SIZE_MAX, &failure) &&
+                                  upload_file(&import->upload, &contents, &failure))) {
         refuse(import, path, failure.text, "");
-        import->given_up = !failure.wrong_usage;
+        import->given_up = !failure.wrong_usage && !import->upload.is_too_new;
     }
     buffer_free(&contents);
+    gzclose(file);
+    return !is_skipped;
+}
+
+static int may_hold_records(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+           !output_mark_error(entry->d_name);
+}
+
+static bool import_entry(import_t *import, const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    failure_t failure;
+    struct stat status;
+    if (!path_join(path, folder, name, &failure)) {
+        refuse(import, folder, failure.text, "");
+        return true;
+    }
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        report("skipped %s: it is %s", path,
+               S_ISDIR(status.st_mode) ? "a folder; name it to import it" : "not a plain file");
+        return false;
+    }
+    return import_file(import, path, true);
 }
 
 static void import_path(import_t *import, const char *path)
 {
     struct dirent **entries = NULL;
-    int count = scandir(path, &entries, is_spool_file, versionsort);
+    int count = scandir(path, &entries, may_hold_records, versionsort);
     if (count < 0) {
         import_file(import, path, false);
-    } else if (count == 0) {
-        refuse(import, path, "it holds no .spool file",
-               "; name the directory of run --output, or each bundle");
+        return;
     }
+    bool has_records = false;
     for (int i = 0; i < count; i++) {
-        char file[PATH_MAX];
-        failure_t failure;
-        if (!path_join(file, path, entries[i]->d_name, &failure)) {
-            refuse(import, path, failure.text, "");
-        } else if (!import->given_up) {
-            import_file(import, file, true); /* its process may have only just made it */
-        }
+        has_records |= import->given_up || import_entry(import, path, entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
+    output_marks_report(path, 0);
+    if (!has_records) {
+        refuse(import, path, "it holds no bundle and no .spool file",
+               "; name the directory of run --output, or one of bundles");
+    }
 }
 
 static int run_import(arguments_t *arguments)
@@ -89,9 +151,10 @@ const command_t IMPORT_COMMAND = {
     .name = "import",
     .summary = "take in bundles, and the files of run --output",
     .description =
-        "Reads bundles, spool files and directories of run --output; - is stdin. One job's\n"
-        "files from several nodes merge into one session. Importing twice changes nothing,\n"
-        "and a later export replaces an earlier. The files are left as they are.\n",
+        "Reads bundles, spool files and directories of them; - is stdin. Files may be gzipped,\n"
+        "or joined with cat. One job's files from several nodes merge into one session.\n"
+        "Importing twice changes nothing, and a later export replaces an earlier. The files\n"
+        "are left as they are.\n",
     .examples = "  trackctl import /shared/job-1234\n"
                 "  trackctl import node1.bundle node2.bundle\n"
                 "  ssh node1 trackctl export --format bundle | trackctl import -\n",

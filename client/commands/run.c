@@ -4,6 +4,7 @@
 
 #include "client/cli/command.h"
 #include "client/daemon/daemon.h"
+#include "client/daemon/output_marks.h"
 #include "client/export/exports.h"
 #include "client/output/messages.h"
 #include "client/run/cold_caches.h"
@@ -12,6 +13,7 @@
 #include "client/run/recording.h"
 #include "client/run/summary.h"
 #include "client/run/workload.h"
+#include "proto/base/system.h"
 #include "proto/env/launchers.h"
 #include "proto/env/secrets.h"
 #include "proto/env/spool.h"
@@ -66,10 +68,18 @@ static bool deliver(const Track__Process *runner, const buffer_t *frames, bool d
 {
     location_hints_t hints = {.track_output = environment_value("TRACK_OUTPUT")};
     location_t location;
-    static unsigned serial;
-    return hints.track_output ? location_resolve(&hints, &location, failure) &&
-                                    spool_append(&location, runner, &serial, frames, failure)
-                              : daemon_deliver(runner, frames, durably, failure);
+    static spool_t spool;
+    if (!hints.track_output) {
+        return daemon_deliver(runner, frames, durably, failure);
+    }
+    bool delivered = location_resolve(&hints, &location, failure) &&
+                     spool_append(&spool, &location, runner, frames, failure);
+    if (spool.was_removed) {
+        spool.was_removed = false;
+        report("%s was removed or emptied during the run, so it has only what was written since",
+               hints.track_output);
+    }
+    return delivered;
 }
 
 static void deliver_gpu_histories(Track__Batch *batch, void *runner)
@@ -87,6 +97,9 @@ static void conclude(const Track__Process *runner, bool quiet, bool watched_gpus
     const char *output = environment_value("TRACK_OUTPUT");
     if (!output) {
         write_track_reports(runner);
+    } else {
+        /* A file's time comes from a coarser clock. */
+        output_marks_report(output, (int64_t)(runner->clock->unix_ns / NS_PER_S) - 1);
     }
     if (!quiet && !output) {
         print_summary(runner->session, watched_gpus);

@@ -114,11 +114,11 @@ bool daemon_deliver(const Track__Process *process, const buffer_t *frames, bool 
             return true;
         }
     }
-    static unsigned serial;
+    static spool_t spool;
     failure_t spool_failure;
     failure_t cause = *failure;
     return FAIL(failure, "%s (%s)", cause.text,
-                spool_append(&location, process, &serial, frames, &spool_failure)
+                spool_append(&spool, &location, process, frames, &spool_failure)
                     ? "what is recorded waits in the spool for a later trackctl command"
                     : "this run is not recorded");
 }

@@ -73,9 +73,21 @@ static bool hand_over_file(upload_t *to, const char *path)
     return going;
 }
 
-int is_spool_file(const struct dirent *entry)
+static int is_spool_file(const struct dirent *entry)
 {
     return fnmatch("*" SPOOL_SUFFIX, entry->d_name, 0) == 0;
+}
+
+static void report_given_up(const char *directory)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (path_join(path, directory, SPOOL_GIVEN_UP_NAME, &(failure_t){0}) &&
+        lstat(path, &status) == 0 && unlink(path) == 0 && status.st_size > 0) {
+        report("the spool was full, so the records of its oldest processes were given up: %jd; "
+               "keep a daemon running, or raise TRACK_SPOOL_SIZE",
+               (intmax_t)status.st_size);
+    }
 }
 
 void hand_over_spool(const location_t *location, int patience_s)
@@ -94,6 +106,7 @@ void hand_over_spool(const location_t *location, int patience_s)
     } else if ((count = scandir(directory, &entries, is_spool_file, versionsort)) < 0) {
         report("cannot read %s, so results may be incomplete: %s", directory, strerror(errno));
     }
+    report_given_up(directory);
     bool going = true;
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX];

@@ -126,10 +126,9 @@ bool upload_file(upload_t *upload, const buffer_t *contents, failure_t *failure)
     needs_t needs = {0};
     /* The second reading reports a file that cannot be read. A bundle's records are stored as they
      * are, so it needs nothing. */
-    if (spool_file_read(contents, add_needs, &needs, failure) || needs.protocol > 0) {
-        if (!check_needs(upload, needs, failure)) {
-            return false;
-        }
+    spool_frames_read(contents, add_needs, &needs, failure);
+    if (needs.protocol > 0 && !check_needs(upload, needs, failure)) {
+        return false;
     }
     bool read = (upload->is_import || upload->is_too_new ? any_file_read : spool_file_read)(
         contents, take_frame, upload, failure);

@@ -1,5 +1,7 @@
 #include "daemon/ingest/ingest.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "daemon/ingest/intake.h"
@@ -13,31 +15,33 @@
 
 enum { KINDS_PER_PROCESS_MAX = 256 }; /* of problems, and of versions */
 
-bool batch_ranges_add(Track__StoredProgress *progress, uint64_t number, arena_t *arena)
+uint64_t batch_ranges_add(Track__StoredProgress *progress, uint64_t first, uint64_t last,
+                          arena_t *arena)
 {
     uint64_t *ranges = progress->batch_ranges;
-    size_t end = progress->n_batch_ranges;
-    size_t at = end; /* of the first range that starts after `number` */
-    while (at > 0 && ranges[at - 2] > number) {
-        at -= 2;
+    size_t count = progress->n_batch_ranges;
+    size_t end = count; /* the ranges from `start` to here touch the new one */
+    while (end > 0 && ranges[end - 2] > last + 1) {
+        end -= 2;
     }
-    if (at > 0 && number <= ranges[at - 1]) {
-        return false;
+    size_t start = end;
+    uint64_t had = 0;
+    while (start > 0 && ranges[start - 1] >= first - 1) {
+        start -= 2;
+        had += ranges[start + 1] - ranges[start] + 1;
     }
-    bool follows = at > 0 && ranges[at - 1] + 1 == number;
-    bool precedes = at < end && ranges[at] == number + 1;
-    if (follows && precedes) {
-        memmove(ranges + at - 1, ranges + at + 1, (end - at - 1) * sizeof *ranges);
-        progress->n_batch_ranges -= 2;
-    } else if (follows || precedes) {
-        ranges[follows ? at - 1 : at] = number;
+    if (start == end) {
+        ranges = progress->batch_ranges =
+            arena_extend(arena, ranges, count / 2, 2 * sizeof *ranges);
     } else {
-        ranges = progress->batch_ranges = arena_extend(arena, ranges, end / 2, 2 * sizeof *ranges);
-        memmove(ranges + at + 2, ranges + at, (end - at) * sizeof *ranges);
-        ranges[at] = ranges[at + 1] = number;
-        progress->n_batch_ranges += 2;
+        first = ranges[start] < first ? ranges[start] : first;
+        last = ranges[end - 1] > last ? ranges[end - 1] : last;
     }
-    return true;
+    memmove(ranges + start + 2, ranges + end, (count - end) * sizeof *ranges);
+    ranges[start] = first;
+    ranges[start + 1] = last;
+    progress->n_batch_ranges = count - (end - start) + 2;
+    return last - first + 1 - had;
 }
 
 static void put_in_stream(intake_t *intake, fact_kind_t kind, uint64_t batch,
@@ -184,10 +188,41 @@ static void merge_clock_and_ending(intake_t *intake, const Track__Batch *batch)
     }
 }
 
-static void take_batch(intake_t *intake, const Track__Batch *batch)
+/* An earlier import may have brought some of the batches that it stands for. Its counts and
+ * definitions can be taken twice, but samples and gaps stand only for the others. */
+static bool admit_thinned(intake_t *intake, Track__Batch *batch)
+{
+    const Track__Thinned *thinned = batch->thinned;
+    double all = 0;
+    double added = 0;
+    for (size_t i = 0; i < thinned->n_batch_ranges; i += 2) {
+        const uint64_t *range = thinned->batch_ranges + i;
+        all += (double)(range[1] - range[0] + 1);
+        added += (double)batch_ranges_add(intake->progress, range[0], range[1], &intake->arena);
+    }
+    if (added == 0) {
+        return false;
+    }
+    for (size_t i = 0; added < all && batch->samples && i < batch->samples->n_weights; i++) {
+        batch->samples->weights[i] =
+            fmaxf(FLT_MIN, batch->samples->weights[i] * (float)(added / all));
+    }
+    for (size_t i = 0; added < all && i < batch->n_timeline; i++) {
+        Track__TimelineRun *gap = batch->timeline[i];
+        gap->missed_after = (uint64_t)((double)gap->missed_after * added / all);
+    }
+    if (thinned->window_ratio < intake->progress->window_ratio) {
+        intake->progress->window_ratio = thinned->window_ratio;
+    }
+    return true;
+}
+
+static void take_batch(intake_t *intake, Track__Batch *batch)
 {
     intake_prepare_rows(intake);
-    if (!batch_ranges_add(intake->progress, batch->number, &intake->arena)) {
+    if (batch->thinned
+            ? !admit_thinned(intake, batch)
+            : !batch_ranges_add(intake->progress, batch->number, batch->number, &intake->arena)) {
         return;
     }
     count_unknown_parts(intake, batch);
@@ -270,12 +305,4 @@ void ingest_client_free(ingest_client_t *client)
 {
     known_rows_free(client->known_rows);
     client->known_rows = NULL;
-}
-
-void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
-                   const buffer_t *frames)
-{
-    ingest_client_t client = {owner, hello, UINT64_MAX, UINT64_MAX, NULL};
-    ingest_take(transaction, &client, frames);
-    ingest_client_free(&client);
 }

@@ -23,8 +23,4 @@ bool ingest_take(transaction_t *transaction, ingest_client_t *client, const buff
 
 void ingest_client_free(ingest_client_t *client);
 
-/* The same for a single delivery, with no limits. */
-void ingest_frames(transaction_t *transaction, uid_t owner, const Track__Hello *hello,
-                   const buffer_t *frames);
-
 #endif

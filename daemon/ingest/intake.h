@@ -54,8 +54,9 @@ void intake_settle(intake_t *intake);
 void intake_add_timeline(intake_t *intake, const Track__Batch *batch);
 void intake_write_timeline(intake_t *intake);
 
-/* Adds `number` to the sorted ranges of batches taken. False if it is there already. */
-bool batch_ranges_add(Track__StoredProgress *progress, uint64_t number, arena_t *arena);
+/* Adds to the sorted ranges of batches taken, and returns how many were not there yet. */
+uint64_t batch_ranges_add(Track__StoredProgress *progress, uint64_t first, uint64_t last,
+                          arena_t *arena);
 
 /* The label of a session that was given none: the name of its script or module. */
 char *default_label(char *const *command, size_t words, arena_t *arena);

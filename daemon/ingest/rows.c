@@ -155,7 +155,7 @@ void intake_add_rows(intake_t *intake, const Track__Batch *batch)
 {
     Track__StoredProgress *progress = intake->progress;
     const Track__Process *process = intake->client->hello->process;
-    intake->client->known_rows->batches++;
+    intake->client->known_rows->batches = progress_batches(progress);
     for (size_t i = 0; i < batch->n_rows; i++) {
         find_row(intake, batch->rows[i]->number, batch->rows[i]);
     }

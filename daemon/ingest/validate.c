@@ -5,7 +5,7 @@
 #include "daemon/store/compressed.h"
 #include "proto/env/process_identity.h"
 
-enum { PAIRS_MAX = 1024, PROBLEMS_MAX = 256 };
+enum { PAIRS_MAX = 1024, PROBLEMS_MAX = 256, RANGES_MAX = 1 << 14 };
 
 bool validate_hello(const Track__Hello *hello, failure_t *failure)
 {
@@ -73,10 +73,25 @@ static bool validate_records(const Track__Batch *batch, failure_t *failure)
     return valid;
 }
 
+static bool has_sound_ranges(const Track__Thinned *thinned, uint64_t number)
+{
+    size_t count = thinned->n_batch_ranges;
+    const uint64_t *ranges = thinned->batch_ranges;
+    bool sound = count > 0 && count % 2 == 0 && count <= RANGES_MAX && ranges[0] > 0 &&
+                 ranges[count - 1] == number;
+    for (size_t i = 1; sound && i < count; i++) {
+        sound = ranges[i - 1] <= ranges[i];
+    }
+    return sound;
+}
+
 bool validate_batch(const Track__Batch *batch, failure_t *failure)
 {
     if (batch->number == 0 || batch->number > INT64_MAX) {
         return FAIL(failure, "a batch has no number");
+    }
+    if (batch->thinned && !has_sound_ranges(batch->thinned, batch->number)) {
+        return FAIL(failure, "a thinned batch's ranges are out of order");
     }
     if (batch->counts && batch->counts->n_rows != batch->counts->n_launches) {
         return FAIL(failure, "the columns of counts differ in length");

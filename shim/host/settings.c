@@ -111,15 +111,16 @@ static void read_rank(void)
     }
 }
 
-static void read_graph_memory(void)
+static size_t read_mib(const char *name, uint64_t usual, uint64_t least)
 {
-    enum { USUAL_MIB = 48, MOST_MIB = 1 << 16 };
-    const char *text = variable("TRACK_GRAPH_MEMORY");
-    uint64_t mib = USUAL_MIB;
-    if (text && !parse_unsigned(text, MOST_MIB, &mib)) {
-        reject("TRACK_GRAPH_MEMORY", "a number of MiB, such as 200");
+    enum { MOST_MIB = 1 << 16 };
+    const char *text = variable(name);
+    uint64_t mib = usual;
+    if (text && (!parse_unsigned(text, MOST_MIB, &mib) || mib < least)) {
+        reject(name, "a number of MiB, such as 200");
+        mib = usual;
     }
-    settings.graph_memory = (size_t)mib << 20;
+    return (size_t)mib << 20;
 }
 
 const char *timing_mode_name(timing_mode_t mode)
@@ -177,7 +178,8 @@ void settings_read(void)
     settings.debug = variable("TRACK_DEBUG") != NULL;
     settings.kernels = copy_of("TRACK_KERNELS");
     settings.collectives = copy_of("TRACK_COLLECTIVES");
-    read_graph_memory();
+    settings.graph_memory = read_mib("TRACK_GRAPH_MEMORY", 48, 0);
+    settings.spool_size = read_mib("TRACK_SPOOL_SIZE", 256, 1);
     read_session();
     read_label();
     read_rank();

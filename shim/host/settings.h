@@ -17,6 +17,7 @@ typedef struct {
     char *kernels;       /* globs, or NULL for all */
     char *collectives;   /* globs, or NULL */
     size_t graph_memory; /* in bytes, for timing the kernels inside graphs */
+    size_t spool_size;   /* in bytes, for this process's files */
     pair_list_t tags;
     pair_list_t compiler_variables;
     place_t place;

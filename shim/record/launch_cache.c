@@ -173,13 +173,13 @@ void launch_cache_forget_handles(void)
     handle_generation++;
 }
 
-void launch_cache_take_timelines(bool keep, buffer_t *batch)
+void launch_cache_take_timelines(buffer_t *batch)
 {
     size_t limit = batch->length + TIMELINE_PER_BATCH_MAX_SIZE;
     bool saw_all = true;
     for (launch_cache_t *cache = caches; cache; cache = cache->next) {
-        saw_all &= timeline_take(&cache->ring, cache->thread_id, keep && batch->length < limit,
-                                 counts_mark, batch);
+        saw_all &= timeline_take(&cache->ring, cache->thread_id, batch->length < limit, counts_mark,
+                                 batch);
     }
     if (!saw_all) {
         counts_mark_all_changed();

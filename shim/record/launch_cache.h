@@ -135,7 +135,7 @@ const known_launch_t *launch_cache_remember(const launch_key_t *key, row_t *row,
 void launch_cache_forget_handles(void);
 
 /* For the sender. See timeline_take. It marks the counts that have changed. */
-void launch_cache_take_timelines(bool keep, buffer_t *batch);
+void launch_cache_take_timelines(buffer_t *batch);
 
 /* The caller holds shim_lock. */
 void launch_cache_reset_in_child(void);

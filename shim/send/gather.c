@@ -74,7 +74,7 @@ static bool take_piece(part_t part, uint32_t *place, uint32_t last_row, bool aga
 
 bool gather_timelines(void)
 {
-    launch_cache_take_timelines(!outbox_is_under_pressure(), &state.batch);
+    launch_cache_take_timelines(&state.batch);
     shim_lock();
     bool is_filling = pending_is_filling();
     shim_unlock();

@@ -1,20 +1,15 @@
 #include "shim/send/outbox.h"
 
 #include "proto/base/system.h"
-#include "proto/env/spool.h"
 #include "shim/host/debug.h"
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/pending.h"
 #include "shim/send/channel.h"
 #include "shim/send/downgrade.h"
+#include "shim/send/spooler.h"
 
-enum {
-    HELD_MAX_SIZE = 2 << 20,
-    REPEAT_ROOM = 512 << 10,
-    HELD_KEPT_SIZE = 512 << 10,
-    SPOOLED_TIMELINE_MAX_SIZE = 64 << 20
-};
+enum { HELD_MAX_SIZE = 2 << 20, REPEAT_ROOM = 512 << 10, HELD_KEPT_SIZE = 512 << 10 };
 static const uint64_t HELD_MAX_NS = 900 * NS_PER_MS;
 static const uint64_t ACK_WAIT_NS = 500 * NS_PER_MS;
 static const uint64_t ROOM_WAIT_NS = 5 * NS_PER_MS;
@@ -43,8 +38,6 @@ static struct {
     uint64_t retry_at_ns;
     uint64_t retry_after_ns;
     location_t location;
-    unsigned spool_serial;
-    uint64_t spooled_size;
     bool cannot_spool;
     bool daemon_missed_some;
     repeat_place_t missed_from; /* to be repeated once the daemon keeps up again */
@@ -60,13 +53,12 @@ void outbox_start(const Track__Process *process)
 }
 
 /* Asked anew each time, because a system daemon may have come or gone. */
-static bool locate(void)
+static bool locate(failure_t *failure)
 {
-    failure_t failure;
-    if (!location_resolve(&settings.location, &box.location, &failure) ||
+    if (!location_resolve(&settings.location, &box.location, failure) ||
         (!box.location.output[0] && box.location.private_daemon && box.location.in_shared_parent &&
-         !location_prepare(&box.location, &failure))) {
-        debug_log("%s", failure.text);
+         !location_prepare(&box.location, failure))) {
+        debug_log("%s", failure->text);
         return false;
     }
     return true;
@@ -82,7 +74,7 @@ bool outbox_connect(void)
     box.retry_at_ns = now + box.retry_after_ns;
     box.retry_after_ns =
         box.retry_after_ns < LAST_RETRY_NS / 2 ? 2 * box.retry_after_ns : LAST_RETRY_NS;
-    if (settings.location.track_output || !locate() ||
+    if (settings.location.track_output || !locate(&(failure_t){0}) ||
         !channel_open(&box.channel, box.location.socket)) {
         return false;
     }
@@ -119,11 +111,6 @@ bool outbox_has_room_for_repeat(void)
 void outbox_note_repeated(void)
 {
     box.has_lost_some = false;
-}
-
-bool outbox_is_under_pressure(void)
-{
-    return box.daemon_missed_some && box.spooled_size > SPOOLED_TIMELINE_MAX_SIZE;
 }
 
 bool outbox_was_told_to_fold(void)
@@ -292,15 +279,19 @@ static size_t let_go(void)
 static void spill(void)
 {
     failure_t failure = {0};
-    box.cannot_spool = !locate() || !spool_append(&box.location, box.process, &box.spool_serial,
-                                                  &box.frames, &failure);
+    box.cannot_spool =
+        !locate(&failure) || !spooler_append(&box.location, box.process, &box.frames, &failure);
+    if (spooler_take_removal()) {
+        problem_count(PROBLEM_OUTPUT_REMOVED, 1, NULL);
+        give_up_on(0, 0);
+    }
     if (!box.cannot_spool) {
-        box.spooled_size += box.frames.length;
         let_go();
         return;
     }
     debug_log("cannot spool: %s", failure.text);
     if (box.frames.length > HELD_MAX_SIZE) {
+        problem_count(PROBLEM_SPOOL_FAILED, 1, failure.text);
         size_t events = let_go();
         give_up_on(events, box.missed_from);
     }
@@ -348,6 +339,7 @@ bool outbox_await_room_for_repeat(void)
 void outbox_reset_in_child(void)
 {
     channel_close(&box.channel);
+    spooler_reset_in_child();
     ABANDON(box);
     memset(&box, 0, sizeof box);
 }

@@ -42,9 +42,6 @@ bool outbox_await_room_for_repeat(void);
 /* The repeat has come to its end. */
 void outbox_note_repeated(void);
 
-/* Whether the spool has had so much that the timeline should be left out of it. */
-bool outbox_is_under_pressure(void);
-
 /* Whether the daemon has said that the session has too many rows. */
 bool outbox_was_told_to_fold(void);
 

@@ -2,9 +2,11 @@
 
 #include "proto/base/system.h"
 #include "shim/host/background.h"
+#include "shim/host/settings.h"
 #include "shim/send/gather.h"
 #include "shim/send/outbox.h"
 #include "shim/send/self_report.h"
+#include "shim/send/spooler.h"
 
 /* Without a daemon every batch goes to a file, so there are fewer of them. */
 static const uint64_t PERIOD_WITHOUT_DAEMON_NS = 900 * NS_PER_MS;
@@ -24,6 +26,14 @@ static struct {
     uint64_t last_batch_ns;
 } state;
 
+static void finish_repeat(uint64_t deadline)
+{
+    while (gather_is_repeating() && monotonic_ns() < deadline && outbox_await_room_for_repeat()) {
+        gather_repeat();
+        outbox_deliver(DELIVER_SOON);
+    }
+}
+
 /* There is no later round to go on with a repeat. */
 static void send_last(void)
 {
@@ -32,16 +42,19 @@ static void send_last(void)
         gather_news(NULL);
         outbox_deliver(DELIVER_SOON);
     }
-    while (gather_is_repeating() && monotonic_ns() < deadline && outbox_await_room_for_repeat()) {
-        gather_repeat();
-        outbox_deliver(DELIVER_SOON);
-    }
+    finish_repeat(deadline);
     Track__Ending ending = TRACK__ENDING__INIT;
     ending.how = ending_how;
     ending.has_status = ending.how == TRACK__ENDING__HOW__EXITED;
     ending.status = ending_status;
     gather_news(&ending);
     outbox_deliver(DELIVER_DURABLY);
+    /* Only that write may have shown that the earlier files are gone. */
+    if (settings.location.track_output && gather_is_repeating()) {
+        finish_repeat(deadline);
+        gather_news(NULL);
+        outbox_deliver(DELIVER_DURABLY);
+    }
 }
 
 static bool send_round(bool awaited)
@@ -63,6 +76,9 @@ static bool send_round(bool awaited)
         gather_repeat();
         state.last_batch_ns = monotonic_ns();
         outbox_deliver(awaited ? DELIVER_OUTSIDE : DELIVER_SOON);
+    }
+    if (!awaited && !ending) {
+        spooler_thin();
     }
     return true; /* the launch path never wakes it, so it must not sleep */
 }

@@ -144,7 +144,7 @@ def test_a_bad_spool_file_is_set_aside_and_a_torn_one_gives_what_it_can(track):
     spool(track, "torn", b"trackd spool 1\n" + hello() + batch(5) + batch(6)[:9])
     notes = track.ctl("sessions").stderr
     assert "junk.spool.rejected: it is not a spool file" in notes
-    assert "its last 9 bytes are not a whole frame" in notes
+    assert "its last 9 bytes are damaged or cut short" in notes
     assert track.counts() == {"k": 5}
     assert track.ctl("sessions").stderr == ""
 

@@ -1,9 +1,11 @@
 """Records that travel in files: run --output, bundles, and trackctl import."""
 
+import gzip
 import os
 
 import pytest
 from harness import Track, finish, reach, resume, wait_until
+from raw_client import batch, hello
 from with_triton import run
 
 
@@ -96,7 +98,9 @@ def test_a_bad_file_is_named_and_stores_nothing(track, other):
             assert str(bad) in line
             assert words in line
     assert "No such file" in other.refusal("import", "absent", status=1)
-    assert "no .spool file" in other.refusal("import", track.root, status=1)
+    (track.root / "empty").mkdir()
+    assert "no bundle" in other.refusal("import", track.root / "empty", status=1)
+    assert "neither a bundle nor" in other.refusal("import", "/dev/zero", status=1)
     assert other.rows("sessions") == []
     other.ctl("import", bad, good, status=1)
     assert other.counts() == {"k": 3}
@@ -104,11 +108,10 @@ def test_a_bad_file_is_named_and_stores_nothing(track, other):
 
 def test_a_request_in_a_file_is_not_run(track):
     track.workload("kernel=k launch=3")
-    track.workload("kernel=k launch=1", "--output", "out")
     request = b"\x22\x0c\x0a\x06delete\x12\x02\x40\x01"  # delete --all
-    for file in (track.root / "out").iterdir():
-        file.write_bytes(file.read_bytes() + len(request).to_bytes(4, "big") + request)
-    assert "not a record" in track.ctl("import", "out", status=1).stderr
+    frames = hello() + batch(1) + len(request).to_bytes(4, "big") + request
+    (track.root / "file").write_bytes(b"trackd spool 1\n" + frames)
+    assert "not a record" in track.ctl("import", "file", status=1).stderr
     assert track.counts("--all") == {"k": 4}
 
 
@@ -129,3 +132,33 @@ def test_an_output_that_cannot_be_written_stops_the_run_before_it_starts(track):
     (track.root / "file").touch()
     line = track.refusal("run", "--output", "file/out", "--", "echo", "ran", status=1)
     assert "Not a directory" in line
+
+
+def test_a_folder_gives_its_bundles_and_names_what_it_skips(track, other):
+    folder = track.root / "folder"
+    (folder / "inner").mkdir(parents=True)
+    for name in "ab":
+        track.workload(f"kernel={name} launch=3")
+        bundle(track, f"folder/{name}")
+    (folder / "b.gz").write_bytes(gzip.compress((folder / "b").read_bytes()))
+    (folder / "b").write_text("notes")
+    os.mkfifo(folder / "pipe")
+    said = other.ctl("import", folder).stderr
+    assert [line.split()[1:3] for line in said.splitlines() if "skipped" in line] == [
+        ["skipped", f"{folder / name}:"] for name in ("b", "inner", "pipe")
+    ]
+    assert other.counts("--all") == {"a": 3, "b": 3}
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_files_of_any_kind_may_be_joined(track, other, pack):
+    parts = [b"trackd spool 1\n" + hello() + batch(7)]
+    for name in "ab":
+        track.workload(f"kernel={name} launch=3")
+        parts.append(bundle(track, name).read_bytes())
+        track.workload(f"kernel={name} launch=10", f"--output=out-{name}")
+        parts += [file.read_bytes() for file in (track.root / f"out-{name}").iterdir()]
+    joined = b"".join(map(pack, parts))
+    assert b"cut short" in other.ctl("import", "-", input=joined[:-3], errors=None, status=1).stderr
+    other.ctl("import", "-", input=joined, errors=None)
+    assert other.counts("--all") == {"k": 7, "a": 13, "b": 13}

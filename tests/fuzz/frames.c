@@ -2,10 +2,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/ingest/ingest.h"
 #include "daemon/query/query.h"
 #include "daemon/server/connection.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/ingest_once.h"
 
 static store_t *store;
 static struct event_base *loop;

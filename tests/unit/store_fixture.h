@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/ingest/ingest.h"
 #include "proto/env/process_identity.h"
+#include "tests/unit/ingest_once.h"
 #include "tests/unit/unit.h"
 
 typedef struct {

@@ -16,9 +16,15 @@ static void batch_ranges_act_as_a_set(void **state)
     bool taken[NUMBERS + 1] = {false};
     for (int i = 0; i < 20 * NUMBERS; i++) {
         uint64_t number = 1 + test_random() % NUMBERS;
-        assert_int_equal(batch_ranges_add(&progress, number, &((fixture_t *)*state)->arena),
-                         !taken[number]);
-        taken[number] = true;
+        uint64_t last = number + (i % 8 == 0 ? test_random() % 9 : 0);
+        last = last < NUMBERS ? last : NUMBERS;
+        uint64_t fresh = 0;
+        for (uint64_t each = number; each <= last; each++) {
+            fresh += !taken[each];
+            taken[each] = true;
+        }
+        assert_int_equal(batch_ranges_add(&progress, number, last, &((fixture_t *)*state)->arena),
+                         fresh);
     }
     assert_int_equal(progress.n_batch_ranges, 2);
     assert_int_equal(progress.batch_ranges[0], 1);

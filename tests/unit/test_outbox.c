@@ -40,6 +40,7 @@ static int set_up(void **unused)
     snprintf(world.socket, sizeof world.socket, "%s/socket", mkdtemp(world.directory));
     snprintf(world.spool, sizeof world.spool, "%s/spool", world.directory);
     settings.location = (location_hints_t){world.socket, world.directory};
+    settings.spool_size = 256 << 20;
     process_identity_init(&world.process, "session", clock_anchor_now());
     outbox_start(&world.process.message);
     struct sockaddr_un address;

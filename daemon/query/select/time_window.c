@@ -129,7 +129,8 @@ static void note_lack_of_windows(query_t *query, const session_t *session)
         if (!progress->has_window_ratio && progress->launches > 0) {
             why = "was stored by trackd 0.1, so all that a process launched is one window";
         } else if (progress->has_window_ratio && progress->window_ratio < WINDOW_RATIO) {
-            why = "has longer windows than usual, since they take 1/16 of max-size; raise that";
+            why = "has longer windows than usual, to keep within 1/16 of max-size, or within "
+                  "TRACK_SPOOL_SIZE while it wrote files; raise that";
         }
     }
     if (why) {
