@@ -67,6 +67,15 @@ memory_room_t memory_room(uint64_t stacks)
     return room;
 }
 
+uint64_t memory_ulimits(void)
+{
+    struct rlimit space = {0};
+    struct rlimit data = {0};
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    return 3 * space.rlim_cur + data.rlim_cur;
+}
+
 void memory_prepare_for_threads(void)
 {
     /* Left to itself, malloc comes to keep up to 64 MiB that is free for each thread. */

@@ -13,6 +13,9 @@ typedef struct {
  * is the address space that threads will still reserve. */
 memory_room_t memory_room(uint64_t stacks);
 
+/* A number that changes when ulimit -v or -d does, as by prlimit. */
+uint64_t memory_ulimits(void);
+
 /* Call it before any thread starts. */
 void memory_prepare_for_threads(void);
 

@@ -42,32 +42,36 @@ struct requests {
     job_context_t *job_context;
     request_t *waiting;
     unsigned reading;
-    size_t budget_size;
-    size_t small_size;
+    uint64_t planned_for; /* memory_ulimits() */
+    _Atomic size_t budget_size;
+    _Atomic size_t small_size;
     const char *tighter_limit; /* NULL if the budget is the setting's */
-    unsigned large_most;
+    _Atomic unsigned large_most;
     pthread_mutex_t lock; /* of `large`, here and in each user */
     unsigned large;
 };
+
+/* Half is for the large requests, a quarter for the small ones, and the rest for ingest. */
+static void plan_memory(requests_t *requests)
+{
+    requests->planned_for = memory_ulimits();
+    memory_room_t room = memory_room((uint64_t)(READERS_MAX - READERS_AT_START) * JOB_STACK_SIZE);
+    uint64_t half = room.bytes / 2 > LEAST_BUDGET_SIZE ? room.bytes / 2 : LEAST_BUDGET_SIZE;
+    uint64_t wanted = requests->job_context->health.settings->max_query_memory;
+    uint64_t size = wanted < half ? wanted : half;
+    uint64_t small_size = half / 2 / REQUESTS_MAX;
+    requests->budget_size = size;
+    requests->small_size = small_size < SMALL_MAX_SIZE ? small_size : SMALL_MAX_SIZE;
+    requests->tighter_limit = size < wanted ? room.limit : NULL;
+    requests->large_most = half / size < LARGE_MAX ? (unsigned)(half / size) : LARGE_MAX;
+}
 
 requests_t *requests_new(job_context_t *job_context)
 {
     requests_t *requests = malloc(sizeof *requests);
     require_memory(requests);
-    /* Half is for the large requests, a quarter for the small ones, and the rest for ingest. */
-    memory_room_t room = memory_room((uint64_t)(READERS_MAX - READERS_AT_START) * JOB_STACK_SIZE);
-    uint64_t half = room.bytes / 2 > LEAST_BUDGET_SIZE ? room.bytes / 2 : LEAST_BUDGET_SIZE;
-    uint64_t wanted = job_context->health.settings->max_query_memory;
-    uint64_t size = wanted < half ? wanted : half;
-    uint64_t small_size = half / 2 / REQUESTS_MAX;
-    *requests = (requests_t){
-        .job_context = job_context,
-        .budget_size = size,
-        .small_size = small_size < SMALL_MAX_SIZE ? small_size : SMALL_MAX_SIZE,
-        .tighter_limit = size < wanted ? room.limit : NULL,
-        .large_most = half / size < LARGE_MAX ? (unsigned)(half / size) : LARGE_MAX,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-    };
+    *requests = (requests_t){.job_context = job_context, .lock = PTHREAD_MUTEX_INITIALIZER};
+    plan_memory(requests);
     return requests;
 }
 
@@ -258,6 +262,10 @@ static void begin(request_t *request)
 {
     job_context_t *job_context = request->requests->job_context;
     user_t *user = request->connection->user;
+    /* Else a request could take what a lower limit leaves, and ingest would end the daemon. */
+    if (request->requests->planned_for != memory_ulimits()) {
+        plan_memory(request->requests);
+    }
     dequeue(request);
     request->outcome = BUDGET_KEPT;
     request->context.state = job_context_state(job_context);

@@ -119,7 +119,7 @@ def test_under_a_limit_on_address_space_only_the_large_request_fails(track, when
     before_kb = anonymous_kb(daemon.pid)
     for _ in range(3):
         refusal = track.refusal(*BY_ROW, status=1)
-        assert ("ulimit -v" if through else "ran out of memory") in refusal
+        assert ("ulimit -v" if through else "ulimit -d") in refusal
         assert "select less" in refusal
     assert anonymous_kb(daemon.pid) < before_kb + 12_000
     track.workload("kernel=k launch=3")
