@@ -189,6 +189,33 @@ def test_clickhouse_merges_three_nodes_to_the_counts_and_quantiles_of_trackctl(t
     assert sum(row["compiles"] for row in causes) == len(track.rows("compiles", "--all"))
 
 
+@pytest.mark.unsanitized
+def test_the_timers_script_makes_up_for_an_outage_and_repeats_nothing(track):
+    clickhouse = ClickHouse(track)
+    (track.root / "state").mkdir()
+    settings = track.root / "client.xml"
+    settings.write_text(f"<config><host>127.0.0.1</host><port>{clickhouse.port}</port></config>")
+    env = {"STATE_DIRECTORY": "state", "PATH": f"{track.trackctl.parent}:{track.env['PATH']}"}
+
+    def ship(status=0):
+        script = ROOT / "systemd/trackd-to-clickhouse"
+        return track.call([script, "--config-file", settings], env=env, status=status).returncode
+
+    ship()
+    shipped = track.root / "state/shipped"
+    shipped.write_text("2001-01-01T00:00:00Z\n")
+    track.ctl("import", EXAMPLE)
+    assert ship(status=None) != 0  # there are no tables yet
+    clickhouse.client("--multiquery", stdin=(ROOT / "docs/clickhouse.sql").read_text())
+    ship()
+    track.workload("kernel=late launch=3")
+    ship(), ship()
+    totals = clickhouse.rows(documented("sql")[0])
+    assert {row["kernel"]: row["launches"] for row in totals} == track.counts("--all")
+    assert "2001" not in shipped.read_text()
+    assert list(shipped.parent.iterdir()) == [shipped]
+
+
 def test_metrics_have_the_estimated_totals_and_the_time_inside_graphs(track):
     _, url = serve_metrics(track)
     track.workload("kernel=k grids=1000 launch=1000 kernel=inside graphs=10", "--timing=sampled")

@@ -50,10 +50,17 @@ def test_logs_carry_priorities_for_the_journal_alone(track):
 @pytest.mark.unsanitized
 def test_systemd_finds_the_units_sound_and_well_confined(track):
     needs("systemd-analyze")
-    units = [track.root / name for name in ("trackd.service", "trackd.socket")]
+    names = (
+        "trackd.service",
+        "trackd.socket",
+        "trackd-clickhouse.service",
+        "trackd-clickhouse.timer",
+    )
+    units = [track.root / name for name in names]
     for unit in units:
         text = (ROOT / "systemd" / unit.name).read_text()
-        unit.write_text(text.replace("ExecStart=trackd", f"ExecStart={TRACKD}"))
+        text = text.replace("/usr/lib/trackd", str(ROOT / "systemd"))
+        unit.write_text(text.replace("ExecStart=trackd ", f"ExecStart={TRACKD} "))
     done = track.call(["systemd-analyze", "verify", "--recursive-errors=no", "--man=no", *units])
     assert done.stdout + done.stderr == ""
     track.call(["systemd-analyze", "security", "--offline=true", "--threshold=20", units[0]])
