@@ -19,8 +19,9 @@
 
 enum { COMMIT_AT_ONCE_SIZE = 512 << 10 };
 
-/* Well within the time for which the shim holds a batch before it spools it. */
-static const struct timeval COMMIT_DELAY = {.tv_usec = 250000};
+/* Each commit copies some pages for each process. A shim holds a batch for 0.9 s before it spools
+ * it, which leaves the commit 0.4 s. */
+static const struct timeval COMMIT_DELAY = {.tv_usec = 500000};
 static const uint64_t TICK_US = 1000000;
 static const uint64_t LOG_PAUSE_NS = 60 * NS_PER_S;
 static const uint64_t AGE_CHECK_PAUSE_S = 600;

@@ -1,5 +1,6 @@
 """What a job that runs for weeks costs the daemon and its store."""
 
+import math
 import os
 import random
 import time
@@ -14,10 +15,15 @@ COUNTED_ROWS = encode("Counts", rows=range(1, KERNELS * GRIDS + 1))
 
 
 def spent(pid):
-    """Bytes written to the disk, and seconds of CPU."""
-    written = int(Path(f"/proc/{pid}/io").read_text().partition("\nwrite_bytes:")[2].split()[0])
+    """Bytes that the store's disk was given, by anyone; bytes of page cache that the daemon made
+    dirty, which the kernel counts in whole folios; and its seconds of CPU."""
+    device = os.stat("/tmp").st_dev
+    disk = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}/stat")
+    os.sync()
+    written = 512 * int(disk.read_text().split()[6]) if disk.exists() else math.nan
+    dirtied = int(Path(f"/proc/{pid}/io").read_text().partition("\nwrite_bytes:")[2].split()[0])
     ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return written, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    return written, dirtied, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def ingest(track):
@@ -29,9 +35,10 @@ def ingest(track):
     for rank in [track.start(command, env={"RANK": rank}) for rank in range(RANKS)]:
         finish(rank)
     seconds = time.monotonic() - began
-    written, cpu = ((b - a) / seconds for a, b in zip(before, spent(pid)))
+    written, dirtied, cpu = ((b - a) / seconds for a, b in zip(before, spent(pid)))
     what = f"{RANKS} ranks of {KERNELS * GRIDS:,} rows"
     yield f"Daemon's disk writes, {what}", f"{written / 1e6:.2f} MB/s", "1.5 MB/s", written <= 1.5e6
+    yield "The same by `write_bytes` in `/proc`", f"{dirtied / 1e6:.2f} MB/s", "", None
     yield f"Daemon's CPU, {what}", f"{100 * cpu:.1f}% of a core", "5%", cpu <= 0.05
 
 
