@@ -206,6 +206,13 @@ span_t feed_span_of_session(const feed_t *feed, size_t process)
     const Track__Selection *selection = feed->selection;
     int64_t start = feed->spans[process].start_unix_ns;
     int64_t end = feed->spans[process].end_unix_ns;
+    const Track__Window *window = selection->window;
+    if (window && window->has_from_unix_ns && window->from_unix_ns > start) {
+        start = window->from_unix_ns < end ? window->from_unix_ns : end;
+    }
+    if (window && window->has_to_unix_ns && window->to_unix_ns < end) {
+        end = window->to_unix_ns > start ? window->to_unix_ns : start;
+    }
     bool starts_later = selection->has_since_unix_ns && selection->since_unix_ns > start;
     bool ends_earlier = selection->has_until_unix_ns && selection->until_unix_ns < end;
     return (span_t){starts_later ? selection->since_unix_ns : start,

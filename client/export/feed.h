@@ -64,8 +64,8 @@ bool feed_append_text(const feed_t *feed, size_t process, const json_t *digests,
 /* The sum of a column of the processes. */
 int64_t feed_total(const feed_t *feed, const char *column);
 
-/* From the start of the session's first process to the last word of any, within --since and
- * --until. */
+/* From the start of the session's first process to the last word of any, within the window,
+ * --since and --until. */
 span_t feed_span_of_session(const feed_t *feed, size_t process);
 
 /* Says on stderr which sessions were read, and what they lack. */

@@ -131,6 +131,11 @@ static void read_changes(buffer_t *changes, transaction_t *transaction, const pr
 {
     arena_t arena;
     arena_init(&arena);
+    const Track__StoredPastLabels *past = store_read(
+        transaction, (fact_key_t){process->session, FACT_PAST_LABELS, process->number, 0}, &arena);
+    if (past) {
+        buffer_append(changes, &(change_t){past->until_ns, past->label}, sizeof(change_t));
+    }
     scan_t scan = scan_process(process->session, FACT_LABEL_CHANGES, process->number);
     const Track__LabelChanges *stored;
     while ((stored = store_read_next(transaction, &scan, &arena))) {

@@ -118,9 +118,10 @@ bool rows_have_room(size_t count)
 
 void rows_fold(row_key_t *key)
 {
-    problem_count_locked(PROBLEM_ROWS_FOLDED, 1,
-                         folding ? "the session has reached the daemon's max-rows"
-                                 : "a process keeps 262144 rows");
+    problem_count_locked(
+        PROBLEM_ROWS_FOLDED, 1,
+        folding ? "the session has reached the daemon's max-rows, or a third of its max-size"
+                : "a process keeps 262144 rows");
     key->shape = (shape_t){0};
     key->label = key->call_site = key->gemm = 0;
 }
