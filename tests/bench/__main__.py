@@ -18,6 +18,7 @@ import long_jobs
 import on_cpu
 import on_device
 import on_models
+import shim_growth
 from harness import TESTING, Track
 
 
@@ -43,7 +44,7 @@ def main():
     }
     parts |= {
         f"cpu.{measure.__name__}": (measure, standin)
-        for module in (on_cpu, long_jobs, growth)
+        for module in (on_cpu, long_jobs, shim_growth, growth)
         for measure in module.MEASURES
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)

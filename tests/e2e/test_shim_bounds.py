@@ -147,3 +147,9 @@ def test_a_reconnect_says_each_row_again_in_pieces(track):
     assert max(sizes) < 6000
     assert sum(defined.values()) < 2 * 30000
     resume(process), finish(process)
+
+
+def test_a_graph_that_is_updated_node_by_node_is_described_once_for_each_replay(track):
+    track.serve("kernels=1 updates=2000,4", *UNTIMED)
+    rows = [row for row in track.query("--by=kernel,grid") if row["kind"] == "kernel"]
+    assert sorted((row["grid"][0], row["launches"]) for row in rows) == [(2, 4000), (3, 4000)]

@@ -49,6 +49,7 @@ static void ask_everything(char *session)
         char *words[2];
     } QUESTIONS[] = {
         {"query", 4, {"label", "variant", "graph", "callsite"}, 0, {0}},
+        {"query", 2, {"time", "kernel"}, 0, {0}},
         {"compiles", 2, {"stage", "pass"}, 0, {0}},
         {"show", 0, {0}, 1, {"k"}},
         {"compare", 0, {0}, 2, {"j/a", "j/b"}},
@@ -79,6 +80,12 @@ static void ask_everything(char *session)
         request.operands = (char **)QUESTIONS[i].words;
         SET_FIELD(&request, details, true);
         ask(&request);
+        if (i == 0) {
+            Track__Window window = TRACK__WINDOW__INIT;
+            SET_FIELD(&window, from_unix_ns, 4000000000);
+            selection.window = &window;
+            ask(&request);
+        }
     }
 }
 

@@ -304,6 +304,40 @@ static void step_graphs(const values_t *values)
     }
 }
 
+/* A graph of A kernels, each of which is then given a new grid; B times, with a replay after each.
+ */
+static void step_updates(const values_t *values)
+{
+    CUgraphNode *nodes = calloc(values->a, sizeof(CUgraphNode));
+    CUgraph graph;
+    CUgraphExec exec;
+    require(nodes && cuGraphCreate(&graph, 0) == 0, "making a graph");
+    CUDA_KERNEL_NODE_PARAMS params = {.func = kernels[0],
+                                      .gridDimX = 1,
+                                      .gridDimY = 1,
+                                      .gridDimZ = 1,
+                                      .blockDimX = BLOCK,
+                                      .blockDimY = 1,
+                                      .blockDimZ = 1};
+    for (long i = 0; i < values->a; i++) {
+        require(cuGraphAddKernelNode(&nodes[i], graph, nodes + (i ? i - 1 : 0), i > 0, &params) ==
+                    0,
+                "adding a node");
+    }
+    require(cuGraphInstantiateWithFlags(&exec, graph, 0) == 0, "instantiating");
+    for (long round = 0; round < values->b; round++) {
+        params.gridDimX = 2 + round % 2;
+        for (long i = 0; i < values->a; i++) {
+            require(cuGraphExecKernelNodeSetParams(exec, nodes[i], &params) == 0, "an update");
+        }
+        cuGraphLaunch(exec, NULL);
+        launches += values->a;
+    }
+    cuGraphExecDestroy(exec);
+    cuGraphDestroy(graph);
+    free(nodes);
+}
+
 /* Loads A modules, launches the one kernel of each and unloads it. Its name has B digits. */
 static void step_modules(const values_t *values)
 {
@@ -358,6 +392,7 @@ static const step_t steps[] = {
     {"same", step_same, true},        {"threads", step_threads, true},
     {"burst", step_burst, true},      {"graphs", step_graphs, true},
     {"modules", step_modules, true},  {"forks", step_forks, true},
+    {"updates", step_updates, true},
 };
 
 static const step_t *find_step(const char *argument)
