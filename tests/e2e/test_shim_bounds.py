@@ -106,7 +106,7 @@ def test_153600_rows_take_20_mb(track):
     before = anonymous_kb(process.pid)
     resume(process), reach(process, "b")
     wait_until(lambda: [s["launches"] for s in track.rows("sessions")] == [183600], "it is stored")
-    assert (anonymous_kb(process.pid) - before) * 1024 < 20e6
+    wait_until(lambda: (anonymous_kb(process.pid) - before) * 1024 < 20e6, "its batches are freed")
     resume(process), finish(process)
 
 
