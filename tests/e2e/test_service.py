@@ -59,7 +59,7 @@ def test_systemd_finds_the_units_sound_and_well_confined(track):
     units = [track.root / name for name in names]
     for unit in units:
         text = (ROOT / "systemd" / unit.name).read_text()
-        text = text.replace("/usr/lib/trackd", str(ROOT / "systemd"))
+        text = text.replace("ExecStart=trackd-", f"ExecStart={ROOT}/systemd/trackd-")
         unit.write_text(text.replace("ExecStart=trackd ", f"ExecStart={TRACKD} "))
     done = track.call(["systemd-analyze", "verify", "--recursive-errors=no", "--man=no", *units])
     assert done.stdout + done.stderr == ""
