@@ -55,7 +55,8 @@ def files(track):
     track.ctl("import", "out")
     session = track.session()
     missed = session["timeline_missed"]
-    what = f"Launches that `--output` leaves out of the timeline, at {session['launches'] // 10:,} a second"
+    rate = session["launches"] // 10
+    what = f"Launches that `--output` leaves out of the timeline, at {rate:,} a second"
     yield what, f"{missed:,}", "0", missed == 0
 
     steps = [SERVE, "kernels=300", "fill=800", "paced=60,800,300"]

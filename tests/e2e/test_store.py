@@ -228,7 +228,9 @@ def kill_at_each_step(track, command, prepare):
     """Yields after each kill, until the command gets through all its changes of files."""
     killer = track.root / "killer.so"
     source = Path(__file__).with_name("killer.c")
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", killer, source, "-ldl"], check=True)
+    subprocess.run(
+        ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", killer, source, "-ldl"], check=True
+    )
     for step in itertools.count(1):
         shutil.rmtree(track.directory, ignore_errors=True)
         prepare()
