@@ -9,7 +9,8 @@
 #include "shim/host/fork_guard.h"
 #include "shim/host/futex.h"
 
-enum { QUIET_ROUNDS_BEFORE_SLEEP = 100 };
+/* Waking a thread costs the host one system call, and each idle round about as much. */
+enum { QUIET_ROUNDS_BEFORE_SLEEP = 4 };
 static const uint64_t FOREVER_NS = UINT64_C(86400) * NS_PER_S;
 
 static bool run_round(const background_t *self, bool awaited)

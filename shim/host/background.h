@@ -8,7 +8,7 @@ typedef struct {
     const char *name;
     uint64_t period_ns;
     /* `awaited` says that someone waits for this round. It returns whether work remains; after
-     * many rounds without any, the thread sleeps until background_keep_awake. */
+     * a few rounds without any, the thread sleeps until background_keep_awake. */
     bool (*round)(bool awaited);
     bool never_allocates; /* so its rounds go on during a fork: see fork_guard.h */
 

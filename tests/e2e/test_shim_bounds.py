@@ -153,3 +153,27 @@ def test_a_graph_that_is_updated_node_by_node_is_described_once_for_each_replay(
     track.serve("kernels=1 updates=2000,4", *UNTIMED)
     rows = [row for row in track.query("--by=kernel,grid") if row["kind"] == "kernel"]
     assert sorted((row["grid"][0], row["launches"]) for row in rows) == [(2, 4000), (3, 4000)]
+
+
+def test_timing_threads_sleep_between_rare_launches(track):
+    done = track.cuda(
+        """
+        from pathlib import Path
+
+        def wakes():
+            tasks = [(task / "status").read_text() for task in Path("/proc/self/task").iterdir()]
+            field = "\\nvoluntary_ctxt_switches:"
+            return {text.split()[1]: int(text.partition(field)[2].split()[0]) for text in tasks}
+
+        kernel = function("k_takes_20000ns")
+        launch(kernel, 50), time.sleep(1.5)
+        before = wakes()
+        for _ in range(4):
+            launch(kernel), time.sleep(0.5)
+        print(*(wakes()[name] - before[name] for name in ("track-watchdog", "track-collect")))
+        """,
+        "--timing=all",
+        "--quiet",
+    )
+    assert all(0 < int(wakes) <= 4 * 20 for wakes in done.stdout.split()), done.stdout
+    assert len(done.stdout.split()) == 2
