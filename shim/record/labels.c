@@ -49,7 +49,7 @@ static bool digest_of(const Track__Label *message, XXH128_hash_t *digest)
 static uint32_t find(const XXH128_hash_t *digest)
 {
     label_t *label;
-    HASH_FIND(hh, labels, digest, sizeof *digest, label);
+    HASH_FIND_BYHASHVALUE(hh, labels, digest, sizeof *digest, (unsigned)digest->low64, label);
     if (label) {
         definitions_use(DEFINED_LABEL, label->number);
     }
@@ -68,7 +68,7 @@ static uint32_t add(Track__Label *message, XXH128_hash_t digest)
     }
     label->digest = digest;
     label->number = ++numbers_given;
-    HASH_ADD(hh, labels, digest, sizeof digest, label);
+    HASH_ADD_BYHASHVALUE(hh, labels, digest, sizeof digest, (unsigned)digest.low64, label);
     return message->number;
 }
 

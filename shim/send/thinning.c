@@ -258,16 +258,16 @@ static void add_range(buffer_t *ranges, uint64_t first, uint64_t last)
     }
 }
 
-static uint64_t key_of(const ProtobufCMessage *item, const uint8_t *packed, size_t size)
+static uint64_t key_of(const ProtobufCMessage *item, const char *packed, size_t size)
 {
     if (item->descriptor == &track__problem__descriptor) {
         const char *kind = ((const Track__Problem *)item)->kind;
-        return XXH64(kind, strlen(kind), 0);
+        return XXH3_64bits(kind, strlen(kind));
     }
     const ProtobufCFieldDescriptor *first = item->descriptor->fields;
     return strcmp(first->name, "number") == 0
                ? *(const uint32_t *)((const char *)item + first->offset)
-               : XXH64(packed, size, 0);
+               : XXH3_64bits(packed, size);
 }
 
 /* Every repeated field of a batch holds messages. */
@@ -290,8 +290,8 @@ static void add_records(thinning_t *thinning, const Track__Batch *batch)
                 return;
             }
             size_t size = thinning->packed.length - start;
-            record_t record = {key_of(items[j], thinning->packed.data + start, size), field->id,
-                               (uint32_t)start, (uint32_t)size};
+            record_t record = {key_of(items[j], buffer_text(&thinning->packed) + start, size),
+                               field->id, (uint32_t)start, (uint32_t)size};
             buffer_append(&thinning->records, &record, sizeof record);
         }
     }

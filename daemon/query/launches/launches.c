@@ -234,7 +234,7 @@ bool answer_launches(query_t *query)
     query->keeps_sessions_apart = by[BY_SESSION];
     query->has_window_columns = by[BY_TIME];
     identity_add_cells(by, &(identity_t){0}, &query->answer);
-    add_sum_cells(&(sums_t){0}, &query->answer, &grouping);
+    add_sum_cells(&(sums_t){.all_ns = &(double){0}}, &query->answer, &grouping);
     answer_end_columns(&query->answer);
     bool walked = walk_processes(query, "launches", group_process, &grouping);
     groups_finish(&grouping.groups, add_sum_cells, &grouping);
