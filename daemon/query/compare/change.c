@@ -12,6 +12,16 @@ static number_t rounded(double value)
     return KNOWN_IF(isfinite(value), llround(fmin(value, 9e18)));
 }
 
+void change_add_variant_cells(const item_side_t *side, answer_t *answer)
+{
+    answer_json(answer, "constexprs", side->kernel.constexprs);
+    answer_json(answer, "specialized", side->kernel.specialized);
+    answer_json(answer, "signature", side->kernel.signature);
+    answer_json(answer, "attributes", side->kernel.attributes);
+    answer_json(answer, "options", side->kernel.tuning_options);
+    answer_json(answer, "grid", side->grid);
+}
+
 void change_add_cells(const change_t *change, answer_t *answer)
 {
     static const item_t NO_ITEM = {0};
@@ -23,12 +33,7 @@ void change_add_cells(const change_t *change, answer_t *answer)
     answer_text(answer, "scope", change->scope);
     answer_text(answer, "label", change->label);
     answer_text(answer, "kernel", change->item ? shown->kernel.name : change->kernel);
-    answer_json(answer, "constexprs", shown->kernel.constexprs);
-    answer_json(answer, "specialized", shown->kernel.specialized);
-    answer_json(answer, "signature", shown->kernel.signature);
-    answer_json(answer, "attributes", shown->kernel.attributes);
-    answer_json(answer, "options", shown->kernel.tuning_options);
-    answer_json(answer, "grid", shown->grid);
+    change_add_variant_cells(shown, answer);
     answer_text(answer, "variant_a", sides[BASELINE].kernel.variant);
     answer_text(answer, "variant_b", sides[CANDIDATE].kernel.variant);
     answer_text(answer, "verdict", change->verdict);

@@ -33,6 +33,9 @@ enum { ENOUGH_SAMPLES = 8 };
 void change_judge(change_t *change, metric_t metric, size_t comparisons);
 void change_add_cells(const change_t *change, answer_t *answer);
 
+/* What tells a kernel's variants and grids apart; trend's rows have it too. */
+void change_add_variant_cells(const item_side_t *side, answer_t *answer);
+
 /* The most urgent first. Empties `changes`. */
 void changes_add_rows(buffer_t *changes, query_t *query);
 

@@ -3,7 +3,7 @@
 
 #include "daemon/model/gpu_conditions.h"
 #include "daemon/model/json.h"
-#include "daemon/query/compare/noise.h"
+#include "daemon/query/compare/change.h"
 #include "daemon/query/compare/requests.h"
 #include "daemon/query/compare/steps.h"
 
@@ -51,12 +51,7 @@ static void add_cells(const trend_t *trend, const series_t *series, const step_t
                     ? arena_printf(arena, "%s/%s", root, series->label)
                     : root);
     answer_text(answer, "kernel", shown->kernel.name);
-    answer_json(answer, "constexprs", shown->kernel.constexprs);
-    answer_json(answer, "specialized", shown->kernel.specialized);
-    answer_json(answer, "signature", shown->kernel.signature);
-    answer_json(answer, "attributes", shown->kernel.attributes);
-    answer_json(answer, "options", shown->kernel.tuning_options);
-    answer_json(answer, "grid", shown->grid);
+    change_add_variant_cells(shown, answer);
     answer_json(answer, "shape", shown->shape);
     answer_text(answer, "kind", !step ? "steady" : step->is_drift ? "drift" : "step");
     answer_integer(answer, "before", KNOWN_IF(step, llround(fmin(step->before, 9e18))));
