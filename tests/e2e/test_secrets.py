@@ -24,7 +24,7 @@ JOB = [WORKLOAD, "kernel=k", "launch=1", "exit=0", *GIVEN]
 
 
 def test_the_shim_and_run_mask_each_kind_of_secret(track):
-    track.call(JOB, env={"LD_PRELOAD": SHIM})
+    track.call(JOB, env={"LD_PRELOAD": SHIM, "ASAN_OPTIONS": "verify_asan_link_order=0"})
     track.run(*JOB)
     commands = [session["command"] for session in track.rows("sessions", "--all")]
     assert [command[4:] for command in commands] == [KEPT, KEPT]
