@@ -10,11 +10,16 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from harness import ROOT, frame
 
-hello, first, second, snapshot, request, head, rows = map(
+hello, first, second, thinned, snapshot, request, head, rows = map(
     frame, Path(__file__).with_name("conversation.txt").read_text().split("\n\n")
 )
 SEEDS = {
-    "frames": [hello + first + second + request, hello + snapshot + first, hello + second],
+    "frames": [
+        hello + first + second + request,
+        hello + snapshot + first,
+        hello + second,
+        hello + first + thinned + second,
+    ],
     "files": [
         b"trackd spool 1\n" + hello + first,
         head + rows,

@@ -1,28 +1,34 @@
 /* A client's bytes, from the socket through the store to every kind of answer. */
+#include <limits.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "daemon/query/query.h"
 #include "daemon/server/connection.h"
+#include "daemon/store/file/records.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/ingest_once.h"
 
+static char directory[] = "/dev/shm/trackd-fuzz-XXXXXX";
 static store_t *store;
 static struct event_base *loop;
 static settings_t settings;
 
-/* Its files have no names afterwards, so nothing is left behind. */
-static void set_up(void)
+static void remove_store(void)
 {
-    char directory[] = "/dev/shm/trackd-fuzz-XXXXXX";
-    failure_t failure;
-    MUST_HOLD(mkdtemp(directory) && (store = store_open(directory, &failure)));
     static const char *const SUFFIXES[] = {"", "-lock", "-sums"};
     for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
-        snprintf(failure.text, sizeof failure.text, "%s/store.mdb%s", directory, SUFFIXES[i]);
-        unlink(failure.text);
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/store.mdb%s", directory, SUFFIXES[i]);
+        unlink(path);
     }
     rmdir(directory);
+}
+
+static void set_up(void)
+{
+    MUST_HOLD(mkdtemp(directory) && (store = store_open(directory, &(failure_t){0})));
+    atexit(remove_store);
     loop = event_base_new();
     settings = settings_by_default(false);
 }
@@ -89,11 +95,14 @@ static void ask_everything(char *session)
     }
 }
 
+/* A store without its format is a damaged one. */
 static void empty_store(void)
 {
     transaction_t *transaction = store_begin(store, true);
     for (scan_t anything = {0}; store_next(transaction, &anything);) {
-        store_delete(transaction, anything.key);
+        if (!is_format_key(anything.key)) {
+            store_delete(transaction, anything.key);
+        }
     }
     MUST_HOLD(store_finish(transaction, &(failure_t){0}));
 }
