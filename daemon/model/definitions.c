@@ -243,12 +243,9 @@ static kernel_t variant_of(definitions_t *definitions, const Track__Function *fu
         const char *untied = function->binary_path ? "no compile seen" : NULL;
         tie = id ? "binary" : ambiguous ? "ambiguous" : untied;
     }
-    const Track__Variant *variant =
-        id ? store_read(definitions->reader->transaction,
-                        variant_key(definitions->process->session, id, function->binary_digest),
-                        &definitions->arena)
-           : NULL;
-    kernel_t kernel = kernel_of_variant(variant, &definitions->arena);
+    kernel_t kernel = id ? variant_read_kernel(definitions->reader, definitions->process, id,
+                                               function->binary_digest, &definitions->arena)
+                         : (kernel_t){0};
     kernel.variant = id;
     kernel.tie = tie;
     kernel.function = function;
