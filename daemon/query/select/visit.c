@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { PAGE_FULL_SIZE = 2 << 20 };
-
 bool walk_wants(walk_t *walk, const kernel_t *kernel)
 {
     bool wanted = kernel_matches(kernel, walk->query->selection->kernels);
@@ -93,6 +91,9 @@ bool walk_page(query_t *query, visit_t *visit, void *context)
     }
     walk_t walk = walk_over(query, &selected);
     walk.found_kernel = true;
+    for (size_t i = 0; i < selected.count; i++) {
+        walk.processes_loaded += selected.sessions[i].process_count;
+    }
     bool begun = !page->has_session;
     for (size_t i = 0; i < selected.count; i++) {
         const session_t *session = walk.session = &selected.sessions[i];
@@ -112,7 +113,7 @@ bool walk_page(query_t *query, visit_t *visit, void *context)
 bool walk_page_ends_at(walk_t *walk, uint64_t position)
 {
     query_t *query = walk->query;
-    if (!query->request->page || query->answer.size < PAGE_FULL_SIZE) {
+    if (!query->request->page || !answer_page_is_full(&query->answer, walk->processes_loaded)) {
         return false;
     }
     Track__Page *next = arena_message(&query->arena, &query->request->page->base);

@@ -14,7 +14,8 @@ typedef struct {
     definitions_t definitions;
     suggestions_t other_kernels;
     bool found_kernel;
-    uint64_t position; /* where in this process the page begins; 0 is its start */
+    uint64_t position;       /* where in this process the page begins; 0 is its start */
+    size_t processes_loaded; /* for this page */
     axis_t axis;
     span_t span;  /* the request's window */
     span_t reach; /* of the session's rows that were read */
