@@ -6,6 +6,8 @@
 #include "shim/record/functions.h"
 #include "shim/record/gemms.h"
 
+enum { CACHE_LINE_SIZE = 64, TALLIES_KEPT_APART = 1 << 14 };
+
 /* How many shapes one function has had under one label. */
 typedef struct {
     uint32_t function;
@@ -153,6 +155,19 @@ bool rows_are_scarce(void)
     return folding || rows.count >= ROWS_MAX / 4;
 }
 
+/* Two threads that count in one cache line slow each other down. Among many tallies that is rare.
+ */
+static void leave_gap_before_tally(uint16_t thread)
+{
+    if (tallies.count == 0 || tallies.count >= TALLIES_KEPT_APART ||
+        rows_tally_at(tallies.count)->thread == thread) {
+        return;
+    }
+    for (size_t gap = 0; gap < CACHE_LINE_SIZE; gap += sizeof(tally_t)) {
+        numbered_append(&tallies, &(tally_t){0});
+    }
+}
+
 tally_t *rows_tally(row_t *row, uint16_t thread)
 {
     for (uint32_t number = row->newest_tally; number;) {
@@ -162,6 +177,7 @@ tally_t *rows_tally(row_t *row, uint16_t thread)
         }
         number = tally->earlier_tally;
     }
+    leave_gap_before_tally(thread);
     uint32_t number = numbered_append(&tallies, &(tally_t){.row_number = row->number,
                                                            .countdown = 1,
                                                            .row = row,

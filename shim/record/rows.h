@@ -115,7 +115,8 @@ void rows_fold_from_now(void);
  * memory. */
 tally_t *rows_tally(row_t *row, uint16_t thread);
 
-/* For the sender, which needs no lock. Numbers go from 1 to the count. */
+/* For the sender, which needs no lock. Numbers go from 1 to the count. A tally that only
+ * keeps two threads' apart is all zeros. */
 uint32_t rows_count(void);
 uint32_t rows_tally_count(void);
 const row_t *rows_at(uint32_t number);
