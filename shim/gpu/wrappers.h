@@ -44,7 +44,7 @@ void wrappers_report_gap(const char *detail);
 
 /* For benchmarks, and no part of track.h: while it is on, launches pass unrecorded. Two processes
  * differ by more than the shim costs, so the baseline must be the same process. */
-extern _Atomic bool launches_bypass;
+extern HIDDEN _Atomic bool launches_bypass;
 EXPORTED void track_shim_bypass(int on);
 
 /* One call by the host. */
@@ -70,6 +70,10 @@ static inline int call_returned(call_t *call, int result)
 
 extern THREAD_LOCAL int *own_errno;
 
+/* A launch's handler has that word in its name, and the compiler does the search. */
+#define IS_BYPASSED(handler)                                                                       \
+    (__builtin_strstr(#handler, "launch") && LOAD_RELAXED(&launches_bypass))
+
 /* For a file that has HOOK_TABLE, `targets`, NOT_FOUND and `inside_hook`. A call that passes
  * through two wrappers is recorded by the outer one. */
 #define DEFINE_WRAPPER(wrapper, hook, which, per_thread, backend, handler)                         \
@@ -80,7 +84,7 @@ extern THREAD_LOCAL int *own_errno;
         if (UNLIKELY(!call.target) && !(call.target = wrappers_find_linked(&HOOK_TABLE, hook))) {  \
             return NOT_FOUND;                                                                      \
         }                                                                                          \
-        if (UNLIKELY(inside_hook)) {                                                               \
+        if (UNLIKELY(inside_hook | IS_BYPASSED(handler))) {                                        \
             return CALL_TARGET(handler, call.target);                                              \
         }                                                                                          \
         inside_hook = true;                                                                        \

@@ -27,6 +27,9 @@
 /* What each launch reads lies together, so that it takes one entry of the TLB. */
 #define HOT_DATA __attribute__((section(".data.launch_path")))
 
+/* For its declaration, so that other files reach it in one instruction. */
+#define HIDDEN __attribute__((visibility("hidden")))
+
 #define LOAD_RELAXED(object) atomic_load_explicit((object), memory_order_relaxed)
 #define STORE_RELAXED(object, value) atomic_store_explicit((object), (value), memory_order_relaxed)
 

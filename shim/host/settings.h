@@ -7,6 +7,7 @@
 #include "proto/env/location.h"
 #include "proto/env/option_lists.h"
 #include "proto/env/process_identity.h"
+#include "shim/host/compiler.h"
 
 typedef enum { TIMING_OFF, TIMING_SAMPLED, TIMING_ALL } timing_mode_t;
 
@@ -30,7 +31,7 @@ typedef struct {
     Track__ClockAnchor started;
 } settings_t;
 
-extern settings_t settings;
+extern HIDDEN settings_t settings;
 
 /* Fills `settings`, and exports a new session id if there is none. A bad value is replaced by the
  * default and counted as a problem. */

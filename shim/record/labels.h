@@ -6,7 +6,7 @@
 #include "proto/frame.h"
 #include "shim/host/compiler.h"
 
-extern _Atomic uint32_t current_label;
+extern HIDDEN _Atomic uint32_t current_label;
 
 /* What the calling thread is doing, as bits above any label's number. */
 enum { IN_TRIAL = 1 << 30, IN_FLUSH = 1 << 29 };

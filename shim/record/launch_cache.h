@@ -53,7 +53,7 @@ typedef struct launch_cache {
 } launch_cache_t;
 
 extern THREAD_LOCAL launch_cache_t *own_launch_cache;
-extern _Atomic uint32_t handle_generation;
+extern HIDDEN _Atomic uint32_t handle_generation;
 
 /* Without a jump for each member. */
 HOT bool launch_cache_keys_equal(const launch_key_t *a, const launch_key_t *b)

@@ -56,6 +56,19 @@ def test_another_interposer_keeps_working_and_nothing_is_doubled(track):
     assert track.counts() == {"k": 100}
 
 
+def test_a_benchmarks_bypass_leaves_out_launches_and_says_so(track):
+    track.cuda("""
+        bypass = ctypes.CDLL(None).track_shim_bypass
+        bypass(1)
+        kernel = function("k")
+        launch(kernel)
+        bypass(0)
+        launch(kernel)
+    """)
+    assert track.counts() == {"k": 1}
+    assert list(track.problems()) == ["coverage_gap"]
+
+
 def test_a_driver_that_cannot_name_handles_still_gives_names(track):
     track.cuda(
         """

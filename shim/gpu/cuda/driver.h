@@ -92,7 +92,7 @@ typedef struct {
 } driver_t;
 
 /* A member is NULL until driver_find, and where this driver lacks the function. */
-extern driver_t driver;
+extern HIDDEN driver_t driver;
 
 /* Calls a member, or fails if there is none. */
 #define DRIVER(name, ...) (LIKELY(driver.name) ? driver.name(__VA_ARGS__) : CUDA_ERROR_NOT_FOUND)

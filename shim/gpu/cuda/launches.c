@@ -195,9 +195,6 @@ HOT CUresult end(launch_t *launch, CUresult result)
 
 HANDLER(launch_kernel)
 {
-    if (UNLIKELY(LOAD_RELAXED(&launches_bypass))) {
-        return FORWARD(launch_kernel);
-    }
     launch_t launch;
     describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
     identify(&launch, call, stream);
@@ -207,9 +204,6 @@ HANDLER(launch_kernel)
 
 HANDLER(launch_cooperative)
 {
-    if (UNLIKELY(LOAD_RELAXED(&launches_bypass))) {
-        return FORWARD(launch_cooperative);
-    }
     launch_t launch;
     describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
     identify(&launch, call, stream);
@@ -219,7 +213,7 @@ HANDLER(launch_cooperative)
 
 HANDLER(launch_kernel_ex)
 {
-    if (UNLIKELY(!config || LOAD_RELAXED(&launches_bypass))) {
+    if (UNLIKELY(!config)) {
         return FORWARD(launch_kernel_ex);
     }
     launch_t launch;
@@ -231,9 +225,6 @@ HANDLER(launch_kernel_ex)
 
 HANDLER(graph_launch)
 {
-    if (UNLIKELY(LOAD_RELAXED(&launches_bypass))) {
-        return FORWARD(graph_launch);
-    }
     launch_t launch;
     describe(&launch, exec, (shape_t){0}, true);
     identify(&launch, call, stream);
