@@ -1,5 +1,5 @@
 /* What exports are made from: the daemon's long answers, a page at a time, so that memory does not
- * grow with the session. daemon/query/feed has their columns. */
+ * grow with the session. daemon/query/export has their columns. */
 #ifndef TRACK_CLIENT_EXPORT_FEED_H
 #define TRACK_CLIENT_EXPORT_FEED_H
 

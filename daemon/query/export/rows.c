@@ -1,9 +1,12 @@
 /* Each process's own rows, unmerged, with their distributions. A position is a row's number. */
+#include "daemon/model/row_sets.h"
 #include "daemon/model/totals.h"
 #include "daemon/query/export/requests.h"
 #include "daemon/query/launches/details.h"
 #include "daemon/query/launches/group_keys.h"
 #include "daemon/query/table/cells.h"
+
+enum { PAGES_PER_PROCESS = 8 };
 
 static void add_cells(const bool by[KEYS], const char *process, uint64_t number,
                       const identity_t *identity, const totals_t *totals, details_t *details,
@@ -23,6 +26,13 @@ static void add_cells(const bool by[KEYS], const char *process, uint64_t number,
     }
 }
 
+/* Each page loads all the process's rows, so a fixed size would make the time quadratic. */
+static bool may_end_page(walk_t *walk, size_t listed)
+{
+    return listed == 0 || listed >= rows_in_force(&walk->definitions)->count / PAGES_PER_PROCESS ||
+           answer_page_is_longest(&walk->query->answer);
+}
+
 static void list_rows(walk_t *walk, void *by)
 {
     const char *process = process_id_text(walk->process, &walk->definitions.arena);
@@ -30,7 +40,10 @@ static void list_rows(walk_t *walk, void *by)
     span_t window = walk->query->selection->window ? time_window_within(walk->session, walk->reach)
                                                    : (span_t){0};
     launch_row_t row;
-    while (walk_next_row(walk, &scan, &row) && !walk_page_ends_at(walk, scan.key.number)) {
+    for (size_t listed = 0; walk_next_row(walk, &scan, &row); listed++) {
+        if (may_end_page(walk, listed) && walk_page_ends_at(walk, scan.key.number)) {
+            return;
+        }
         identity_t identity = identity_of(by, walk, &row);
         identity.window = window;
         totals_t totals = {0};
