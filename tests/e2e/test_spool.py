@@ -1,9 +1,10 @@
 """The spool and the files of --output: their bounds, their checksums, and a disk that fails."""
 
 import os
+from contextlib import closing
 
 import pytest
-from harness import SERVE, SHIM, WORKLOAD, finish, reach, resume, wait_until
+from harness import SERVE, SHIM, WORKLOAD, Track, finish, reach, resume, wait_until
 
 MIB = 1 << 20
 
@@ -82,14 +83,22 @@ def written(track, name):
     return [file for file in track.root.glob("out/*.spool") if name in file.read_bytes()]
 
 
+def counted(track, kernel):
+    """Whether a launch is in the files. A kernel's name can be written a frame before its count."""
+    with closing(Track()) as reader:
+        reader.ctl("import", track.root / "out", status=None)
+        return bool(reader.rows("sessions")) and kernel in reader.counts()
+
+
 def test_the_frames_after_a_damaged_one_are_kept(track):
     steps = "kernel=first launch=1 pause=a kernel=second launch=2 pause=b kernel=third launch=3"
     job = track.start_workload(steps, "--output=out", "--timing=off")
-    for word, name in ("a", b"\x05first"), ("b", b"\x06second"):
+    for word, kernel in ("a", "first"), ("b", "second"):
         reach(job, word)
-        [file] = wait_until(lambda name=name: written(track, name), "the kernel is in a file")
+        wait_until(lambda kernel=kernel: counted(track, kernel), "the launch is in a file")
         resume(job)
     finish(job)
+    [file] = written(track, b"\x06second")
     file.write_bytes(file.read_bytes().replace(b"\x06second", b"\x06secund"))
     said = track.ctl("import", "out", status=1).stderr
     assert "damaged; all the rest was stored" in said
