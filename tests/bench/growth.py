@@ -55,7 +55,7 @@ def cpu_seconds(daemon):
 
 
 def cost(track, daemon, command, rounds):
-    """The least CPU time, or None if the command has nothing to say of this store."""
+    """The least CPU time, or None if the command fails: it has nothing to say, or is refused."""
     spent = []
     for _ in range(rounds):
         before = cpu_seconds(daemon)
@@ -93,12 +93,14 @@ def growth(track):
         small, large = (costs(track, sizes, COMMANDS, 3) for sizes in (shape, tenfold(shape)))
         ratios = {name: large[name] / small[name] for name in small if small[name] and large[name]}
         worst = max(ratios, key=ratios.get)
+        refused = [name for name in small if small[name] and not large[name]]
         yield (
             f"CPU time of {len(ratios)} commands at ten times the {axis}",
             f"{statistics.median(ratios.values()):.1f} times in the median; at most "
-            f"{ratios[worst]:.1f}, to {large[worst]:.2f} s (`{worst}`)",
+            f"{ratios[worst]:.1f}, to {large[worst]:.2f} s (`{worst}`)"
+            + "".join(f"; `{name}` fails" for name in refused),
             "12 times",
-            ratios[worst] <= 12,
+            ratios[worst] <= 12 and not refused,
         )
 
 
