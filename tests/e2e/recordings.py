@@ -27,7 +27,8 @@ def record_ranks(track):
     """Rank r launches `fast` 100 * (r + 1) times under job/a, and `slow` 20 times under job/b/c."""
     for rank in range(2):
         steps = f"push=a kernel=fast_takes_5000 launch={100 * (rank + 1)} pop "
-        steps += "push=b push=c kernel=slow_takes_900000 launch=20 pop pop sync"
+        # The report's timeline leaves out a label that begins and ends in one of its 4,000 slices.
+        steps += "push=b push=c kernel=slow_takes_900000 launch=20 sleep=50 pop pop sync"
         options = "--session=ranks", "--label=job", "--timing=all"
         track.workload(steps, *options, env={"RANK": rank})
 
