@@ -1,5 +1,6 @@
 /* Each label's device time and entries, session by session. */
 #include "daemon/query/compare/sides.h"
+#include "daemon/query/select/filters.h"
 #include "daemon/store/counts/label_entries.h"
 #include "proto/problems.h"
 

@@ -4,6 +4,7 @@
 
 #include "daemon/model/json.h"
 #include "daemon/query/compiles/history.h"
+#include "daemon/query/select/filters.h"
 
 const char *const METRIC_NAMES[METRICS] = {"device", "compile", "size", "registers", "spills"};
 

@@ -4,6 +4,7 @@
 
 #include "daemon/model/builds.h"
 #include "daemon/model/variant_match.h"
+#include "daemon/query/select/filters.h"
 
 struct by_variant {
     UT_hash_handle hh;

@@ -1,6 +1,7 @@
 /* Each change of a process's label, in order. One that is not selected is unknown. A position is
  * a batch's number. */
 #include "daemon/query/export/requests.h"
+#include "daemon/query/select/filters.h"
 #include "daemon/query/select/visit.h"
 
 static void add_cells(const char *process, int64_t at_unix_ns, const char *label, answer_t *answer)

@@ -4,6 +4,7 @@
 
 #include "daemon/model/json.h"
 #include "daemon/query/export/requests.h"
+#include "daemon/query/select/filters.h"
 #include "daemon/query/select/visit.h"
 #include "daemon/store/compressed.h"
 

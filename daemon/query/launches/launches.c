@@ -8,6 +8,7 @@
 #include "daemon/query/launches/group_keys.h"
 #include "daemon/query/launches/requests.h"
 #include "daemon/query/launches/throughput.h"
+#include "daemon/query/select/filters.h"
 #include "daemon/query/table/cells.h"
 #include "daemon/query/table/groups.h"
 

@@ -1,12 +1,13 @@
 #include "daemon/query/select/selection.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <uthash.h>
 #include <utlist.h>
 
 #include "daemon/model/definitions.h"
+#include "daemon/query/select/filters.h"
+#include "daemon/query/select/reference.h"
 #include "daemon/query/select/suggest.h"
 #include "daemon/query/select/time_window.h"
 #include "proto/base/system.h"
@@ -24,64 +25,6 @@ typedef struct {
     bool passed_over;    /* a session that matched is no baseline */
     uint64_t too_recent; /* the most sessions of one label that a ~N has stepped over */
 } catalog_t;
-
-/* LABEL[@KEY=VALUE]...[~BACK[..FURTHEST]] */
-typedef struct {
-    label_filter_t filter;
-    pair_list_t tags;
-    bool has_back;
-    uint64_t back;
-    uint64_t further; /* how many more than the one at `back` */
-} reference_t;
-
-static bool is_at_or_below(const char *path, const char *ancestor)
-{
-    size_t length = strlen(ancestor);
-    return strncmp(path, ancestor, length) == 0 && (!path[length] || path[length] == '/');
-}
-
-static bool passes(const label_filter_t *filter, const char *path)
-{
-    return filter->is_glob ? fnmatch(filter->pattern, path, FNM_LEADING_DIR) == 0
-                           : is_at_or_below(path, filter->pattern);
-}
-
-bool label_is_selected(const session_t *session, const char *path)
-{
-    const label_filter_t *filter = session->filters;
-    while (filter && !passes(filter, path)) {
-        filter = filter->next;
-    }
-    return session->whole || filter;
-}
-
-const char *label_below_reference(const session_t *session, const process_t *process,
-                                  const char *path)
-{
-    const char *named = session->named_as;
-    const char *start = named && is_at_or_below(path, named) ? named : process->label;
-    const char *rest = is_at_or_below(path, start) ? path + strlen(start) : path;
-    return rest + (rest[0] == '/');
-}
-
-bool process_is_selected(const process_t *process, const Track__Selection *selection)
-{
-    const Track__Process *facts = process->facts;
-    bool is_below = !selection->below;
-    for (size_t i = 0; i < facts->n_ancestors && !is_below; i++) {
-        is_below = strcmp(facts->ancestors[i], selection->below) == 0;
-    }
-    return is_below && (!selection->wanting_reports || process->progress->reports_to) &&
-           facts->role != TRACK__PROCESS__ROLE__RUNNER &&
-           (!selection->has_rank ||
-            (process->rank.known && process->rank.value == selection->rank));
-}
-
-bool moment_is_selected(const Track__Selection *selection, int64_t unix_ns)
-{
-    moments_selected_t moments = selected_moments(selection);
-    return unix_ns >= moments.from_unix_ns && unix_ns <= moments.to_unix_ns;
-}
 
 static bool has_tags(const session_t *session, Track__Pair *const *tags, size_t count)
 {
@@ -130,7 +73,7 @@ static bool has_inner_label(query_t *query, session_t *session, const label_filt
         scan_t scan = scan_process(session->number, FACT_LABEL, session->processes[i].number);
         while (!found && store_next(query->reader.transaction, &scan)) {
             const char *path = definitions_label(&definitions, (uint32_t)scan.key.number);
-            found = !nearest && passes(filter, path);
+            found = !nearest && label_passes(filter, path);
             if (nearest) {
                 suggest_consider(nearest, path);
             }
@@ -144,7 +87,7 @@ static void take(catalog_t *catalog, session_t *session, const label_filter_t *f
 {
     bool whole = true;
     for (size_t i = 0; filter && i < session->stored->n_labels; i++) {
-        whole &= passes(filter, session->stored->labels[i]);
+        whole &= label_passes(filter, session->stored->labels[i]);
     }
     session->selected = true;
     session->whole |= whole;
@@ -221,8 +164,8 @@ static bool take_by_label(catalog_t *catalog, const reference_t *reference)
         }
         for (size_t i = 0; i < session->stored->n_labels; i++) {
             const char *label = session->stored->labels[i];
-            bool matches = passes(filter, label);
-            bool may_match_below = filter->is_glob || is_at_or_below(filter->pattern, label);
+            bool matches = label_passes(filter, label);
+            bool may_match_below = filter->is_glob || label_is_at_or_below(filter->pattern, label);
             if (!matches && !may_match_below) {
                 continue;
             }
@@ -265,45 +208,6 @@ static bool take_by_id(catalog_t *catalog, const char *id, bool by_prefix)
     return true;
 }
 
-static bool parse_ages(const char *text, reference_t *reference, arena_t *arena)
-{
-    char *first = arena_text(arena, text);
-    char *dots = strstr(first, "..");
-    uint64_t back;
-    uint64_t furthest;
-    if (dots) {
-        *dots = 0;
-    }
-    if (!parse_unsigned(first, UINT32_MAX, &back) ||
-        !parse_unsigned(dots ? dots + 2 : first, UINT32_MAX, &furthest) || furthest < back) {
-        return false;
-    }
-    reference->back = back;
-    reference->further = furthest - back;
-    return true;
-}
-
-static void parse_reference(const char *text, reference_t *reference, arena_t *arena)
-{
-    char *label = arena_text(arena, text);
-    for (bool cut = true; cut;) {
-        char *tilde = strrchr(label, '~');
-        char *at = strrchr(label, '@');
-        cut = tilde && !reference->has_back && parse_ages(tilde + 1, reference, arena);
-        if (cut) {
-            reference->has_back = true;
-            *tilde = 0;
-        } else if ((cut = at && pair_list_set_assignment(&reference->tags, at + 1))) {
-            *at = 0;
-        }
-    }
-    size_t length = strlen(label);
-    if (length > 1 && label[length - 1] == '/') {
-        label[length - 1] = 0;
-    }
-    reference->filter.pattern = label;
-}
-
 static bool take_reference(catalog_t *catalog, const char *text)
 {
     catalog->too_recent = 0;
@@ -312,7 +216,7 @@ static bool take_reference(catalog_t *catalog, const char *text)
         return true;
     }
     reference_t reference = {0};
-    parse_reference(text, &reference, &catalog->query->arena);
+    reference_parse(text, &reference, &catalog->query->arena);
     bool found = take_by_label(catalog, &reference);
     if (!found && strpbrk(reference.filter.pattern, "*?[")) {
         reference.filter.is_glob = true;
@@ -366,7 +270,7 @@ static bool fail_to_match(catalog_t *catalog, const char *what, const char *want
          session++) {
         for (size_t i = 0; i < session->stored->n_labels; i++) {
             suggest_consider(&nearest, session->stored->labels[i]);
-            if (!looked_inside && is_at_or_below(wanted, session->stored->labels[i])) {
+            if (!looked_inside && label_is_at_or_below(wanted, session->stored->labels[i])) {
                 looked_inside = true;
                 has_inner_label(query, session, NULL, &nearest);
             }

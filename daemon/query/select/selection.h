@@ -19,13 +19,4 @@ bool select_sessions(query_t *query, selection_default_t by_default, selected_t 
 /* An owner that is unknown means everyone. Sets the failure if not. */
 bool may_read_owner(query_t *query, number_t owner);
 
-bool label_is_selected(const session_t *session, const char *path);
-
-/* What follows the label that the session was named by, or else its process's own. May be empty. */
-const char *label_below_reference(const session_t *session, const process_t *process,
-                                  const char *path);
-
-bool process_is_selected(const process_t *process, const Track__Selection *selection);
-bool moment_is_selected(const Track__Selection *selection, int64_t unix_ns);
-
 #endif

@@ -1,5 +1,6 @@
 #include "daemon/query/select/visit.h"
 
+#include "daemon/query/select/filters.h"
 #include "daemon/query/select/session_notes.h"
 
 #include <string.h>

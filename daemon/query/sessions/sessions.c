@@ -7,6 +7,7 @@
 #include "daemon/model/definitions.h"
 #include "daemon/model/gpu_conditions.h"
 #include "daemon/model/json.h"
+#include "daemon/query/select/filters.h"
 #include "daemon/query/select/selection.h"
 #include "daemon/query/sessions/requests.h"
 #include "daemon/query/sessions/sessions.h"
