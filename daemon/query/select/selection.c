@@ -346,6 +346,11 @@ static bool take_selected(catalog_t *catalog, selection_default_t by_default)
                                                                : take_unnamed(catalog, by_default);
 }
 
+static bool has_tags_or_times(const Track__Selection *selection)
+{
+    return selection->n_tags > 0 || selection->has_since_unix_ns || selection->has_until_unix_ns;
+}
+
 static bool take_among(catalog_t *catalog, query_t *query, number_t owner,
                        selection_default_t by_default)
 {
@@ -354,8 +359,7 @@ static bool take_among(catalog_t *catalog, query_t *query, number_t owner,
     const Track__Page *page = query->request->page;
     catalog->sessions =
         sessions_list(&query->reader, owner, KNOWN_IF(page, page->newest_session), &catalog->count);
-    catalog->narrowed =
-        selection->n_tags > 0 || selection->has_since_unix_ns || selection->has_until_unix_ns;
+    catalog->narrowed = has_tags_or_times(selection);
     catalog->takes_every = selection->all || catalog->narrowed;
     /* A job that runs for weeks is rarely the latest session. If none was under way in the window,
      * the answer is empty, which is no error. */
@@ -396,8 +400,7 @@ static bool take_permitted(catalog_t *catalog, query_t *query, selection_default
                (context->may_read_all && !catalog->passed_over &&
                 take_among(catalog, query, everyone, by_default));
     }
-    bool lists = by_default == DEFAULT_ALL || selection->all || selection->n_tags > 0 ||
-                 selection->has_since_unix_ns || selection->has_until_unix_ns;
+    bool lists = by_default == DEFAULT_ALL || selection->all || has_tags_or_times(selection);
     return take_among(catalog, query,
                       context->may_read_all && lists && by_default != DEFAULT_NONE ? everyone
                                                                                    : caller,
