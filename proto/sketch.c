@@ -103,17 +103,33 @@ Track__StoredSketch sketch_as_stored(const sketch_t *sketch, uint32_t method)
     return stored;
 }
 
-double sketch_quantile(const sketch_t *sketch, double fraction)
+static size_t index_of_quantile(const double *weights, size_t count, double total, double fraction)
 {
-    assert(sketch->weights.length > 0);
-    const double *weights = BUFFER_ITEMS(&sketch->weights, double);
-    size_t last = BUFFER_COUNT(&sketch->weights, double) - 1;
-    double wanted = (fraction - TIE_MARGIN) * sketch->total_weight;
+    assert(count > 0);
+    double wanted = (fraction - TIE_MARGIN) * total;
     size_t index = 0;
-    for (double below = weights[0]; index < last && below < wanted; below += weights[index]) {
+    for (double below = weights[0]; index + 1 < count && below < wanted; below += weights[index]) {
         index++;
     }
+    return index;
+}
+
+double sketch_quantile(const sketch_t *sketch, double fraction)
+{
+    size_t index =
+        index_of_quantile(BUFFER_ITEMS(&sketch->weights, double),
+                          BUFFER_COUNT(&sketch->weights, double), sketch->total_weight, fraction);
     return sketch_bucket_ns(BUFFER_ITEMS(&sketch->buckets, uint32_t)[index]);
+}
+
+double stored_sketch_quantile(const Track__StoredSketch *stored, double fraction)
+{
+    if (stored->mapping != SKETCH_MAPPING || stored->n_buckets != stored->n_weights ||
+        stored->n_buckets == 0) {
+        return NAN;
+    }
+    return sketch_bucket_ns(stored->buckets[index_of_quantile(
+        stored->weights, stored->n_weights, stored_sketch_weight(stored), fraction)]);
 }
 
 double sketch_effective_samples(const sketch_t *sketch)

@@ -37,6 +37,9 @@ double stored_sketch_weight(const Track__StoredSketch *stored);
 /* The least time that has `fraction` of the weight at or below it. The sketch must not be empty. */
 double sketch_quantile(const sketch_t *sketch, double fraction);
 
+/* The same, or NaN if it is empty, has another mapping or is malformed. */
+double stored_sketch_quantile(const Track__StoredSketch *stored, double fraction);
+
 /* How many equally weighted samples would say as much (Kish's effective sample size). */
 double sketch_effective_samples(const sketch_t *sketch);
 

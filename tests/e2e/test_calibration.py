@@ -1,4 +1,4 @@
-"""The constant that is taken off each sample, when the rounds that measure it were disturbed."""
+"""The constant that is taken off each sample, when it or the rounds that measure it vary."""
 
 import pytest
 from synthetic import load_processes
@@ -14,7 +14,7 @@ BUSY = {
     "empty_kernel_ns": "3584 3296 3456 3648 2752 3424 3200 2816 2784 3424 2656 2848 2656 3392 3808",
     "wide_kernel_ns": "4832 4096 4000 2944 4192 3136 3808 2944 2912 2912 3680 3648 3648 3616 2944",
 }
-GATED, QUEUED = 1, 4
+GATED, QUEUED, QUEUED_COLD = 1, 4, 9
 
 
 def record(
@@ -27,14 +27,16 @@ def record(
     }
     calibration["queued_pair_ns"] = calibration["empty_pair_ns"]
     calibration["queued_kernel_ns"] = calibration["empty_kernel_ns"]
+    raw_ns = raw_ns if isinstance(raw_ns, list) else [raw_ns] * 40
+    count = len(raw_ns)
     process = {
         "devices": {"number": 1, "backend": "cuda", "name": "H200", "first_used_ns": 9} | device,
         "calibrations": calibration | {"device": 1, "wide_kernel_bytes": 4000},
         "functions": {"number": 1, "name": "add"},
         "rows": {"number": 1, "function": 1, "device": 1, "parameter_bytes": parameter_bytes},
-        "counts": {"rows": [1], "launches": [40]},
-        "samples": {"rows": [1] * 40, "raw_ns": [raw_ns] * 40}
-        | {"weights": [1] * 40, "methods": [method] * 40},
+        "counts": {"rows": [1], "launches": [count]},
+        "samples": {"rows": [1] * count, "raw_ns": raw_ns}
+        | {"weights": [1] * count, "methods": [method] * count},
     }
     load_processes(track, [process], label)
     return track.kernels("--label", label)["add"]["device_mean_ns"]
@@ -65,3 +67,28 @@ def test_the_constants_error_hides_no_change_in_a_total_of_longer_kernels(track)
 def test_a_session_of_an_earlier_release_keeps_its_times(track):
     mean_ns = record(track, "old", BUSY, parameter_bytes=4000, first_used_ns=None)
     assert mean_ns == 3500 - (1856 + 3296) / 2 - (3648 - 3296)
+
+
+# On an H100: how much longer than Proton's time, in steps of 0.1 us, the samples of two kernels
+# of Triton's tutorial 02 were once the calibration's constant had been taken off.
+DELAYS = {
+    "seldom": "2 1 2 5 1 1 8 2 3 14 3 1 0 3 0 2 0 1 1 3 8 1 3 0 0 9 8",
+    "often": "11 3 12 13 2 12 12 10 12 9 7 10 14 9 12 7 13 11 6 10 15 12 11 21 15 9 15 7 15 9 11",
+}
+
+
+def median_behind_work(track, times_ns):
+    raw_ns = [ns + (1280 + 2688) // 2 for ns in times_ns]
+    record(track, "job", QUIET, QUEUED_COLD, raw_ns=raw_ns)
+    return track.kernels()["add"]["device_p50_ns"]
+
+
+@pytest.mark.parametrize("how", DELAYS)
+@pytest.mark.parametrize("kernel_ns", [2500, 12_000])
+def test_a_cold_launchs_delay_is_found_from_the_rows_own_samples(track, how, kernel_ns):
+    times_ns = [kernel_ns + 100 * int(steps) for steps in DELAYS[how].split()]
+    assert median_behind_work(track, times_ns) == pytest.approx(kernel_ns, abs=250)
+
+
+def test_a_kernels_own_spread_is_taken_for_a_delay_only_up_to_a_limit(track):
+    assert median_behind_work(track, [5000] * 10 + [20_000] * 30) == pytest.approx(18_800, abs=250)

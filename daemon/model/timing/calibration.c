@@ -48,6 +48,7 @@ calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
 {
     double most_delay_ns = by_medians ? INFINITY : USUAL_DELAY_NS;
     series_t kernel = series_of(rounds->empty_kernel_ns, rounds->n_empty_kernel_ns);
+    series_t queued = series_of(rounds->queued_kernel_ns, rounds->n_queued_kernel_ns);
     series_t wide = series_of(rounds->wide_kernel_ns, rounds->n_wide_kernel_ns);
     double wider_ns =
         by_medians ? wide.median_ns - kernel.median_ns : wide.least_ns - kernel.least_ns;
@@ -55,12 +56,12 @@ calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
     return (calibration_t){
         .gated = midway(series_of(rounds->empty_pair_ns, rounds->n_empty_pair_ns), kernel,
                         most_delay_ns),
-        .queued =
-            midway(series_of(rounds->queued_pair_ns, rounds->n_queued_pair_ns),
-                   series_of(rounds->queued_kernel_ns, rounds->n_queued_kernel_ns), most_delay_ns),
+        .queued = midway(series_of(rounds->queued_pair_ns, rounds->n_queued_pair_ns), queued,
+                         most_delay_ns),
         .parameter_byte_ns = wider_ns > 0 && rounds->wide_kernel_bytes > 0
                                  ? wider_ns / rounds->wide_kernel_bytes
                                  : 0,
         .deviation_ns = spread_ns > 0 ? fmin(spread_ns, DEVIATION_NS) : 0,
+        .queued_rounds_vary = queued.most_ns > queued.least_ns,
     };
 }

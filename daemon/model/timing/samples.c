@@ -45,6 +45,21 @@ sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const de
     }
 }
 
+/* Behind a backlog, a cold launch is delayed by the least of these, and often by steps of 0.8 us
+ * more. How often depends on the kernels around it, and shows in how far its median is above its
+ * fastest sample. A few samples say little of that. */
+static double cold_behind_work_ns(const Track__StoredSketch *sketch)
+{
+    static const double LEAST_NS = 200;
+    static const double MOST_NS = 1200;
+    double steps_ns = stored_sketch_quantile(sketch, 0.5) - stored_sketch_quantile(sketch, 0);
+    if (isnan(steps_ns) || sketch->samples == 0) {
+        return COLD_BEHIND_WORK_NS;
+    }
+    double trust = ((double)sketch->samples - 1) / ((double)sketch->samples + 1);
+    return trust * fmin(MOST_NS, LEAST_NS + steps_ns) + (1 - trust) * COLD_BEHIND_WORK_NS;
+}
+
 /* The driver takes pageable memory through a buffer, piece by piece. The events also hold the
  * host's time for one piece, during which the device has nothing to copy. */
 sample_meaning_t sketch_meaning(const Track__StoredSketch *sketch, const Track__Row *row,
@@ -52,6 +67,10 @@ sample_meaning_t sketch_meaning(const Track__StoredSketch *sketch, const Track__
 {
     static const double PIECE_SIZE = 1 << 20;
     sample_meaning_t meaning = sample_meaning(sketch->method, row, device, stamp_ns);
+    if (sketch->method == TRACK__TIMING_METHOD__QUEUED_COLD &&
+        device->calibration.queued_rounds_vary) {
+        meaning.offset_ns += cold_behind_work_ns(sketch) - COLD_BEHIND_WORK_NS;
+    }
     if (sketch->method == TRACK__TIMING_METHOD__PLAIN_EVENTS &&
         (double)row->least_bytes > PIECE_SIZE &&
         (row->source == TRACK__ROW__MEMORY__PAGEABLE ||

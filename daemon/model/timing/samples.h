@@ -16,7 +16,7 @@ typedef struct {
 sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const device_t *device,
                                 double stamp_ns);
 
-/* The same for all the samples of a sketch, whose own length can matter. */
+/* The same for all the samples of a sketch, whose own length and spread can matter. */
 sample_meaning_t sketch_meaning(const Track__StoredSketch *sketch, const Track__Row *row,
                                 const device_t *device, double stamp_ns);
 
