@@ -4,7 +4,10 @@ import sys
 
 import pytest
 from harness import TESTING
+from synthetic import load_processes
 from with_triton import PRELUDE, each_triton, use_triton
+
+TIMESTAMPS = 3  # a TimingMethod that has no constant
 
 
 def assert_total(track, row, truth_ns, within):
@@ -177,3 +180,26 @@ def test_the_integer_arguments_of_timed_launches_are_kept_on_request(track, vers
     assert (len(sets), sets[0]["values"]["n"]) == (8, -7)
     track.run(sys.executable, script)
     assert track.query()[0]["arguments"] is None
+
+
+def test_a_stall_in_one_label_does_not_swamp_the_error_of_another(track):
+    times = {1: [22_000] * 49 + [2_300_000], 2: [21_000, 23_000] * 10}
+    process = {
+        "devices": {"number": 1, "backend": "cuda", "name": "H100"},
+        "functions": {"number": 1, "name": "mul"},
+        "labels": [{"number": 1, "name": "warmup"}, {"number": 2, "name": "steady"}],
+        "rows": [{"number": row, "function": 1, "device": 1, "label": row} for row in times],
+        "counts": {"rows": [*times], "launches": [50 * len(each) for each in times.values()]},
+        "samples": {
+            "rows": [row for row in times for _ in times[row]],
+            "raw_ns": times[1] + times[2],
+        }
+        | {"weights": [50] * 70, "methods": [TIMESTAMPS] * 70},
+    }
+    load_processes(track, [process], "job")
+    warmup, steady = (
+        row["device_total_error_ns"] / row["device_total_ns"]
+        for row in track.query("--by", "label")
+    )
+    assert warmup > 1
+    assert 0.02 < steady < 0.15

@@ -59,10 +59,13 @@ static double effective_samples(const moments_t *moments)
     return fmax(1, moments->weight * moments->weight / moments->squared_weights);
 }
 
+/* One stall can make a row's deviation many times its mean. That widens the row's own error, and
+ * says little of other rows. */
 static void add_evidence(evidence_t *evidence, const moments_t *moments)
 {
     if (moments->weight > 0 && moments->mean_ns > 0) {
-        evidence->sum += effective_samples(moments) * moments->variance / pow(moments->mean_ns, 2);
+        evidence->sum +=
+            effective_samples(moments) * fmin(1, moments->variance / pow(moments->mean_ns, 2));
         evidence->freedom += effective_samples(moments) - 1;
     }
 }
