@@ -258,3 +258,33 @@ def test_past_the_bound_calls_lose_their_labels_and_keep_their_sums(track):
     }
     assert set(track.problems()) == {"rows_folded"}
     assert len(track.query("--kind", "copy", "--by", "label")) == 65536 // 100 + 2
+
+
+@pytest.mark.parametrize(
+    "free", ["cuMemFree_v2", "cuMemFreeAsync", "cuMemUnmap", "cuIpcCloseMemHandle"]
+)
+def test_an_address_is_asked_about_once_until_memory_is_freed(track, free):
+    source = f"""
+        copy("cuMemcpyDtoDAsync_v2", on_device, on_device, 1, 100)
+        print(library.standin_pointer_questions())
+        call("{free}", on_device, None)
+        assert make("cuMemAllocManaged", c_size_t(MB), 1).value == on_device.value
+        copy("cuMemcpyDtoDAsync_v2", on_device, on_device, 1, 7)
+    """
+    assert run(track, source).stdout == "1\n"
+    assert sums(track) == {"copy device to device": (100, 100), "copy managed to managed": (7, 7)}
+
+
+def test_more_addresses_than_are_remembered_keep_their_devices(track):
+    source = """
+        start(1)
+        second = make("cuMemAlloc_v2", c_size_t(MB))
+        for offset in [*range(1000)] * 2:
+            here, there = (c_uint64(each.value + offset) for each in (second, on_device))
+            copy("cuMemcpyAsync", here, here, 1), copy("cuMemcpyAsync", there, here, 2)
+    """
+    run(track, source)
+    assert sums(track) == {
+        "copy device to device": (2000, 2000),
+        "copy device to peer": (2000, 4000),
+    }

@@ -17,6 +17,33 @@ enum {
     STAGING_SIZE = 1 << 20
 };
 
+/* The one address that does not say what it is: the last that was freed, once it is used again. */
+static _Atomic CUdeviceptr freed, now_managed;
+static _Atomic int questions;
+
+int standin_pointer_questions(void)
+{
+    return questions;
+}
+
+CUresult cuMemUnmap(CUdeviceptr pointer, size_t size)
+{
+    (void)size;
+    freed = pointer;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream)
+{
+    (void)stream;
+    return cuMemUnmap(pointer, 0);
+}
+
+CUresult cuIpcCloseMemHandle(CUdeviceptr pointer)
+{
+    return cuMemUnmap(pointer, 0);
+}
+
 CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size)
 {
     (void)size;
@@ -34,7 +61,8 @@ CUresult cuMemAllocHost(void **pointer, size_t size)
 CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t size, unsigned flags)
 {
     (void)size, (void)flags;
-    *pointer = MANAGED | ON_DEVICE;
+    now_managed = freed;
+    *pointer = freed ? freed : MANAGED | ON_DEVICE;
     return CUDA_SUCCESS;
 }
 
@@ -42,6 +70,8 @@ CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t size, unsigned flags)
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **data,
                                 CUdeviceptr pointer)
 {
+    questions++;
+    pointer |= pointer && pointer == now_managed ? MANAGED : 0;
     for (unsigned i = 0; i < count; i++) {
         int *answer = data[i];
         if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {

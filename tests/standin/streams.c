@@ -148,7 +148,7 @@ bool waits_for_a_capture(CUstream stream)
 /* It waits for the device, and holds up every launch meanwhile. */
 CUresult cuMemFree(CUdeviceptr pointer)
 {
-    (void)pointer;
+    cuMemUnmap(pointer, 0);
     freeing = true;
     usleep(POLL_US);
     wait_for_gate(last_gated);

@@ -1,6 +1,7 @@
 /* Follows handles from their birth to their death, so that a reused one is never taken for the old.
  */
 #include "proto/base/system.h"
+#include "shim/gpu/cuda/calls/addresses.h"
 #include "shim/gpu/cuda/contexts.h"
 #include "shim/gpu/cuda/entry_points.h"
 #include "shim/gpu/cuda/graphs/graphs.h"
@@ -173,6 +174,7 @@ HANDLER(unload)
     functions_forget_module(module);
     binaries_forget(module);
     subjects_forget(module);
+    addresses_forget();
     return FORWARD(unload);
 }
 
@@ -183,6 +185,7 @@ static void after_destroy_call(context_t *state, CUcontext context, bool destroy
     }
     if (destroyed && context) {
         setup_forget(context);
+        addresses_forget();
         functions_forget_context(context);
     }
 }

@@ -1,4 +1,5 @@
 /* What each copy and fill moves, and between which kinds of memory. */
+#include "shim/gpu/cuda/calls/addresses.h"
 #include "shim/gpu/cuda/calls/transfer.h"
 
 enum {
@@ -6,35 +7,9 @@ enum {
     ON_PEER = TRACK__ROW__MEMORY__PEER,
 };
 
-typedef struct {
-    uint8_t memory;
-    int ordinal; /* of a device's memory, or -1 */
-} place_t;
+static const residence_t SOME_DEVICE = {ON_DEVICE, -1};
 
-static const place_t SOME_DEVICE = {ON_DEVICE, -1};
-
-/* The driver gives zeros for an address that it does not know. */
-static place_t place_of(CUdeviceptr address)
-{
-    int asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    unsigned type = 0;
-    unsigned is_managed = 0;
-    int ordinal = -1;
-    if (DRIVER(cuPointerGetAttributes, COUNT_OF(asked), asked,
-               (void *[]){&type, &is_managed, &ordinal}, address) != CUDA_SUCCESS) {
-        return (place_t){TRACK__ROW__MEMORY__UNKNOWN_MEMORY, -1};
-    }
-    if (type == CU_MEMORYTYPE_DEVICE && !is_managed) {
-        return (place_t){ON_DEVICE, ordinal};
-    }
-    return (place_t){is_managed ? TRACK__ROW__MEMORY__MANAGED
-                     : type     ? TRACK__ROW__MEMORY__PINNED
-                                : TRACK__ROW__MEMORY__PAGEABLE,
-                     -1};
-}
-
-static call_kind_t copy_between(place_t from, place_t to)
+static call_kind_t copy_between(residence_t from, residence_t to)
 {
     bool is_peer = from.ordinal >= 0 && to.ordinal >= 0 && from.ordinal != to.ordinal;
     return (call_kind_t){{TRACK__ROW__KIND__COPY, from.memory, is_peer ? ON_PEER : to.memory, 0}};
@@ -54,17 +29,17 @@ static const call_kind_t DEVICE_FILL = {{TRACK__ROW__KIND__FILL, 0, ON_DEVICE, 0
                         .stream = stream);                                                         \
     }
 
-BOTH_FORMS(copy, copy_between(place_of(from), place_of(to)), bytes)
-BOTH_FORMS(copy_in, copy_between(place_of(from), SOME_DEVICE), bytes)
-BOTH_FORMS(copy_out, copy_between(SOME_DEVICE, place_of(to)), bytes)
-BOTH_FORMS(copy_within, copy_between(place_of(from), place_of(to)), bytes)
+BOTH_FORMS(copy, copy_between(residence_of(from), residence_of(to)), bytes)
+BOTH_FORMS(copy_in, copy_between(residence_of(from), SOME_DEVICE), bytes)
+BOTH_FORMS(copy_out, copy_between(SOME_DEVICE, residence_of(to)), bytes)
+BOTH_FORMS(copy_within, copy_between(residence_of(from), residence_of(to)), bytes)
 BOTH_FORMS(copy_peer, PEER_COPY, bytes)
 
-static place_t side_of_box(int type, const void *host, CUdeviceptr device)
+static residence_t side_of_box(int type, const void *host, CUdeviceptr device)
 {
     return type == CU_MEMORYTYPE_ARRAY
                ? SOME_DEVICE
-               : place_of(type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device);
+               : residence_of(type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device);
 }
 
 #define COPY_OF_BOX                                                                                \
@@ -88,7 +63,7 @@ static void count_batch(const call_t *call, const CUdeviceptr *to, const CUdevic
 {
     uint64_t ticks = timeline_ticks() - entered;
     for (size_t i = 0; i < count; i++) {
-        transfer_t transfer = {.kind = copy_between(place_of(from[i]), place_of(to[i])),
+        transfer_t transfer = {.kind = copy_between(residence_of(from[i]), residence_of(to[i])),
                                .bytes = sizes[i],
                                .stream = stream};
         transfer_identify(&transfer, call);

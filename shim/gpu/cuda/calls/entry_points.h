@@ -1,4 +1,4 @@
-/* The hooked copies, fills and synchronisations: a part of ../entry_points.h. */
+/* The hooked copies, fills, frees and synchronisations: a part of ../entry_points.h. */
 #ifndef TRACK_SHIM_GPU_CUDA_CALLS_ENTRY_POINTS_H
 #define TRACK_SHIM_GPU_CUDA_CALLS_ENTRY_POINTS_H
 
@@ -41,6 +41,10 @@
     ASYNC(X, cuMemsetD2D8Async, fill_2d_8_async)                                                   \
     ASYNC(X, cuMemsetD2D16Async, fill_2d_16_async)                                                 \
     ASYNC(X, cuMemsetD2D32Async, fill_2d_32_async)                                                 \
+    X(cuMemFree, _v2, 3020, free_memory)                                                           \
+    X(cuIpcCloseMemHandle, , 0, free_memory)                                                       \
+    ASYNC(X, cuMemFreeAsync, free_memory_async)                                                    \
+    X(cuMemUnmap, , 0, unmap_memory)                                                               \
     ASYNC(X, cuStreamSynchronize, sync_stream)                                                     \
     X(cuEventSynchronize, , 0, sync_event)                                                         \
     X(cuCtxSynchronize, , 0, sync_context)                                                         \
@@ -113,6 +117,13 @@
 #define ARGUMENTS_fill_2d_8_async to, pitch, value, width, height, stream
 #define ARGUMENTS_fill_2d_16_async ARGUMENTS_fill_2d_8_async
 #define ARGUMENTS_fill_2d_32_async ARGUMENTS_fill_2d_8_async
+
+#define PARAMETERS_free_memory CUdeviceptr address
+#define ARGUMENTS_free_memory address
+#define PARAMETERS_free_memory_async CUdeviceptr address, CUstream stream
+#define ARGUMENTS_free_memory_async address, stream
+#define PARAMETERS_unmap_memory CUdeviceptr address, size_t bytes
+#define ARGUMENTS_unmap_memory address, bytes
 
 #define PARAMETERS_sync_stream CUstream stream
 #define ARGUMENTS_sync_stream stream
