@@ -132,11 +132,18 @@ def test_captures_are_not_broken_by_questions_about_a_stuck_stream(track):
     finish(job)
 
 
-def test_a_stuck_stream_is_found_after_a_capture_was_abandoned(track):
-    source = """
+@pytest.mark.parametrize(
+    "destroy",
+    ['"cuStreamDestroy_v2", abandoned', '"cuCtxDestroy_v2", other'],
+    ids=["stream", "context"],
+)
+def test_a_stuck_stream_is_found_after_a_capture_was_abandoned(track, destroy):
+    source = f"""
+        other = make("cuCtxCreate_v2", 0, 0)
         abandoned = stream()
         call("cuStreamBeginCapture_v2", abandoned, 2)
-        call("cuStreamDestroy_v2", abandoned)
+        call({destroy})
+        start()
         launch(function("it_spins"), on=stream())
         pause()
     """

@@ -4,6 +4,7 @@
 #include "shim/gpu/cuda/calls/addresses.h"
 #include "shim/gpu/cuda/contexts.h"
 #include "shim/gpu/cuda/entry_points.h"
+#include "shim/gpu/cuda/flight/polling.h"
 #include "shim/gpu/cuda/graphs/graphs.h"
 #include "shim/gpu/cuda/jit.h"
 #include "shim/gpu/cuda/names.h"
@@ -186,6 +187,7 @@ static void after_destroy_call(context_t *state, CUcontext context, bool destroy
     if (destroyed && context) {
         setup_forget(context);
         addresses_forget();
+        polling_forget_captures_in(context);
         functions_forget_context(context);
     }
 }

@@ -9,10 +9,15 @@
 #include "shim/gpu/cuda/stream_context.h"
 #include "shim/host/lock.h"
 
+typedef struct {
+    CUstream origin;
+    CUcontext context;
+} capture_t;
+
 /* A question would break a capture, which any stream may join, or use a handle that is gone. So
  * the host's calls that begin either wait for a question that is under way. */
 static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
-static buffer_t captures; /* CUstream: where each that is under way began */
+static buffer_t captures; /* capture_t: those that are under way */
 
 static void ask_about(stream_t *stream, const context_t *context)
 {
@@ -54,20 +59,42 @@ void polling_ask_about(const context_t *context, bool all)
 
 static void before_capture(CUstream stream)
 {
+    capture_t capture = {.origin = stream};
+    stream_context(stream, &capture.context);
     pthread_mutex_lock(&asking);
-    BUFFER_PUSH(&captures, CUstream, stream);
+    BUFFER_PUSH(&captures, capture_t, capture);
     pthread_mutex_unlock(&asking);
+}
+
+/* The caller holds `asking`. Those behind it move up by one place. */
+static void drop_capture(capture_t *capture)
+{
+    *capture = *BUFFER_ITEMS(&captures, capture_t);
+    buffer_drop_front(&captures, sizeof *capture);
 }
 
 /* It may have only joined a capture, or have begun one out of the shim's sight. */
 static void forget_capture(CUstream stream)
 {
     pthread_mutex_lock(&asking);
-    FOR_EACH(CUstream, origin, &captures) {
-        if (*origin == stream) {
-            *origin = *BUFFER_ITEMS(&captures, CUstream);
-            buffer_drop_front(&captures, sizeof(CUstream));
+    FOR_EACH(capture_t, capture, &captures) {
+        if (capture->origin == stream) {
+            drop_capture(capture);
             break;
+        }
+    }
+    pthread_mutex_unlock(&asking);
+}
+
+void polling_forget_captures_in(CUcontext context)
+{
+    pthread_mutex_lock(&asking);
+    for (size_t i = 0; i < BUFFER_COUNT(&captures, capture_t);) {
+        capture_t *capture = BUFFER_ITEMS(&captures, capture_t) + i;
+        if (capture->context == context) {
+            drop_capture(capture);
+        } else {
+            i++;
         }
     }
     pthread_mutex_unlock(&asking);

@@ -9,6 +9,9 @@
  * with `all` each of them. */
 void polling_ask_about(const context_t *context, bool all);
 
+/* That context has been destroyed, and its captures will never end. */
+void polling_forget_captures_in(CUcontext context);
+
 void polling_reset_in_child(void);
 
 #endif
