@@ -242,14 +242,41 @@ class Kernel: pass
 class BoundKernel:
     def autotune(self, call): return call()
 """,
+    "helion/__init__.py": "from .autotuner import benchmark_worker\nfrom .runtime import kernel",
+    "helion/autotuner/benchmark_worker.py": """
+import torch._inductor.runtime.triton_heuristics
+def _worker_loop(job): job()
+""",
 }
 
 
-@pytest.mark.unsanitized
-def test_inductors_other_benchmarks_and_helions_are_trials(track):
+@pytest.fixture
+def tuners(track):
     for name, text in TUNERS.items():
         (track.root / name).parent.mkdir(parents=True, exist_ok=True)
         (track.root / name).write_text(text)
+
+
+@pytest.mark.unsanitized
+def test_all_that_helions_benchmark_worker_launches_is_a_trial(track, tuners):
+    source = """
+        import functools, multiprocessing, cuda_driver
+        from helion.autotuner.benchmark_worker import _worker_loop
+        def job(name):
+            cuda_driver.start(), cuda_driver.launch(cuda_driver.function(name))
+        if __name__ == "__main__":
+            tried = functools.partial(job, "tried")
+            for target, argument in (_worker_loop, tried), (job, "users_own"):
+                child = multiprocessing.get_context("spawn").Process(target=target, args=[argument])
+                child.start(), child.join()
+    """
+    track.python(source, "--label=a")
+    labels = {row["kernel"]: row["label"] for row in track.query()}
+    assert labels == {"tried": "a/autotune", "users_own": "a"}
+
+
+@pytest.mark.unsanitized
+def test_inductors_other_benchmarks_and_helions_are_trials(track, tuners):
     body = """from torch._inductor.runtime import triton_heuristics, benchmarking
     from torch._inductor.fx_passes import pad_mm
     from helion.runtime.kernel import BoundKernel

@@ -1,5 +1,9 @@
 """An autotuned matmul, and torch.compile with its worker pool, cold and warm."""
 
+from importlib.util import find_spec
+
+import pytest
+
 TORCH = "import os, time\nfrom on_gpu import *"
 
 MODEL = """
@@ -124,3 +128,25 @@ def test_max_autotunes_compiles_ahead_of_its_search_count_as_autotuning(track):
     track.python(MODEL, "--cold", prelude=TORCH, env=MAX_AUTOTUNE)
     track.show("why", "why --compiler triton")
     assert {row["change"] for row in track.rows("why", "--kernel", "triton_mm")} == {"autotune"}
+
+
+@pytest.mark.skipif(not find_spec("helion"), reason="needs helion")
+def test_helions_trials_stay_out_of_the_steady_rows(track):
+    source = """
+        import helion, helion.language as hl
+        @helion.kernel(configs=[helion.Config(block_sizes=[size]) for size in (128, 1024, 4096)])
+        def double(x):
+            out = torch.empty_like(x)
+            for tile in hl.tile(x.size(0)):
+                out[tile] = 2 * x[tile]
+            return out
+        if __name__ == "__main__":
+            x = torch.ones(1 << 22).cuda()
+            for _ in range(20):
+                double(x)
+            torch.cuda.synchronize()
+    """
+    track.python(source, "--label=t", "--cold", prelude=TORCH)
+    track.show("why", "query --by label,kernel")
+    assert track.counts("--kernel=*double*", by="label")["t"] == 20
+    assert track.counts("--kernel=*double*", by="label")["t/autotune"] > 20

@@ -23,6 +23,7 @@ HEURISTICS = "torch._inductor.runtime.triton_heuristics"
 TEMPLATES = "torch._inductor.select_algorithm"
 BENCHMARKING = "torch._inductor.runtime.benchmarking"
 HELION = "helion.runtime.kernel"
+HELION_WORKER = "helion.autotuner.benchmark_worker"
 
 watched_modules: set[str] = set()
 
@@ -210,19 +211,11 @@ def watch_imported() -> None:
         (TEMPLATES, watch_templates, "AlgorithmSelectorCache", "max-autotune's trials"),
         (BENCHMARKING, other_tuners.watch_benchmarker, "benchmarker", "Inductor's other trials"),
         (HELION, other_tuners.watch_helion, "BoundKernel", "Helion's trials"),
+        (HELION_WORKER, other_tuners.watch_helion_worker, "_worker_loop", "Helion's worker"),
     ):
         if name not in watched_modules and hasattr(sys.modules.get(name), needs):
             watched_modules.add(name)
             try_to_watch(watch, sys.modules[name], what)
-
-
-class HelionWatcher:
-    """For a Helion whose import is under way: looks at each later import whether that is over."""
-
-    def find_spec(self, *_: Any) -> None:
-        watch_imported()
-        if HELION in watched_modules:
-            sys.meta_path = [finder for finder in sys.meta_path if id(finder) != id(self)]
 
 
 def attach(compiler: Any) -> None:
@@ -235,10 +228,7 @@ def attach(compiler: Any) -> None:
             try_to_watch(watch_autotuner, subclass, "Inductor's autotuning")
             try_to_watch(watch_candidates, subclass, "max-autotune's early compiles")
             watch_imported()
-            for name in TEMPLATES, HELION:
-                if name not in sys.modules:
-                    shim.after_import(name, lambda _: watch_imported())
-            if HELION in sys.modules and HELION not in watched_modules:
-                sys.meta_path = [HelionWatcher(), *sys.meta_path]
+            for name in TEMPLATES, HELION, HELION_WORKER:
+                shim.after_import(name, lambda _: watch_imported())
 
     interface.__init_subclass__ = classmethod(on_subclass)

@@ -45,3 +45,8 @@ def watch_helion(kernels: Any) -> None:
     for kind, name in (kernels.BoundKernel, "autotune"), (kernels.Kernel, "autotune_multi"):
         if name in vars(kind):
             setattr(kind, name, as_trial(vars(kind)[name], lambda: True))
+
+
+def watch_helion_worker(worker: Any) -> None:
+    """By default, Helion runs its trials in a process that it spawns with this function."""
+    worker._worker_loop = as_trial(worker._worker_loop, lambda: True)
