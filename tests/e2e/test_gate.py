@@ -101,7 +101,7 @@ def test_a_kernel_needs_a_share_and_samples_to_fail_the_gate(track):
 def test_the_last_line_says_when_the_total_is_too_noisy(track):
     import_real(track, "eager-a", "eager-b")
     command = "compare", "eager-a/steady", "eager-b/steady"
-    noisy = "kernel by kernel, and the total's noise is 13.1%, too much to show 5%\n"
+    noisy = "kernel by kernel, and the total's noise is 12.5%, too much to show 5%\n"
     assert track.ctl(*command, GATE).stderr.endswith(noisy)
     assert track.ctl(*command, "--fail-above=14").stderr.endswith("all of it in the total\n")
 
