@@ -248,9 +248,10 @@ def model_beside_profiler(name, has_graphs):
     with label(name):
         seconds(step, steps)
     with unrecorded(), profiled() as seen:
-        seconds(step, 2 * (steps // 8))
+        seconds(step, 4 * (steps // 4))
     seen.sort(key=lambda kernel: kernel["at"])
-    return seen[len(seen) // 2 :], steps / (steps // 8)  # once the GPU's clocks have settled
+    # The profiler's start gives the GPU a rest, after which its clocks are higher for a while.
+    return seen[3 * len(seen) // 4 :], steps / (steps // 4)
 
 
 def model_off_and_on(name, wall_seconds):
