@@ -46,7 +46,8 @@ def record(
 @pytest.mark.parametrize("parameter_bytes", [0, 4000])
 def test_a_busy_calibration_hardly_moves_a_kernels_time(track, method, parameter_bytes):
     quiet = record(track, "quiet", QUIET, method, parameter_bytes)
-    assert quiet == 3500 - (1280 + 2688) / 2 - (2784 - 2624 if parameter_bytes else 0)
+    constant_ns = (1280 + 2688) / 2 + (2784 - 2624 if parameter_bytes else 0)
+    assert quiet == round(3500 - constant_ns - (200 * 39 / 41 if method == QUEUED else 0))
     assert record(track, "busy", BUSY, method, parameter_bytes) == pytest.approx(quiet, abs=250)
 
 
@@ -77,17 +78,18 @@ DELAYS = {
 }
 
 
-def median_behind_work(track, times_ns):
+def median_behind_work(track, times_ns, method=QUEUED_COLD):
     raw_ns = [ns + (1280 + 2688) // 2 for ns in times_ns]
-    record(track, "job", QUIET, QUEUED_COLD, raw_ns=raw_ns)
+    record(track, "job", QUIET, method, raw_ns=raw_ns)
     return track.kernels()["add"]["device_p50_ns"]
 
 
 @pytest.mark.parametrize("how", DELAYS)
 @pytest.mark.parametrize("kernel_ns", [2500, 12_000])
-def test_a_cold_launchs_delay_is_found_from_the_rows_own_samples(track, how, kernel_ns):
+@pytest.mark.parametrize("method", [QUEUED, QUEUED_COLD])
+def test_a_backlogs_delay_is_found_from_the_rows_own_samples(track, method, how, kernel_ns):
     times_ns = [kernel_ns + 100 * int(steps) for steps in DELAYS[how].split()]
-    assert median_behind_work(track, times_ns) == pytest.approx(kernel_ns, abs=250)
+    assert median_behind_work(track, times_ns, method) == pytest.approx(kernel_ns, abs=250)
 
 
 def test_a_kernels_own_spread_is_taken_for_a_delay_only_up_to_a_limit(track):

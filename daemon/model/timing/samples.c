@@ -45,19 +45,19 @@ sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const de
     }
 }
 
-/* Behind a backlog, a cold launch is delayed by the least of these, and often by steps of 0.8 us
- * more. How often depends on the kernels around it, and shows in how far its median is above its
- * fastest sample. A few samples say little of that. */
-static double cold_behind_work_ns(const Track__StoredSketch *sketch)
+/* Behind a backlog, a launch is delayed by the least of these, and often by steps of 0.8 us more.
+ * How often depends on the work around it, and shows in how far its median is above its fastest
+ * sample. A few samples say little of that. Returns what to add to `assumed_ns`. */
+static double more_delay_ns(const Track__StoredSketch *sketch, double assumed_ns)
 {
     static const double LEAST_NS = 200;
     static const double MOST_NS = 1200;
     double steps_ns = stored_sketch_quantile(sketch, 0.5) - stored_sketch_quantile(sketch, 0);
     if (isnan(steps_ns) || sketch->samples == 0) {
-        return COLD_BEHIND_WORK_NS;
+        return 0;
     }
     double trust = ((double)sketch->samples - 1) / ((double)sketch->samples + 1);
-    return trust * fmin(MOST_NS, LEAST_NS + steps_ns) + (1 - trust) * COLD_BEHIND_WORK_NS;
+    return trust * (fmin(MOST_NS, LEAST_NS + steps_ns) - assumed_ns);
 }
 
 /* The driver takes pageable memory through a buffer, piece by piece. The events also hold the
@@ -67,9 +67,10 @@ sample_meaning_t sketch_meaning(const Track__StoredSketch *sketch, const Track__
 {
     static const double PIECE_SIZE = 1 << 20;
     sample_meaning_t meaning = sample_meaning(sketch->method, row, device, stamp_ns);
-    if (sketch->method == TRACK__TIMING_METHOD__QUEUED_COLD &&
+    bool is_cold = sketch->method == TRACK__TIMING_METHOD__QUEUED_COLD;
+    if ((is_cold || sketch->method == TRACK__TIMING_METHOD__QUEUED_EVENTS) &&
         device->calibration.queued_rounds_vary) {
-        meaning.offset_ns += cold_behind_work_ns(sketch) - COLD_BEHIND_WORK_NS;
+        meaning.offset_ns += more_delay_ns(sketch, is_cold ? COLD_BEHIND_WORK_NS : 0);
     }
     if (sketch->method == TRACK__TIMING_METHOD__PLAIN_EVENTS &&
         (double)row->least_bytes > PIECE_SIZE &&
