@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from harness import TESTING, Track
+from with_level_zero import any_caller, anyone, intel  # noqa: F401 (fixtures)
 
 
 @pytest.fixture(scope="session")
