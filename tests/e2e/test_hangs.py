@@ -376,3 +376,23 @@ def test_prometheus_has_a_hundred_jobs_at_most(track):
     series = [name for name in scrape(url) if name.startswith("job_stuck_seconds")]
     assert len(series) == 100
     assert 'label="it_spins"' in series[0]
+
+
+def test_a_long_wait_that_has_just_ended_counts_once(track):
+    source = """
+        launch(function("it_spins"))
+        waiter = in_thread(synchronize)
+        pause()
+        library.standin_end_spins(), waiter.join()
+        def keep_changing():
+            while True:
+                launch(after), time.sleep(0.01)
+        in_thread(keep_changing)
+        pause()
+    """
+    job = start(track, source, "--timing=off")
+    wait_until(lambda: details(track, "thread"), "the wait is reported")
+    resume(job)
+    [wait] = wait_until(lambda: track.query("--kind=sync"), "the wait has ended")
+    assert track.rows("summary")[0]["sync_ns"] == wait["host_total_ns"]
+    finish(job)

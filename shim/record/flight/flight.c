@@ -28,6 +28,7 @@ static struct {
     uint64_t repeat_after_ns; /* 0 is never */
     uint64_t collectives;     /* as last sent */
     uint64_t blocked_digest;
+    uint64_t sent_blocked_digest;
     bool is_unsent;
     bool has_new_error;
     bool is_urgent;
@@ -82,6 +83,7 @@ static void survey_threads(void)
 {
     timeline_clock_t clock = survey.clock;
     uint64_t digest = 0;
+    survey.blocked_count = 0;
     for (const launch_cache_t *cache = launch_cache_first();
          cache && survey.blocked_count < THREADS_LISTED; cache = cache->next) {
         uint64_t since_ticks = cache->blocked_since;
@@ -141,7 +143,7 @@ static void append_report(buffer_t *batch)
 
 bool flight_look(bool is_urgent)
 {
-    survey.stream_count = survey.blocked_count = 0;
+    survey.stream_count = 0;
     survey.has_changed = survey.is_held_up = false;
     /* Before the marks are read, so that they are final if there is an error. */
     shim_lock();
@@ -189,9 +191,17 @@ static uint64_t repeat_period_ns(void)
                                            : period_ns;
 }
 
+/* A wait that has ended is in the counts by now, and would count twice while the report had it. */
+static bool reported_waits_have_changed(void)
+{
+    survey_threads();
+    return state.sent_blocked_digest && state.sent_blocked_digest != state.blocked_digest;
+}
+
 void flight_take(buffer_t *batch)
 {
-    if (is_due()) {
+    if (reported_waits_have_changed() || is_due()) {
+        state.sent_blocked_digest = state.blocked_digest;
         state.collectives = counts_of_collectives();
         state.repeat_after_ns = repeat_period_ns();
         state.sent_ns = survey.clock.ns;
