@@ -106,6 +106,18 @@ def test_a_calls_rate_covers_all_its_kernels_and_a_shape_survives_capture(track)
     assert rows[30]["graph_launches"] == 7
 
 
+def test_a_shape_survives_in_a_clone_and_in_a_child_graph(track):
+    source = """
+        on = stream()
+        small, large = (capture(on, lambda: linear(m, 1000, 1000, on)) for m in (40, 50))
+        replay(instantiate(graph(small)[0]), 7)
+        replay(instantiate(make("cuGraphClone", large)), 3)
+    """
+    gemms(track, source)
+    rows = track.query("--by", "shape", "--kernel", "gemm*")
+    assert {row["shape"]["M"]: row["graph_launches"] for row in rows} == {40: 7, 50: 3}
+
+
 def test_a_cublas_of_an_unknown_version_is_left_alone(track):
     source = """
         linear(100, 2000, 1000)

@@ -148,6 +148,16 @@ def test_jax(track):
     assert_same_counts(track, seen)
 
 
+@pytest.mark.skipif(not find_spec("jax"), reason="JAX is not installed")
+def test_gemms_in_xlas_command_buffers_have_shapes(track):
+    source = "import models\nstep = models.jax_step()\nfor _ in range(5): step()"
+    track.python(source, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+    track.show("query --kernel nvjet*")
+    rows = [row for row in track.query("--by=shape", "--kernel=nvjet*") if row["graph_launches"]]
+    assert rows
+    assert all(row["shape"] for row in rows)
+
+
 @pytest.mark.skipif(not find_spec("cupy"), reason="CuPy is not installed")
 def test_cupy(track):
     body = """

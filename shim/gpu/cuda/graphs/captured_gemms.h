@@ -8,7 +8,8 @@
 /* A launch of `handle` has just gone into the capture of `stream`. The latest 16,384 are kept. */
 void captured_gemms_note(CUstream stream, CUfunction handle, uint32_t gemm);
 
-/* 0 unless that node was captured as a launch of `function` inside such a call. */
+/* 0 unless that node, or one that it is a copy of, was captured as a launch of `function` inside
+ * such a call. */
 uint32_t captured_gemms_find(CUgraphNode node, const function_t *function);
 
 #endif

@@ -1,5 +1,8 @@
 #include "shim/gpu/cuda/graphs/node_params.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "proto/base/buffer.h"
 #include "shim/gpu/cuda/arguments.h"
 
@@ -214,6 +217,23 @@ node_params_t *node_params_read(CUgraphNode node, int type)
     };
     return getters[type] && getters[type](node, &read) == CUDA_SUCCESS ? node_params_of(type, &read)
                                                                        : NULL;
+}
+
+uint64_t node_digest_of_launch(CUgraphNode node, uint64_t seed)
+{
+    CUDA_KERNEL_NODE_PARAMS kernel = {0};
+    node_params_t *params = DRIVER(cuGraphKernelNodeGetParams, node, &kernel) == CUDA_SUCCESS
+                                ? copy_kernel(kernel, (const uint8_t *)"", 0)
+                                : NULL;
+    if (!params) {
+        return 0;
+    }
+    /* One function can have several handles. */
+    kernel_of(params)->func = kernel_of(params)->kern = NULL;
+    kernel_of(params)->ctx = NULL;
+    uint64_t digest = XXH3_64bits_withSeed(params, params->size, seed);
+    free(params);
+    return digest;
 }
 
 node_params_t *node_params_copy(const node_params_t *params)

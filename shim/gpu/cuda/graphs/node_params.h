@@ -36,6 +36,9 @@ CUresult node_params_add(const node_params_t *params, CUgraphNode *node, CUgraph
 CUresult node_params_apply(const node_params_t *params, CUgraphExec exec, CUgraphNode node,
                            CUcontext context);
 
+/* Of a kernel node's grid and arguments, or 0 if they cannot be read. */
+uint64_t node_digest_of_launch(CUgraphNode node, uint64_t seed);
+
 /* Whether the device may change this kernel node. */
 bool node_is_device_updatable(CUgraphNode node);
 
