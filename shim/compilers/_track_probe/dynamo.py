@@ -226,9 +226,11 @@ def hear_result(module: Any, names: tuple[str, ...], hear: Any) -> None:
 
 
 def hear_reasons(stall: Stall, reasons: list[str]) -> None:
-    """There is one for each earlier compile. The first is of the one that ran last."""
+    """There is one for each earlier compile, and the first is of the one that ran last. Global
+    state is checked before all else, so it is no cause if some compile got past it."""
     if reasons and "reason" not in stall.fields:
-        stall.fields["reason"] = first_line(reasons[0])
+        lines = [first_line(reason) for reason in reasons]
+        stall.fields["reason"] = min(lines, key=lambda line: "GLOBAL_STATE changed" in line)
 
 
 def hear_limit(stall: Stall, result: tuple[bool, str]) -> None:
