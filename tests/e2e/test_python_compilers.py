@@ -178,6 +178,20 @@ def test_an_eager_program_that_imports_dynamo_records_nothing_and_starts_no_thre
     assert found == []
 
 
+def test_a_new_shape_after_an_evaluation_is_not_blamed_on_the_grad_mode(track):
+    source = """
+        import torch
+        compiled = torch.compile(lambda x: x.sin(), backend="eager")
+        compiled(torch.ones(32))
+        with torch.no_grad():
+            compiled(torch.ones(32))
+        compiled(torch.ones(7))
+    """
+    _, evaluation, last_batch = only(run(track, source)[0], compiler="dynamo", step=None)
+    assert "grad_mode" in evaluation["reason"]
+    assert "expected 32, actual 7" in last_batch["reason"]
+
+
 def test_a_rank_that_only_waits_for_anothers_extension_says_so(track):
     found, _ = run(
         track,
@@ -219,7 +233,7 @@ def test_a_rank_that_only_waits_for_anothers_extension_says_so(track):
 @needs_jits
 def test_jax_has_its_tracing_and_its_compiles_and_its_cache_still_works(track):
     source = """
-        import sys, time, jax, numpy
+        import sys, time, jax, numpy, torch._dynamo  # the last is never used, and is no cause
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         jax.config.update("jax_compilation_cache_dir", "cache")
         @jax.jit

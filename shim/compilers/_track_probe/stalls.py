@@ -27,10 +27,12 @@ BRIEF_IMPORT_NS = 10_000_000
 NAME_MAX = 255
 TEXT_MAX = 4000
 HELD_MAX = 64
+PYTORCHS = "dynamo", "aot_autograd", "inductor"
 
 own = threading.local()
-held: deque[bytes] = deque(maxlen=HELD_MAX)
-has_compiled = False
+# Both are by whether a compiler is PyTorch's, whose optimizers import Dynamo without using it.
+held: dict[bool, deque[bytes]] = {each: deque(maxlen=HELD_MAX) for each in (False, True)}
+has_compiled: set[bool] = set()
 
 
 def under_way() -> list[Stall]:
@@ -69,17 +71,17 @@ class Stall:
         under_way().append(self)
 
     def send(self, **fields: Any) -> None:
-        global has_compiled
         if self.is_outermost and "stack" not in self.fields:
             self.fields["stack"] = stacks.current()
         record = wire.encode("Stall", self.fields | fields)
-        if self.when is IF_USED and not has_compiled:
-            held.append(record)
+        is_pytorchs = self.fields["compiler"] in PYTORCHS
+        if self.when is IF_USED and is_pytorchs not in has_compiled:
+            held[is_pytorchs].append(record)
             return
-        has_compiled = True
+        has_compiled.add(is_pytorchs)
         with suppress(IndexError):  # other threads may be taking them too
             while True:
-                wire.send_soon(stalls=held.popleft())
+                wire.send_soon(stalls=held[is_pytorchs].popleft())
         wire.send_soon(stalls=record)
         if self.is_outermost and self.when is ALWAYS:
             shim.flush()  # a compiler may crash, or be killed for its memory
@@ -148,9 +150,9 @@ def begin_import(compiler: str, module: str) -> Stall | None:
 
 
 def reset_in_child() -> None:
-    global has_compiled
-    has_compiled = False
-    held.clear()
+    has_compiled.clear()
+    for records in held.values():
+        records.clear()
     under_way().clear()
 
 
