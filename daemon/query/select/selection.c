@@ -418,6 +418,11 @@ bool select_sessions(query_t *query, selection_default_t by_default, selected_t 
     if (!time_window_check(query) || !take_permitted(&catalog, query, by_default)) {
         return false;
     }
+    if (query->selection->n_references > 0 && query->selection->n_sessions > 0) {
+        answer_note(&query->answer,
+                    "--session selects all of its session, and --label adds to that; for one label "
+                    "of an earlier run, give only --label LABEL~N");
+    }
     *selected = (selected_t){catalog.sessions, 0};
     const Track__Page *page = query->request->page;
     for (size_t i = 0; i < catalog.count; i++) {
