@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/model/timing/newest_runs.h"
 #include "daemon/query/select/filters.h"
-#include "daemon/store/compressed.h"
 
 enum { PAUSES = SERIES_LAUNCHES_MIN - 1 };
 
@@ -19,11 +19,6 @@ typedef struct {
     uint32_t series;
     int64_t at_unix_ns;
 } launch_t;
-
-typedef struct {
-    fact_kind_t kind;
-    ProtobufCBinaryData value;
-} piece_t;
 
 typedef struct {
     walk_t *walk;
@@ -96,8 +91,9 @@ static void note_pause(reading_t *reading, uint64_t at_ns)
 }
 
 /* Takes a run from its end. False when it is no use to go further back. */
-static bool read_run(reading_t *reading, const Track__TimelineRun *run)
+static bool read_run(void *context, const Track__TimelineRun *run)
 {
+    reading_t *reading = context;
     if (run->missed_after > 0 || run->n_rows != run->n_deltas) {
         return false;
     }
@@ -131,44 +127,6 @@ static bool read_run(reading_t *reading, const Track__TimelineRun *run)
         }
     }
     return true;
-}
-
-static bool read_piece(reading_t *reading, const piece_t *piece, arena_t *arena)
-{
-    buffer_t packed = {0};
-    const Track__StoredTimeline *timeline =
-        record_append_packed(piece->kind, piece->value, &packed)
-            ? track__stored_timeline__unpack(&arena->allocator, packed.length, packed.data)
-            : NULL;
-    buffer_free(&packed);
-    bool goes_on = timeline != NULL;
-    for (size_t i = timeline ? timeline->n_runs : 0; goes_on && i-- > 0;) {
-        goes_on = read_run(reading, timeline->runs[i]);
-    }
-    return goes_on;
-}
-
-static void read_timeline(reading_t *reading)
-{
-    static const fact_kind_t OLDEST_FIRST[] = {FACT_TIMELINE_CHUNK, FACT_TIMELINE_TAIL,
-                                               FACT_TIMELINE_PIECE};
-    const walk_t *walk = reading->walk;
-    buffer_t pieces = {0};
-    for (size_t i = 0; i < COUNT_OF(OLDEST_FIRST); i++) {
-        scan_t scan = scan_process(walk->session->number, OLDEST_FIRST[i], walk->process->number);
-        while (store_next(walk->query->reader.transaction, &scan)) {
-            buffer_append(&pieces, &(piece_t){OLDEST_FIRST[i], scan.value}, sizeof(piece_t));
-        }
-    }
-    require_memory(!pieces.failed);
-    arena_t arena;
-    arena_init(&arena);
-    for (size_t i = BUFFER_COUNT(&pieces, piece_t);
-         i-- > 0 && read_piece(reading, &BUFFER_ITEMS(&pieces, piece_t)[i], &arena);) {
-        arena_clear(&arena);
-    }
-    arena_free(&arena);
-    buffer_free(&pieces);
 }
 
 static int by_time(const void *a, const void *b)
@@ -220,7 +178,8 @@ launch_times_t launch_times_read(walk_t *walk, size_t limit)
     reading_t reading = {
         .walk = walk, .moments = selected_moments(walk->query->selection), .limit = limit};
     read_rows(&reading, &walk->definitions.arena);
-    read_timeline(&reading);
+    newest_runs_read(walk->query->reader.transaction, walk->session->number, walk->process->number,
+                     read_run, &reading);
     launch_times_t times = keep_series(&reading, &walk->query->arena);
     buffer_free(&reading.kept);
     return times;
