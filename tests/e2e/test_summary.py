@@ -412,7 +412,7 @@ def test_a_run_ends_with_it_and_says_that_streams_overlap(track):
             launch(kernel, on=side)
         pop_label()
     """)
-    assert "Kernels ran on 2 streams, where times can overlap" in done.stderr
+    assert "The job used 2 streams, where kernels can overlap" in done.stderr
     assert done.stderr.splitlines()[-2].startswith("GPU-bound: ")
     row = summary(track)["script.py/it's"]
     assert row["busy"] == 1
@@ -450,3 +450,44 @@ def test_a_labels_text_stays_text(track, text):
     assert f"job/{as_shown(text)}" in summary(track)
     table = track.ctl("summary", "--sort", "+wall_ns").stdout
     assert not set(table) & set("\x1b\x07")
+
+
+@pytest.mark.parametrize(("pace_us", "verdict"), [(10, "host-bound"), (90, "launch-bound")])
+def test_bursts_with_pauses_between_them_are_not_launch_bound(track, pace_us, verdict):
+    """Each step of 100 ms has 1,000 launches, so the mean gap is the same."""
+    job = Process(track)
+    job.launch(1000, 10_000, 0.002)
+    gaps = ([100_000 - 999 * pace_us] + [pace_us] * 999) * 10
+    run = {"start_ns": at(0), "unit_ns": 1000, "rows": [1] * len(gaps), "deltas": [0, *gaps[1:]]}
+    job.add(1000, timeline=run)
+    job.end(1000)
+    assert summary(track)["job"]["verdict"] == verdict
+
+
+def test_the_verdict_says_when_the_compilers_time_was_autotuning(track):
+    job = Process(track)
+    stall = {"number": 1, "compiler": "inductor", "step": "autotuning", "outcome": COMPILED}
+    job.add(900, stalls=stall | {"started_ns": at(100), "duration_ns": 800 * MS, "thread": 1})
+    job.end(1000)
+    assert summary(track)["job"]["reason"].endswith("most of that was autotuning's benchmarks")
+
+
+def test_a_label_of_many_threads_does_not_displace_the_jobs_verdict(track):
+    source = """
+        from trackd import label
+        together, handle = threading.Barrier(8), function("k")
+        def serve():
+            call("cuCtxSetCurrent", context)
+            with label("request", scope="thread"):
+                together.wait(), launch(handle, 5), time.sleep(2)
+        for thread in [threading.Thread(target=serve) for _ in range(8)]:
+            thread.start()
+    """
+    track.cuda(source, "--label=job")
+    assert list(summary(track)) == ["job/request", "job"]
+    assert "About" not in track.ctl("summary").stdout
+
+
+def test_a_label_beside_a_session_is_said_to_add_to_it(track):
+    Process(track).end(1000)
+    assert "--label adds to that" in track.ctl("summary", "--session=s", "--label=job").stderr

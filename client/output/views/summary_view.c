@@ -98,14 +98,30 @@ static void append_circumstances(buffer_t *out, const table_t *table)
                            " processes, those that worked side by side have their mean times.\n");
     }
     if (table_integer(table, 0, "streams") > 1) {
-        buffer_append_text(out, "Kernels ran on ");
+        buffer_append_text(out, "The job used ");
         append_count(out, table_integer(table, 0, "streams"));
-        buffer_append_text(out, " streams, where times can overlap, so BUSY may be too high.\n");
+        buffer_append_text(out, " streams, where kernels can overlap, so BUSY may be too high.\n");
     }
 }
 
-void print_summary_verdict(FILE *out, const table_t *table)
+/* A thread's label is summed over threads, and can come before the job that has it. */
+static table_t from_subject(const table_t *table)
 {
+    for (size_t row = 0; row < table_rows(table); row++) {
+        if (table_is(table, row, "scope", "job")) {
+            bool is_outgrown =
+                table_is(table, row, "session", table_text(table, 0, "session")) &&
+                table_integer(table, 0, "wall_ns") > table_integer(table, row, "wall_ns");
+            return is_outgrown ? table_slice(table, row, table_rows(table) - row) : *table;
+        }
+    }
+    return *table;
+}
+
+void print_summary_verdict(FILE *out, const table_t *all)
+{
+    table_t rows = from_subject(all);
+    const table_t *table = &rows;
     buffer_t text = {0};
     const char *verdict = table_text(table, 0, "verdict");
     const char *reason = table_text(table, 0, "reason");

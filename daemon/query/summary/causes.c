@@ -7,6 +7,7 @@
 #include "daemon/model/stalls/stalls.h"
 #include "daemon/model/totals.h"
 #include "daemon/query/summary/label_spans.h"
+#include "daemon/query/summary/pace.h"
 #include "daemon/query/summary/unfinished.h"
 #include "proto/base/system.h"
 
@@ -116,6 +117,8 @@ static void add_stalls(walk_t *walk, process_causes_t *process, compilers_t *com
         causes->by_compiler[place_of_compiler(compilers, piece->compiler, &walk->query->arena)] +=
             ns;
         causes->amounts[COMPILE] += ns;
+        causes->amounts[AUTOTUNING] +=
+            piece->step && strcmp(piece->step, "autotuning") == 0 ? ns : 0;
         causes->amounts[START_UP] -=
             piece->start_ns < until_ns ? fmin(ns, (double)(until_ns - piece->start_ns)) : 0;
     }
@@ -208,6 +211,16 @@ static void add_awaited(process_causes_t *process, double unfinished_ns)
     }
 }
 
+static void add_launching(const walk_t *walk, process_causes_t *process)
+{
+    double each_ns = pace_ns(walk);
+    for (size_t number = 0; number < process->count && !isnan(each_ns); number++) {
+        double *amounts = process->labels[number].amounts;
+        amounts[PACED_CALLS] = amounts[HOST_CALLS];
+        amounts[LAUNCHING] = amounts[HOST_CALLS] * each_ns;
+    }
+}
+
 /* A label may be entered before the first use of a GPU. */
 static void add_start_up(walk_t *walk, process_causes_t *process, uint64_t from_ns,
                          uint64_t first_used_ns)
@@ -272,6 +285,7 @@ process_causes_t causes_of_process(walk_t *walk, compilers_t *compilers)
     add_stalls(walk, &process, compilers, from_ns, to_ns, first_used_ns);
     add_up(&process, &spans, devices, arena);
     add_awaited(&process, unfinished_ns);
+    add_launching(walk, &process);
     add_start_up(walk, &process, from_ns, first_used_ns);
     return process;
 }

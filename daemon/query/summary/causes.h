@@ -11,6 +11,8 @@ typedef enum {
     START_UP, /* before the first use of a GPU, less any compiling */
     LAUNCHES,
     HOST_CALLS,    /* launches, replays, copies and fills: what the host pays for */
+    PACED_CALLS,   /* those of a process whose pace is known, */
+    LAUNCHING,     /* and what they take at that pace */
     TIMED_CALLS,   /* launches and replays that have a device time, */
     UNTIMED_CALLS, /* and those that have none */
     DEVICE,        /* as `query` has it */
@@ -22,6 +24,7 @@ typedef enum {
     AWAITED, /* SYNC and timed copies' COPY_HOST, as far as the process's GPU work explains them */
     WAITING,
     COMPILE,
+    AUTOTUNING, /* a part of COMPILE */
 
     /* For one of the process's GPUs, on average: */
     GPU_BUSY,

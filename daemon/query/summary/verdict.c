@@ -109,6 +109,13 @@ static verdict_t of_device(const double *amounts, const rest_t *rest, arena_t *a
                        .command = "query"};
 }
 
+/* Whether launching explains less than half of the GPU's idle time. */
+static bool has_pauses(const double *amounts, double idle_ns)
+{
+    double unpaced = amounts[HOST_CALLS] - amounts[PACED_CALLS];
+    return amounts[LAUNCHING] + unpaced * LAUNCH_GAP_NS < idle_ns / 2;
+}
+
 static verdict_t of_host(const double *amounts, const rest_t *rest, arena_t *arena)
 {
     double host_ns = rest->active_ns - rest->device_ns;
@@ -119,6 +126,15 @@ static verdict_t of_host(const double *amounts, const rest_t *rest, arena_t *are
                                arena, "%s, and the host was neither launching nor compiling", idle),
                            .command = "query --by time"};
     }
+    if (has_pauses(amounts, host_ns)) {
+        return (verdict_t){
+            .name = "host-bound",
+            .reason = arena_printf(
+                arena,
+                "%s, mostly in pauses between bursts of launches, as when a job waits for data",
+                idle),
+            .command = "query --by time"};
+    }
     return (verdict_t){.name = "launch-bound",
                        .reason =
                            arena_printf(arena, "%s, while the host launched work every %.0f us",
@@ -128,13 +144,13 @@ static verdict_t of_host(const double *amounts, const rest_t *rest, arena_t *are
 
 static verdict_t without_calls(const double *amounts, const rest_t *rest, arena_t *arena)
 {
-    if (rest->active_ns - rest->device_ns <= amounts[HOST_CALLS] * GAP_WITHOUT_COPY_NS) {
+    double host_ns = rest->active_ns - rest->device_ns;
+    if (host_ns <= amounts[HOST_CALLS] * GAP_WITHOUT_COPY_NS && !has_pauses(amounts, host_ns)) {
         verdict_t verdict = of_host(amounts, rest, arena);
         verdict.reason = arena_printf(arena, "%s; copies were not recorded", verdict.reason);
         return verdict;
     }
-    const char *gaps =
-        share_of(rest, "no kernel ran for", rest->active_ns - rest->device_ns, arena);
+    const char *gaps = share_of(rest, "no kernel ran for", host_ns, arena);
     return (verdict_t){.reason = arena_printf(arena,
                                               "%s, but copies and waits were not recorded, so "
                                               "either copies or the host may be the cause",
@@ -147,10 +163,13 @@ static verdict_t of_compilers(const causes_t *causes, const compilers_t *compile
     const double *amounts = causes->amounts;
     return (verdict_t){
         .name = "compiling",
-        .reason = arena_printf(arena, "compilers took %.0f%% of the time%s, and %s the most",
+        .reason = arena_printf(arena, "compilers took %.0f%% of the time%s, and %s the most%s",
                                percent(amounts[COMPILE], amounts[WALL] - amounts[START_UP]),
                                amounts[START_UP] < amounts[WALL] / 100 ? "" : " after start-up",
-                               slowest_compiler(causes, compilers)),
+                               slowest_compiler(causes, compilers),
+                               amounts[AUTOTUNING] > amounts[COMPILE] / 2
+                                   ? "; most of that was autotuning's benchmarks"
+                                   : ""),
         .command = "why"};
 }
 
