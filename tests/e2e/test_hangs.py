@@ -251,6 +251,28 @@ def test_the_odd_rank_out_is_named_with_the_reason(track, cause, through):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("on", "options"), [("stream()", []), ("stream()", [PROGRESS]), ("None", [PROGRESS])], ids=str
+)
+def test_a_rank_that_queues_a_collective_behind_a_stuck_kernel_is_named(track, on, options):
+    source = f"""
+        on, event = {on}, make("cuEventCreate", 2)
+        launch(function("gemm_spins") if os.environ["OMPI_COMM_WORLD_RANK"] == "2" else before)
+        call("cuEventRecord", event, None)
+        call("cuStreamWaitEvent", on, event, 0)
+        launch(function("ncclDevKernel_AllReduce_spins"), on=on)
+        synchronize()
+    """
+    command = mpirun(sys.executable, track.script(PRELUDE, source))
+    job = track.start(track.run_command(command, options))
+    try:
+        wait_until(lambda: odd_ranks(track) == {2: "stuck"}, "rank 2 is named")
+        assert section(track, "rank")[2]["stuck_in"] == "gemm_spins"
+    finally:
+        end(job)
+
+
+@pytest.mark.unsanitized
 def test_a_rank_whose_death_makes_mpirun_kill_the_others_is_named(track):
     script = track.script(PRELUDE, RANKS.replace("if rank != 2", "meet()\n    if rank != 2"))
     meet = """

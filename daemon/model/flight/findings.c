@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/model/flight/phrases.h"
+#include "daemon/model/flight/work_ahead.h"
 
 enum { LINES_PER_TOPIC = 4, RANGES_NAMED = 8 };
 
@@ -184,6 +185,8 @@ static void add_member(report_t *report, const member_t *member, bool is_wanted,
     if (is_wanted && member->held_up && (has_odd || stream_is_stuck(flight, member->held_up))) {
         add_to_topic(&report->stuck, member, suspects_of(report, flight, member->held_up),
                      flight_age_ns(flight, member->held_up->progress_ns));
+        report->lacks_marks |= !flight->record->marks_every_launch && member_is_waiting(member) &&
+                               work_ahead_of_collective(flight).has_any;
     }
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/model/flight/phrases.h"
+#include "daemon/model/flight/waiters.h"
 #include "daemon/model/ranks/parties.h"
 #include "proto/base/system.h"
 
@@ -23,11 +24,6 @@ typedef struct {
     int64_t since_unix_ns; /* of the first to wait */
     int64_t last_heard_unix_ns;
 } waiters_t;
-
-static bool is_waiting(const member_t *member)
-{
-    return member->held_up && member->held_up->has_collective_row;
-}
 
 static int by_rank(const void *left, const void *right)
 {
@@ -69,7 +65,7 @@ static void choose_current(hang_t *hang)
     for (size_t i = 0; i < parties.count; i++) {
         chosen[i]->is_current = true;
         chosen[i]->held_up = flight_held_up_stream(&chosen[i]->flight);
-        hang->waiting += is_waiting(chosen[i]);
+        hang->waiting += member_is_waiting(chosen[i]);
     }
 }
 
@@ -90,7 +86,7 @@ static waiters_t survey_waiters(const hang_t *hang)
     uint64_t *counts = ARENA_ARRAY(hang->reader->arena, uint64_t, hang->waiting);
     for (size_t i = 0, at = 0; i < hang->session->process_count; i++) {
         const flight_t *flight = &hang->members[i].flight;
-        if (is_waiting(&hang->members[i])) {
+        if (member_is_waiting(&hang->members[i])) {
             counts[at++] = flight->record->collectives;
             waiters.is_any_alive |= flight->is_connected;
             int64_t since = process_unix_ns(flight->process, hang->members[i].held_up->progress_ns);
@@ -136,25 +132,20 @@ static bool is_unheard_since_wait(const flight_t *flight, const waiters_t *waite
            last_heard_unix_ns(flight) < (int64_t)((uint64_t)waiters->since_unix_ns + SETTLING_NS);
 }
 
-static void blame(member_t *member, const char *cause, const char *reason)
-{
-    member->odd_cause = cause;
-    member->odd_reason = reason;
-}
-
 static bool blame_ending(member_t *member, const waiters_t *waiters, arena_t *arena)
 {
     const flight_t *flight = &member->flight;
     const Track__Ending *ending = flight->process->progress->ending;
     if (flight->record->error) {
-        blame(member, "failed",
-              arena_printf(arena, "has failed with %s", flight->record->error->name));
+        member_blame(member, "failed",
+                     arena_printf(arena, "has failed with %s", flight->record->error->name));
     } else if (has_died_first(flight, waiters)) {
-        blame(member, "killed", "was killed");
-    } else if (ending && ending->how == TRACK__ENDING__HOW__EXITED && !is_waiting(member)) {
-        blame(member, "exited",
-              ending->has_status ? arena_printf(arena, "has exited with status %d", ending->status)
-                                 : "has exited");
+        member_blame(member, "killed", "was killed");
+    } else if (ending && ending->how == TRACK__ENDING__HOW__EXITED && !member_is_waiting(member)) {
+        member_blame(member, "exited",
+                     ending->has_status
+                         ? arena_printf(arena, "has exited with status %d", ending->status)
+                         : "has exited");
     }
     return member->odd_cause != NULL;
 }
@@ -166,9 +157,9 @@ static bool blame_compile(member_t *member, const reader_t *reader)
     for (size_t i = 0; i < count && !member->odd_cause; i++) {
         if (blocked[i].is_compile) {
             int64_t age_ns = flight_age_ns(&member->flight, blocked[i].since_ns);
-            blame(member, "compiling",
-                  arena_printf(reader->arena, "has been %s for %s", blocked[i].activity,
-                               phrase_duration(age_ns, reader->arena)));
+            member_blame(member, "compiling",
+                         arena_printf(reader->arena, "has been %s for %s", blocked[i].activity,
+                                      phrase_duration(age_ns, reader->arena)));
         }
     }
     return member->odd_cause != NULL;
@@ -181,21 +172,22 @@ static void judge(const hang_t *hang, member_t *member, const waiters_t *waiters
     uint64_t collectives = flight->record->collectives;
     /* Without a rank of its own, only its collectives show that it is part of the job. */
     if ((member->is_named_by_pid && collectives == 0) || blame_ending(member, waiters, arena) ||
-        (!is_waiting(member) && blame_compile(member, hang->reader))) {
+        (!member_is_waiting(member) && blame_compile(member, hang->reader))) {
         return;
     }
     /* The stages of a pipeline launch different numbers of them. */
-    bool is_rare =
-        !is_waiting(member) || waiters->with_fewer == 1 || 2 * waiters->with_fewer < hang->waiting;
+    bool is_rare = !member_is_waiting(member) || waiters->with_fewer == 1 ||
+                   2 * waiters->with_fewer < hang->waiting;
     bool is_counted = flight->has_record || flight->process->progress->launches == 0;
-    if (member->held_up && !is_waiting(member)) {
-        blame(member, "stuck", "is stuck in work that is no collective");
-    } else if (!is_waiting(member) && is_unheard_since_wait(flight, waiters)) {
-        blame(member, "killed", "was killed before it joined the others");
+    if (member->held_up && !member_is_waiting(member)) {
+        member_blame(member, "stuck", "is stuck in work that is no collective");
+    } else if (!member_is_waiting(member) && is_unheard_since_wait(flight, waiters)) {
+        member_blame(member, "killed", "was killed before it joined the others");
     } else if (is_counted && collectives < waiters->collectives && is_rare) {
-        blame(member, "behind",
-              arena_printf(arena, "has launched fewer collectives: %" PRIu64 ", not %" PRIu64,
-                           collectives, waiters->collectives));
+        member_blame(member, "behind",
+                     arena_printf(arena,
+                                  "has launched fewer collectives: %" PRIu64 ", not %" PRIu64,
+                                  collectives, waiters->collectives));
     }
 }
 
@@ -246,6 +238,7 @@ hang_t hang_examine(const reader_t *reader, const session_t *session)
             }
         }
         find_absent_ranks(&hang);
+        waiters_blame_work_ahead(&hang);
     }
     return hang;
 }

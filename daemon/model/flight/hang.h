@@ -24,6 +24,17 @@ typedef struct {
     size_t absent_count;
 } hang_t;
 
+static inline bool member_is_waiting(const member_t *member)
+{
+    return member->held_up && member->held_up->has_collective_row;
+}
+
+static inline void member_blame(member_t *member, const char *cause, const char *reason)
+{
+    member->odd_cause = cause;
+    member->odd_reason = reason;
+}
+
 /* In the reader's arena. The session's processes must be loaded. */
 hang_t hang_examine(const reader_t *reader, const session_t *session);
 

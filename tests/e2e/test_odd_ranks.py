@@ -1,0 +1,105 @@
+"""Whom a hang is blamed on, in jobs whose every record is known."""
+
+import os
+
+import pytest
+import synthetic
+from flight_jobs import findings
+from test_hangs import BEGAN_NS, load
+
+KERNELS = ["gemm", "add", "ncclAllReduce", "ncclBroadcast"]
+ROWS = {name: number for number, name in enumerate(KERNELS, 1)}
+HINT = "hint: to name the kernel, run it again with --capture progress"
+S = 10**9
+
+
+def stream(*suspects, queued=(), at_s=40, **fields):
+    """It has stood still since `at_s`. Its launches were made from then on, a second apart."""
+    rows = [ROWS[name] for name in (*suspects, *queued)]
+    state = {"number": 1, "rows": rows, "at_ns": [(at_s + n) * S for n in range(len(rows))]}
+    state |= {"suspects": len(suspects), "is_busy": True, "progress_ns": at_s * S}
+    collectives = [ROWS[name] for name in suspects if "nccl" in name]
+    return state | ({"collective_row": collectives[0]} if collectives else {}) | fields
+
+
+def rank(*streams, collectives=6, progress=False, status=None):
+    flight = {"number": 1, "at_ns": 90 * S, "collectives": collectives, "streams": list(streams)}
+    batch = {"flights": [flight | {"marks_every_launch": progress}]}
+    return batch | ({} if status is None else {"ending": {"how": 1, "status": status}})
+
+
+def odd_ranks(track, ranks, announced=None):
+    frames = []
+    for number, batch in enumerate(ranks):
+        process = {"id": os.urandom(16), "session": "job", "pid": 5_000_000 + number}
+        process |= {"rank": number, "ranks": announced or len(ranks)}
+        process |= {"clock": {"monotonic_ns": 0, "unix_ns": BEGAN_NS}}
+        common = {
+            "number": 1,
+            "clock": {"monotonic_ns": 90 * S, "unix_ns": BEGAN_NS + 90 * S},
+            "functions": [{"number": n, "name": name} for name, n in ROWS.items()],
+            "rows": [{"number": n, "function": n} for n in ROWS.values()],
+            "counts": {"rows": [1], "launches": [32]},
+        }
+        frames.append(synthetic.framed(hello={"protocol": 1, "process": process}))
+        frames.append(synthetic.framed(batch=common | batch))
+    load(track, frames)
+    return {row["rank"]: row["odd"] for row in track.rows("ranks") if row["odd"]}
+
+
+def with_rank_2(unusual, usual):
+    return [usual, usual, unusual, usual]
+
+
+ALL_REDUCE = stream("ncclAllReduce")
+WAITS = rank(ALL_REDUCE)
+# A healthy rank's own stream waits for the collective's event, and so do its later launches.
+BEHIND_EVENT = stream("add", at_s=41)
+# Without a mark, the GEMM may have finished.
+UNMARKED = stream("gemm", "add", at_s=39, at_ns=[39 * S, 41 * S])
+MARKED = stream("gemm", queued=["add"], at_s=39)
+
+STUCK_AHEAD = {
+    "every launch is marked": with_rank_2(
+        rank(ALL_REDUCE, stream("gemm", at_s=39), progress=True),
+        rank(ALL_REDUCE, BEHIND_EVENT, progress=True),
+    ),
+    "a mark lies between": with_rank_2(rank(ALL_REDUCE, MARKED), rank(ALL_REDUCE, UNMARKED)),
+    "the others have finished theirs": with_rank_2(rank(ALL_REDUCE, UNMARKED), WAITS),
+    "its host is held up too": with_rank_2(rank(ALL_REDUCE, MARKED, collectives=5), WAITS),
+}
+
+
+@pytest.mark.parametrize("case", STUCK_AHEAD)
+def test_a_rank_that_is_stuck_ahead_of_its_collective_is_named(track, case):
+    assert odd_ranks(track, STUCK_AHEAD[case]) == {2: "stuck"}
+    odd, waiting, stuck = findings(track)
+    assert odd == "rank 2 is the odd one out: it is stuck in work ahead of its collective"
+    assert waiting.startswith("ranks 0-1,3: ")
+    assert stuck.startswith("rank 2: ")
+    assert "gemm" in stuck
+
+
+NO_EVIDENCE = {
+    "all may have finished it": 4 * [rank(ALL_REDUCE, UNMARKED)],
+    "one of two has finished it": [WAITS, rank(ALL_REDUCE, UNMARKED)],
+    "it came after the collective": with_rank_2(rank(ALL_REDUCE, BEHIND_EVENT), WAITS),
+    "one stream": with_rank_2(rank(stream("gemm", "ncclAllReduce")), WAITS),
+}
+
+
+@pytest.mark.parametrize("case", NO_EVIDENCE)
+def test_sparse_marks_blame_nobody_and_say_what_would_tell(track, case):
+    assert odd_ranks(track, NO_EVIDENCE[case]) == {}
+    assert findings(track)[-1] == HINT
+
+
+def test_a_kernel_that_hangs_in_every_rank_is_named_and_no_rank_is(track):
+    assert odd_ranks(track, 4 * [rank(ALL_REDUCE, MARKED)]) == {}
+    [finding] = findings(track)
+    assert finding.endswith("in gemm")
+
+
+def test_a_kernel_that_runs_on_is_not_blamed_for_a_rank_that_is_behind(track):
+    ranks = [rank(ALL_REDUCE, MARKED), WAITS, rank(collectives=5), WAITS]
+    assert odd_ranks(track, ranks) == {2: "behind"}
