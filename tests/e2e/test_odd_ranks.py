@@ -103,3 +103,75 @@ def test_a_kernel_that_hangs_in_every_rank_is_named_and_no_rank_is(track):
 def test_a_kernel_that_runs_on_is_not_blamed_for_a_rank_that_is_behind(track):
     ranks = [rank(ALL_REDUCE, MARKED), WAITS, rank(collectives=5), WAITS]
     assert odd_ranks(track, ranks) == {2: "behind"}
+
+
+MORE = "has launched more collectives: 7, not 6"
+OTHER = "is at ncclBroadcast, while most are at ncclAllReduce"
+EXTRA = rank(ALL_REDUCE, collectives=7)
+MISMATCHES = {
+    "it enters one alone": (EXTRA, rank(), "ahead", MORE),
+    "the others have exited": (EXTRA, rank(status=0), "ahead", MORE),
+    "it has one more, and all wait": (EXTRA, WAITS, "ahead", MORE),
+    "another kind": (rank(stream("ncclBroadcast")), WAITS, "different", OTHER),
+    "another kind, after some that may have finished": (
+        rank(stream("ncclAllReduce", "ncclBroadcast")),
+        WAITS,
+        "different",
+        OTHER,
+    ),
+    "another node of a graph": (
+        rank(stream("ncclAllReduce", node_row=ROWS["gemm"]), progress=True),
+        rank(stream("ncclAllReduce", node_row=ROWS["ncclAllReduce"]), progress=True),
+        "different",
+        "is at gemm, while most are at ncclAllReduce",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", MISMATCHES)
+def test_a_rank_whose_collectives_differ_from_most_is_named(track, case):
+    unusual, usual, cause, reason = MISMATCHES[case]
+    assert odd_ranks(track, with_rank_2(unusual, usual)) == {2: cause}
+    assert findings(track)[0] == f"rank 2 is the odd one out: it {reason}"
+
+
+NOT_OUTVOTED = {
+    "one of two": ([EXTRA, rank()], {1: "behind"}),
+    "the others have failed": (
+        with_rank_2(EXTRA, rank(status=1)),
+        dict.fromkeys([0, 1, 3], "exited"),
+    ),
+    "another is behind": ([EXTRA, WAITS, WAITS, WAITS, rank(collectives=5)], {4: "behind"}),
+    "two kinds, half and half": (2 * [WAITS, rank(stream("ncclBroadcast"))], {}),
+    "an earlier kind may have finished": (
+        with_rank_2(rank(stream("ncclBroadcast", "ncclAllReduce")), WAITS),
+        {},
+    ),
+    "a kernel follows the collective": (
+        with_rank_2(rank(stream("ncclAllReduce", "add")), WAITS),
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", NOT_OUTVOTED)
+def test_it_takes_a_majority_and_no_better_reason(track, case):
+    ranks, odd = NOT_OUTVOTED[case]
+    assert odd_ranks(track, ranks) == odd
+
+
+@pytest.mark.parametrize(
+    ("counts", "announced", "words"),
+    [
+        ([7, 7, 6, 6], 4, "7 in ranks 0-1; 6 in ranks 2-3"),
+        ([7, 6, 6, 6], 5, "7 in rank 0; 6 in ranks 1-3"),
+        (
+            [5, 5, 6, 7, 8, 9],
+            6,
+            "5 in ranks 0-1; 6 in rank 2; 7 in rank 3; 8 in rank 4; others in 1 more",
+        ),
+    ],
+)
+def test_where_nobody_stands_out_the_counts_are_given(track, counts, announced, words):
+    assert odd_ranks(track, [rank(ALL_REDUCE, collectives=n) for n in counts], announced) == {}
+    assert f"the numbers of collectives differ: {words}" in findings(track)

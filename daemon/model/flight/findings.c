@@ -42,6 +42,7 @@ typedef struct {
     topic_t errors;
     topic_t odd;
     topic_t stuck;
+    topic_t counts; /* of collectives */
     bool lacks_marks;
     bool lacks_node;
     bool is_filtered;
@@ -179,6 +180,10 @@ static void add_member(report_t *report, const member_t *member, bool is_wanted,
     if (member->odd_reason) {
         add_to_topic(&report->odd, member, member->odd_reason, 0);
     }
+    if (member_takes_part(member) && flight->has_record) {
+        add_to_topic(&report->counts, member,
+                     arena_printf(report->arena, "%" PRIu64, flight->record->collectives), 0);
+    }
     if (is_wanted && flight->record->error) {
         add_to_topic(&report->errors, member, describe_error(report, flight), 0);
     }
@@ -251,6 +256,29 @@ static void say_stuck(report_t *report)
     say_left_out(report, &report->stuck, "stuck", "with a stream that makes no progress");
 }
 
+/* Where no rank stands out, the reader may still know which number is right. */
+static void say_counts(report_t *report)
+{
+    const topic_t *counts = &report->counts;
+    bool differ = false;
+    for (size_t i = 1; i < counts->count; i++) {
+        differ |= strcmp(counts->lines[i].key, counts->lines[0].key) != 0;
+    }
+    if (!differ) {
+        return;
+    }
+    buffer_t text = {0};
+    buffer_append_text(&text, "the numbers of collectives differ:");
+    for (size_t i = 0; i < counts->count; i++) {
+        buffer_printf(&text, "%s %s in %s", i ? ";" : "", counts->lines[i].key,
+                      subject_of(&counts->lines[i], report->arena));
+    }
+    if (counts->left_out > 0) {
+        buffer_printf(&text, "; others in %zu more", counts->left_out);
+    }
+    say(report, "odd", arena_adopt(report->arena, &text));
+}
+
 static void say_advice(report_t *report, bool has_odd)
 {
     if (report->lacks_marks && (report->errors.count > 0 || !has_odd)) {
@@ -281,6 +309,9 @@ flight_finding_t *flight_findings(const hang_t *hang, const bool *is_wanted, siz
     }
     say_errors(&report);
     say_odd(&report);
+    if (!has_odd && hang->waiting > 0 && report.stuck.count > 0) {
+        say_counts(&report);
+    }
     say_stuck(&report);
     say_advice(&report, has_odd);
     *count = BUFFER_COUNT(&report.findings, flight_finding_t);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "daemon/model/flight/mismatch.h"
 #include "daemon/model/flight/phrases.h"
 #include "daemon/model/flight/waiters.h"
 #include "daemon/model/ranks/parties.h"
@@ -170,8 +171,7 @@ static void judge(const hang_t *hang, member_t *member, const waiters_t *waiters
     arena_t *arena = hang->reader->arena;
     const flight_t *flight = &member->flight;
     uint64_t collectives = flight->record->collectives;
-    /* Without a rank of its own, only its collectives show that it is part of the job. */
-    if ((member->is_named_by_pid && collectives == 0) || blame_ending(member, waiters, arena) ||
+    if (blame_ending(member, waiters, arena) ||
         (!member_is_waiting(member) && blame_compile(member, hang->reader))) {
         return;
     }
@@ -233,12 +233,13 @@ hang_t hang_examine(const reader_t *reader, const session_t *session)
     if (hang.waiting > 0) {
         waiters_t waiters = survey_waiters(&hang);
         for (size_t i = 0; i < count; i++) {
-            if (hang.members[i].is_current) {
+            if (member_takes_part(&hang.members[i])) {
                 judge(&hang, &hang.members[i], &waiters);
             }
         }
         find_absent_ranks(&hang);
         waiters_blame_work_ahead(&hang);
+        mismatch_blame(&hang);
     }
     return hang;
 }

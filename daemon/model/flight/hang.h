@@ -3,6 +3,8 @@
 #ifndef TRACK_DAEMON_MODEL_FLIGHT_HANG_H
 #define TRACK_DAEMON_MODEL_FLIGHT_HANG_H
 
+#include <string.h>
+
 #include "daemon/model/flight/flight.h"
 
 typedef struct {
@@ -10,8 +12,8 @@ typedef struct {
     bool is_current;                   /* it stands for its rank: no restart has replaced it */
     bool is_named_by_pid;              /* it has no rank, or shares it */
     const Track__StreamState *held_up; /* NULL unless it is current and has such a stream */
-    const char *odd_cause;  /* failed, exited, killed, compiling, behind or stuck; or NULL */
-    const char *odd_reason; /* follows its name in a sentence */
+    const char *odd_cause;             /* a word of the table in docs/hangs.md, or NULL */
+    const char *odd_reason;            /* follows its name in a sentence */
 } member_t;
 
 typedef struct {
@@ -24,9 +26,21 @@ typedef struct {
     size_t absent_count;
 } hang_t;
 
+/* Without a rank of its own, only its collectives show that it is part of the job. */
+static inline bool member_takes_part(const member_t *member)
+{
+    return member->is_current &&
+           (!member->is_named_by_pid || member->flight.record->collectives > 0);
+}
+
 static inline bool member_is_waiting(const member_t *member)
 {
     return member->held_up && member->held_up->has_collective_row;
+}
+
+static inline bool member_is_blamed_as(const member_t *member, const char *cause)
+{
+    return member->odd_cause && strcmp(member->odd_cause, cause) == 0;
 }
 
 static inline void member_blame(member_t *member, const char *cause, const char *reason)

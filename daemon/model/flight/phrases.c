@@ -15,7 +15,7 @@ const char *phrase_duration(int64_t ns, arena_t *arena)
                             : arena_printf(arena, "%.1f h", seconds / 3600);
 }
 
-static const char *name_of(definitions_t *definitions, uint32_t row)
+const char *phrase_kernel(definitions_t *definitions, uint32_t row)
 {
     const char *whole = flight_row(definitions, row).kernel->name;
     buffer_t name = {0};
@@ -40,7 +40,7 @@ static size_t list_names(definitions_t *definitions, const uint32_t *rows, size_
         if (i > 0 && rows[i] == rows[i - 1]) {
             continue;
         }
-        names[found] = name_of(definitions, rows[i]);
+        names[found] = phrase_kernel(definitions, rows[i]);
         size_t at = 0;
         while (strcmp(names[at], names[found]) != 0) {
             at++;
@@ -54,9 +54,9 @@ static const char *describe(definitions_t *definitions, const Track__StreamState
                             arena_t *arena)
 {
     const uint32_t *rows = stream->rows + stream->finished;
-    const char *first = name_of(definitions, rows[0]);
+    const char *first = phrase_kernel(definitions, rows[0]);
     if (stream->has_node_row) {
-        return arena_printf(arena, "%s, a node of %s", name_of(definitions, stream->node_row),
+        return arena_printf(arena, "%s, a node of %s", phrase_kernel(definitions, stream->node_row),
                             first);
     }
     uint64_t count = stream->suspects + stream->suspects_left_out;
@@ -65,16 +65,16 @@ static const char *describe(definitions_t *definitions, const Track__StreamState
     }
     if (stream->suspects_left_out > 0) {
         return arena_printf(arena, "one of %" PRIu64 " or more launches, up to %s", count,
-                            name_of(definitions, rows[stream->suspects - 1]));
+                            phrase_kernel(definitions, rows[stream->suspects - 1]));
     }
     const char *names[KERNELS_NAMED + 1];
     size_t kernels = list_names(definitions, rows, stream->suspects, names);
-    const char *which =
-        kernels == 1   ? arena_printf(arena, " of %s", names[0])
-        : kernels == 2 ? arena_printf(arena, " of %s and %s", names[0], names[1])
-        : stream->has_collective_row
-            ? arena_printf(arena, ", among them %s", name_of(definitions, stream->collective_row))
-            : "";
+    const char *which = kernels == 1   ? arena_printf(arena, " of %s", names[0])
+                        : kernels == 2 ? arena_printf(arena, " of %s and %s", names[0], names[1])
+                        : stream->has_collective_row
+                            ? arena_printf(arena, ", among them %s",
+                                           phrase_kernel(definitions, stream->collective_row))
+                            : "";
     return arena_printf(arena, "one of %" PRIu64 " launches%s", count, which);
 }
 

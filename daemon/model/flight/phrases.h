@@ -7,6 +7,9 @@
 /* 4.2 s, 12 min, 3.5 h. */
 const char *phrase_duration(int64_t ns, arena_t *arena);
 
+/* The short name of a row's kernel, in the definitions' arena. */
+const char *phrase_kernel(definitions_t *definitions, uint32_t row);
+
 /* What the stream's suspects are, such as "gemm" or "one of 37 launches of add and gemm". It must
  * have one at least. */
 const char *phrase_suspects(const reader_t *reader, const flight_t *flight,

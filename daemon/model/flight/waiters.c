@@ -1,7 +1,5 @@
 #include "daemon/model/flight/waiters.h"
 
-#include <string.h>
-
 #include "daemon/model/flight/work_ahead.h"
 
 void waiters_blame_work_ahead(hang_t *hang)
@@ -17,7 +15,7 @@ void waiters_blame_work_ahead(hang_t *hang)
             certain += ahead[i].is_certain;
             clear += !ahead[i].has_any;
         }
-        if (member->odd_cause && !(ahead[i].stream && strcmp(member->odd_cause, "behind") == 0)) {
+        if (member->odd_cause && !(ahead[i].stream && member_is_blamed_as(member, "behind"))) {
             return; /* That explains the wait, and a kernel beside it may be meant to run on. */
         }
     }
