@@ -289,6 +289,34 @@ def test_a_rank_whose_death_makes_mpirun_kill_the_others_is_named(track):
 
 
 @pytest.mark.unsanitized
+def test_a_hang_that_a_watchdog_ends_is_still_told_of(track):
+    watchdog = """
+        def await_file(name):
+            while not os.path.exists(name):
+                time.sleep(0.01)
+        in_thread(lambda: (await_file("timeout"), library.standin_end_spins()))
+    """
+    script = track.script(PRELUDE, watchdog, RANKS, "await_file('abort'); os.abort()")
+    job = track.start(track.run_command(mpirun(sys.executable, script)))
+    try:
+        wait_until(lambda: odd_ranks(track) == {2: "behind"}, "rank 2 is named")
+        (track.root / "timeout").touch()
+        wait_until(lambda: {row["state"] for row in track.rows("last")} == {"finished"}, "it ends")
+        assert findings(track) == []
+    finally:
+        (track.root / "timeout").touch()
+        (track.root / "abort").touch()
+        job.communicate()
+    wait_until(lambda: track.session()["state"] == "cut", "all are gone")
+    assert odd_ranks(track) == {2: "behind"}
+    odd, stuck, hint = findings(track)
+    assert odd == "rank 2 is the odd one out: it has launched fewer collectives: 5, not 6"
+    assert re.fullmatch(r"ranks 0-1,3: a stream had made no progress for .* s, in nccl\w+", stuck)
+    assert "watchdog" in hint
+    assert suspects(track) == []
+
+
+@pytest.mark.unsanitized
 def test_a_compile_is_shown_before_any_launch(track):
     source = (
         with_triton.PRELUDE

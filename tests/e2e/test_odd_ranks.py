@@ -175,3 +175,45 @@ def test_it_takes_a_majority_and_no_better_reason(track, case):
 def test_where_nobody_stands_out_the_counts_are_given(track, counts, announced, words):
     assert odd_ranks(track, [rank(ALL_REDUCE, collectives=n) for n in counts], announced) == {}
     assert f"the numbers of collectives differ: {words}" in findings(track)
+
+
+def after_wait(batch, *streams, until_s=80, collectives=6, status=None):
+    """The rank's record ended at `until_s`, and it then got to `streams`."""
+    present = rank(*streams, collectives=collectives, status=status)
+    present["flights"].append(batch["flights"][0] | {"number": 2, "at_ns": until_s * S})
+    return present
+
+
+LAGS = rank(collectives=5)
+ABORTED = {
+    "all abort": (with_rank_2(LAGS, after_wait(WAITS)), "behind"),
+    "all raise an error": (with_rank_2(LAGS, after_wait(WAITS, status=1)), "behind"),
+    "one aborts, and the rest are killed": ([after_wait(WAITS), WAITS, LAGS, WAITS], "behind"),
+    "the odd one exits when told to": (
+        with_rank_2(rank(collectives=5, status=1), after_wait(WAITS)),
+        "behind",
+    ),
+    "the odd one waited too": (
+        with_rank_2(after_wait(rank(stream("ncclBroadcast"))), after_wait(WAITS)),
+        "different",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", ABORTED)
+def test_the_odd_rank_is_named_after_an_abort(track, case):
+    ranks, cause = ABORTED[case]
+    assert odd_ranks(track, ranks) == {2: cause}
+    assert track.rows("ranks")[0]["no_progress_ns"] == 40 * S
+
+
+@pytest.mark.parametrize("how", [{"collectives": 7}, {"status": 0}], ids=str)
+def test_a_wait_that_the_job_got_over_is_not_told_of(track, how):
+    assert odd_ranks(track, with_rank_2(LAGS, after_wait(WAITS, **how))) == {}
+    assert findings(track) == []
+
+
+def test_an_earlier_wait_does_not_excuse_a_rank_from_a_later_hang(track):
+    later = rank(stream("ncclAllReduce", at_s=60), collectives=7)
+    ranks = with_rank_2(after_wait(WAITS, until_s=50, status=1), later)
+    assert odd_ranks(track, ranks) == {2: "exited"}

@@ -46,6 +46,7 @@ typedef struct {
     bool lacks_marks;
     bool lacks_node;
     bool is_filtered;
+    bool has_stall_over;
     buffer_t findings;
 } report_t;
 
@@ -187,11 +188,13 @@ static void add_member(report_t *report, const member_t *member, bool is_wanted,
     if (is_wanted && flight->record->error) {
         add_to_topic(&report->errors, member, describe_error(report, flight), 0);
     }
-    if (is_wanted && member->held_up && (has_odd || stream_is_stuck(flight, member->held_up))) {
-        add_to_topic(&report->stuck, member, suspects_of(report, flight, member->held_up),
-                     flight_age_ns(flight, member->held_up->progress_ns));
-        report->lacks_marks |= !flight->record->marks_every_launch && member_is_waiting(member) &&
-                               work_ahead_of_collective(flight).has_any;
+    const flight_t *stall = &member->stall;
+    if (is_wanted && member->held_up && (has_odd || stream_is_stuck(stall, member->held_up))) {
+        add_to_topic(&report->stuck, member, suspects_of(report, stall, member->held_up),
+                     flight_age_ns(stall, member->held_up->progress_ns));
+        report->has_stall_over |= member->is_stall_over;
+        report->lacks_marks |= !stall->record->marks_every_launch && member_is_waiting(member) &&
+                               work_ahead_of_collective(stall).has_any;
     }
 }
 
@@ -248,10 +251,10 @@ static void say_stuck(report_t *report)
         const line_t *line = &report->stuck.lines[i];
         bool is_now = line->first->flight.is_connected;
         say(report, "stuck",
-            arena_printf(arena, "%s: a stream %s made no progress for %s%s, in %s",
-                         subject_of(line, arena), is_now ? "has" : "had",
-                         phrase_duration(line->longest_ns, arena),
-                         is_now ? "" : " at the last record", line->key));
+            arena_printf(
+                arena, "%s: a stream %s made no progress for %s%s, in %s", subject_of(line, arena),
+                is_now ? "has" : "had", phrase_duration(line->longest_ns, arena),
+                is_now || line->first->is_stall_over ? "" : " at the last record", line->key));
     }
     say_left_out(report, &report->stuck, "stuck", "with a stream that makes no progress");
 }
@@ -281,6 +284,11 @@ static void say_counts(report_t *report)
 
 static void say_advice(report_t *report, bool has_odd)
 {
+    if (report->has_stall_over) {
+        say(report, "advice",
+            "hint: that wait ended and no collective followed, as when a watchdog aborts the "
+            "communicator");
+    }
     if (report->lacks_marks && (report->errors.count > 0 || !has_odd)) {
         say(report, "advice", "hint: to name the kernel, run it again with --capture progress");
     }

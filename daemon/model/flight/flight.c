@@ -7,6 +7,10 @@
 /* All that a shim lists. A record with more must not make a query quadratic. */
 enum { BLOCKED_READ = 64 };
 
+enum { PRESENT_RECORD = 1, LAST_WAIT_RECORD = 2 };
+
+static const Track__Flight EMPTY = TRACK__FLIGHT__INIT;
+
 static const uint64_t STUCK_AFTER_NS = NS_PER_S;
 
 /* A launcher kills the other ranks about a second after the first has died. */
@@ -35,13 +39,12 @@ static bool is_connected(const reader_t *reader, const process_t *process)
 static const Track__Flight *read_record(const reader_t *reader, const process_t *process,
                                         arena_t *arena)
 {
-    fact_key_t key = {process->session, FACT_FLIGHT, process->number, 1};
+    fact_key_t key = {process->session, FACT_FLIGHT, process->number, PRESENT_RECORD};
     return store_read(reader->transaction, key, arena);
 }
 
 flight_t flight_read(const reader_t *reader, const process_t *process)
 {
-    static const Track__Flight EMPTY = TRACK__FLIGHT__INIT;
     const Track__Flight *record = read_record(reader, process, reader->arena);
     flight_t flight = {.process = process,
                        .record = record ? record : &EMPTY,
@@ -58,6 +61,16 @@ flight_t flight_read(const reader_t *reader, const process_t *process)
         flight.knows_failed_device |= stream->device == error->device && stream->suspects > 0;
     }
     return flight;
+}
+
+flight_t flight_read_last_wait(const reader_t *reader, const process_t *process)
+{
+    fact_key_t key = {process->session, FACT_FLIGHT, process->number, LAST_WAIT_RECORD};
+    const Track__Flight *record = store_read(reader->transaction, key, reader->arena);
+    return (flight_t){.process = process,
+                      .record = record ? record : &EMPTY,
+                      .has_record = record != NULL,
+                      .now_ns = record ? record->at_ns : 0};
 }
 
 int64_t flight_age_ns(const flight_t *flight, uint64_t then_ns)

@@ -16,6 +16,9 @@ typedef struct {
 /* In the reader's arena. */
 flight_t flight_read(const reader_t *reader, const process_t *process);
 
+/* The last record of its latest long wait in a collective that has ended, as of that record. */
+flight_t flight_read_last_wait(const reader_t *reader, const process_t *process);
+
 /* From then until `now_ns`. */
 int64_t flight_age_ns(const flight_t *flight, uint64_t then_ns);
 

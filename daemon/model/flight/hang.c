@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/model/flight/mismatch.h"
+#include "daemon/model/flight/past_waits.h"
 #include "daemon/model/flight/phrases.h"
 #include "daemon/model/flight/waiters.h"
 #include "daemon/model/ranks/parties.h"
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t collectives; /* the most usual count */
     size_t with_fewer;
     bool is_any_alive;
+    bool is_any_over;
     int64_t since_unix_ns; /* of the first to wait */
     int64_t last_heard_unix_ns;
 } waiters_t;
@@ -86,10 +88,11 @@ static waiters_t survey_waiters(const hang_t *hang)
     waiters_t waiters = {.since_unix_ns = INT64_MAX};
     uint64_t *counts = ARENA_ARRAY(hang->reader->arena, uint64_t, hang->waiting);
     for (size_t i = 0, at = 0; i < hang->session->process_count; i++) {
-        const flight_t *flight = &hang->members[i].flight;
+        const flight_t *flight = &hang->members[i].stall;
         if (member_is_waiting(&hang->members[i])) {
             counts[at++] = flight->record->collectives;
             waiters.is_any_alive |= flight->is_connected;
+            waiters.is_any_over |= hang->members[i].is_stall_over;
             int64_t since = process_unix_ns(flight->process, hang->members[i].held_up->progress_ns);
             waiters.since_unix_ns = since < waiters.since_unix_ns ? since : waiters.since_unix_ns;
             if (last_heard_unix_ns(flight) > waiters.last_heard_unix_ns) {
@@ -137,6 +140,11 @@ static bool blame_ending(member_t *member, const waiters_t *waiters, arena_t *ar
 {
     const flight_t *flight = &member->flight;
     const Track__Ending *ending = flight->process->progress->ending;
+    /* After an abort, every rank's end is an effect of the hang. */
+    if (member->is_stall_over || (waiters->is_any_over && !flight->record->error &&
+                                  last_heard_unix_ns(flight) > waiters->last_heard_unix_ns)) {
+        return false;
+    }
     if (flight->record->error) {
         member_blame(member, "failed",
                      arena_printf(arena, "has failed with %s", flight->record->error->name));
@@ -225,11 +233,13 @@ hang_t hang_examine(const reader_t *reader, const session_t *session)
                    .members = ARENA_ARRAY(reader->arena, member_t, count),
                    .by_rank = ARENA_ARRAY(reader->arena, member_t *, count)};
     for (size_t i = 0; i < count; i++) {
-        hang.members[i].flight = flight_read(reader, &session->processes[i]);
+        hang.members[i].stall = hang.members[i].flight =
+            flight_read(reader, &session->processes[i]);
         hang.by_rank[i] = &hang.members[i];
     }
     qsort(hang.by_rank, count, sizeof(member_t *), by_rank);
     choose_current(&hang);
+    past_waits_recall(&hang);
     if (hang.waiting > 0) {
         waiters_t waiters = survey_waiters(&hang);
         for (size_t i = 0; i < count; i++) {

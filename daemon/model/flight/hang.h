@@ -9,6 +9,8 @@
 
 typedef struct {
     flight_t flight;
+    flight_t stall;                    /* what `held_up` is of: the same, unless `is_stall_over` */
+    bool is_stall_over;                /* see past_waits.h */
     bool is_current;                   /* it stands for its rank: no restart has replaced it */
     bool is_named_by_pid;              /* it has no rank, or shares it */
     const Track__StreamState *held_up; /* NULL unless it is current and has such a stream */

@@ -94,7 +94,7 @@ static void blame_few_that_entered(const ballot_t *ballot)
  * Its first suspect will not do: that may have finished long ago. */
 static const char *kernel_reached(const reader_t *reader, const member_t *member)
 {
-    const flight_t *flight = &member->flight;
+    const flight_t *flight = &member->stall;
     const Track__StreamState *stream = member->held_up;
     size_t end = stream->finished + stream->suspects;
     if (end < stream->n_rows && !flight->record->marks_every_launch) {

@@ -11,7 +11,7 @@ void waiters_blame_work_ahead(hang_t *hang)
     for (size_t i = 0; i < count; i++) {
         const member_t *member = &hang->members[i];
         if (member_is_waiting(member)) {
-            ahead[i] = work_ahead_of_collective(&member->flight);
+            ahead[i] = work_ahead_of_collective(&member->stall);
             certain += ahead[i].is_certain;
             clear += !ahead[i].has_any;
         }

@@ -62,7 +62,7 @@ static void add_hang_cells(const finding_t *finding, answer_t *answer)
         KNOWN_IF(member && member->flight.has_record, member->flight.record->collectives));
     answer_duration(answer, "no_progress_ns",
                     KNOWN_IF(member && finding->stuck_in,
-                             flight_age_ns(&member->flight, member->held_up->progress_ns)));
+                             flight_age_ns(&member->stall, member->held_up->progress_ns)));
     answer_text(answer, "stuck_in", finding->stuck_in);
     answer_text(answer, "odd", member ? member->odd_cause : NULL);
     answer_text(answer, "odd_reason", member ? member->odd_reason : NULL);
@@ -196,8 +196,8 @@ static const member_t **examine_hang(query_t *query, const job_t *job)
 
 static const char *stuck_in(query_t *query, const member_t *member)
 {
-    return member && member->held_up && stream_is_stuck(&member->flight, member->held_up)
-               ? phrase_suspects(&query->reader, &member->flight, member->held_up, &query->arena)
+    return member && member->held_up && stream_is_stuck(&member->stall, member->held_up)
+               ? phrase_suspects(&query->reader, &member->stall, member->held_up, &query->arena)
                : NULL;
 }
 

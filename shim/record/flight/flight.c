@@ -11,9 +11,11 @@
 #include "shim/record/flight/histories.h"
 
 enum { STREAMS_LISTED = 32, THREADS_LISTED = 64, PERIODS_PER_AGE = 8 };
+enum { PRESENT_RECORD = 1, LAST_WAIT_RECORD = 2 };
 static const uint64_t SETTLED_AFTER_NS = 100 * NS_PER_MS;
 static const uint64_t SETTLED_PERIOD_NS = 200 * NS_PER_MS;
 static const uint64_t BLOCKED_AFTER_NS = 200 * NS_PER_MS;
+static const uint64_t LONG_WAIT_NS = NS_PER_S; /* as the daemon's STUCK_AFTER_NS */
 static const uint64_t USUAL_PERIOD_NS = 850 * NS_PER_MS;
 static const uint64_t LONGEST_PERIOD_NS = 60 * NS_PER_S;
 
@@ -29,6 +31,7 @@ static struct {
     uint64_t collectives;     /* as last sent */
     uint64_t blocked_digest;
     uint64_t sent_blocked_digest;
+    buffer_t last_wait; /* the last report, packed, if it had a long wait in a collective */
     bool is_unsent;
     bool has_new_error;
     bool is_urgent;
@@ -111,6 +114,32 @@ static int most_telling_first(const void *left, const void *right)
                : (a->latest_ticks < b->latest_ticks) - (a->latest_ticks > b->latest_ticks);
 }
 
+static bool has_long_wait(const Track__Flight *flight)
+{
+    bool found = false;
+    for (size_t i = 0; i < flight->n_streams; i++) {
+        const Track__StreamState *stream = flight->streams[i];
+        found |= stream->is_busy && stream->has_collective_row &&
+                 stream->progress_ns + LONG_WAIT_NS <= flight->at_ns;
+    }
+    return found;
+}
+
+/* A watchdog ends a hang by aborting the communicator, and the next report would erase it. */
+static void keep_last_wait(Track__Flight flight, buffer_t *batch)
+{
+    if (has_long_wait(&flight)) {
+        flight.number = LAST_WAIT_RECORD;
+        buffer_clear(&state.last_wait);
+        buffer_append_message(&state.last_wait, &BATCH_OF(flights, &flight)->base);
+    } else if (state.last_wait.length > 0) {
+        if (!state.last_wait.failed) {
+            buffer_append(batch, state.last_wait.data, state.last_wait.length);
+        }
+        buffer_free(&state.last_wait);
+    }
+}
+
 static void append_report(buffer_t *batch)
 {
     static stream_state_t states[STREAMS_LISTED];
@@ -125,7 +154,7 @@ static void append_report(buffer_t *batch)
     for (size_t i = 0; i < survey.blocked_count; i++) {
         blocked[flight.n_blocked++] = &survey.blocked[i];
     }
-    flight.number = 1;
+    flight.number = PRESENT_RECORD;
     flight.at_ns = survey.clock.ns;
     flight.streams = streams;
     flight.blocked = blocked;
@@ -138,6 +167,7 @@ static void append_report(buffer_t *batch)
     flight.has_marks_every_launch = flight.marks_every_launch =
         (settings.captures & CAPTURE_PROGRESS) != 0;
     flight.has_is_filtered = flight.is_filtered = settings.kernels != NULL;
+    keep_last_wait(flight, batch);
     buffer_append_message(batch, &BATCH_OF(flights, &flight)->base);
 }
 
@@ -214,6 +244,7 @@ void flight_reset_in_child(void)
 {
     first_error.name = NULL;
     is_error_new = false;
+    ABANDON(state.last_wait);
     memset(&state, 0, sizeof state);
     survey.stream_count = survey.blocked_count = 0;
     histories_reset_in_child();
