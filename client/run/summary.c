@@ -80,11 +80,15 @@ static void print_compiles(const table_t *compiles)
 
 static void explain_no_launches(bool compiled, bool failed)
 {
+    static const char LOST[] =
+        "  - launches were lost: a process that is killed, aborts or calls exit_group itself\n"
+        "    loses those of its last 50 ms\n";
     const char *kernels = getenv("TRACK_KERNELS");
     report(compiled ? "no kernel launch was seen. That may be because:"
                     : "no kernel launch or compile was seen. That may be because:");
     if (failed) {
         fputs("  - the command failed before its first launch\n", stderr);
+        fputs(LOST, stderr);
     }
     if (kernels && kernels[0]) {
         fputs("  - no kernel matches --kernel, whose globs must cover the whole mangled name\n",
@@ -98,6 +102,9 @@ static void explain_no_launches(bool compiled, bool failed)
             "  - the work ran where LD_PRELOAD does not reach: through sudo, ssh or env -i, in a\n"
             "    container, or in a static or setuid program (see trackctl env --help)\n",
             stderr);
+    }
+    if (!failed) {
+        fputs(LOST, stderr); /* then it is the least likely */
     }
 }
 

@@ -1,5 +1,6 @@
 #include "shim/process/lifecycle.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -44,6 +45,22 @@ static void report_exit(int status, void *unused)
 {
     (void)unused;
     lifecycle_report_ending(TRACK__ENDING__HOW__EXITED, status);
+}
+
+static void report_quick_exit(void *unused, int status)
+{
+    report_exit(status, unused);
+}
+
+/* It is what at_quick_exit calls, and glibc passes its handlers the status too. It is looked up
+ * because musl has none, and would refuse to load the shim. */
+static void watch_quick_exit(void)
+{
+    typedef int add_handler_t(void (*handler)(void *, int), void *library);
+    add_handler_t *add = (add_handler_t *)real_dlsym(RTLD_NEXT, "__cxa_at_quick_exit");
+    if (add) {
+        add(report_quick_exit, NULL);
+    }
 }
 
 static void before_fork(void)
@@ -95,6 +112,7 @@ static void start_once(void)
         pthread_atfork(before_fork, resume_in_parent, become_child);
         /* Registered before main, it runs after the host's own handlers and destructors. */
         on_exit(report_exit, NULL);
+        watch_quick_exit();
     }
     errno = host_errno;
 }

@@ -1,4 +1,4 @@
-"""Hosts that LD_PRELOAD reaches in unusual ways: programs linked to musl, and programs in Go."""
+"""Unusual hosts: programs linked to musl, programs in Go, and those that skip exit handlers."""
 
 import os
 import shutil
@@ -55,6 +55,49 @@ def test_a_musl_program_with_a_compilers_name_runs_untouched(track, name):
     track.call(["musl-gcc", "a.c", "-o", name])
     for _ in range(20):  # what its constructors find in the registers varies
         track.call([f"./{name}", "all"], env={"LD_PRELOAD": SHIM}, status=3)
+
+
+SHORT = r"""
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int cuInit(unsigned), cuDevicePrimaryCtxRetain(void **, int), cuCtxSetCurrent(void *);
+int cuModuleLoadData(void **, const void *), cuModuleGetFunction(void **, void *, const char *);
+int cuLaunchKernel(void *, int, int, int, int, int, int, int, void *, void *, void *);
+static void *context, *module, *kernel;
+static void launch(void) {
+    for (int i = 0; i < 1000; i++) cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, 0, 0, 0);
+}
+int main(void) {
+    cuInit(0), cuDevicePrimaryCtxRetain(&context, 0), cuCtxSetCurrent(context);
+    cuModuleLoadData(&module, ".version 6.0\n.visible .entry k()\n{ ret; }");
+    cuModuleGetFunction(&kernel, module, "k");
+    STEPS;
+}
+"""
+
+
+def short_program(track, steps):
+    (track.root / "a.c").write_text(SHORT.replace("STEPS", steps))
+    track.call(["cc", "a.c", f"-L{TESTING / 'standin'}", "-l:libcuda.so.1", "-o", "a"])
+    return "./a"
+
+
+def test_quick_exit_loses_nothing_not_even_of_its_handlers(track):
+    program = short_program(track, "at_quick_exit(launch), launch(), quick_exit(3)")
+    track.call([program], env={"LD_PRELOAD": SHIM}, status=3)
+    assert track.counts() == {"k": 2000}
+    assert (track.session()["state"], track.session()["exit_status"]) == ("ended", 3)
+
+
+@pytest.mark.parametrize(
+    ("way_out", "status"), [("syscall(SYS_exit_group, 0)", 0), ("abort()", -6)]
+)
+def test_an_end_that_the_shim_cannot_see_is_said_to_lose_launches(track, way_out, status):
+    done = track.run(short_program(track, f"launch(), {way_out}"), status=status)
+    # It is a race whether any are sent in time.
+    session = track.session()
+    assert session["state"] == "cut" if session["launches"] else "launches were lost" in done.stderr
 
 
 GO = """
