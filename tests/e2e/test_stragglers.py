@@ -118,6 +118,16 @@ def with_warm_up(launches):
     return [[("forward", 0, None), ("backward", 0, None), *launches[0]], *launches[1:]]
 
 
+@pytest.mark.parametrize("extra", [["forward"], ["forward", "backward"]], ids=str)
+def test_a_note_says_when_extra_launches_leave_no_kernel_to_compare(track, extra):
+    launches = steps(4, lambda rank, _: 30 * (rank == 2))
+    launches[0] += [(name, 5000 * MS, None) for name in extra]
+    load(track, launches)
+    is_any_left = len(extra) == 1
+    assert late(track) == ({2: ("host", 30)} if is_any_left else {})
+    assert ("cannot tell whether a rank is late" in track.ctl("ranks").stderr) != is_any_left
+
+
 def jittery(ranks):
     chance = random.Random(ranks)
     return steps(ranks, lambda *_: chance.expovariate(1 / 5))

@@ -34,6 +34,8 @@ typedef struct {
     double *values; /* room for one of each lane */
     lateness_t *found;
     size_t *votes; /* kernels at which each party is late */
+    bool has_compared;
+    bool has_unequal_counts;
 } search_t;
 
 static int64_t time_of(const lane_t *lane, uint64_t launch)
@@ -129,7 +131,9 @@ static void compare_lanes(search_t *search, bool all_have_ended)
     }
     if (end > first && end - first >= SERIES_LAUNCHES_MIN && (counts_agree || !all_have_ended)) {
         judge(search, follow(search, first, end, counts_agree));
+        search->has_compared = true;
     }
+    search->has_unequal_counts |= !counts_agree && all_have_ended;
 }
 
 static int by_kernel_and_party(const void *left, const void *right)
@@ -186,8 +190,7 @@ size_t lateness_launches_each(size_t parties)
                                       : each;
 }
 
-const lateness_t *lateness_find(const parties_t *parties, const launch_times_t *times,
-                                arena_t *arena)
+late_parties_t lateness_find(const parties_t *parties, const launch_times_t *times, arena_t *arena)
 {
     search_t search = {.parties = parties,
                        .delay_min_ns =
@@ -219,5 +222,5 @@ const lateness_t *lateness_find(const parties_t *parties, const launch_times_t *
         }
     }
     drop_outvoted(&search);
-    return search.found;
+    return (late_parties_t){search.found, search.has_unequal_counts && !search.has_compared};
 }

@@ -17,8 +17,12 @@ typedef struct {
 /* How many launches of each party it takes, so that all together stay within a bound. */
 size_t lateness_launches_each(size_t parties);
 
+typedef struct {
+    const lateness_t *of_party;
+    bool is_unknown; /* no kernel could be compared, since the parties' counts differ */
+} late_parties_t;
+
 /* `times` and the result, which is in `arena`, have an entry for each party. */
-const lateness_t *lateness_find(const parties_t *parties, const launch_times_t *times,
-                                arena_t *arena);
+late_parties_t lateness_find(const parties_t *parties, const launch_times_t *times, arena_t *arena);
 
 #endif

@@ -201,10 +201,26 @@ static const char *stuck_in(query_t *query, const member_t *member)
                : NULL;
 }
 
+/* Without the note, silence would read as "nobody is late". */
+static const lateness_t *find_lateness(query_t *query, const job_t *job)
+{
+    late_parties_t found = lateness_find(&job->parties, job->times, &query->arena);
+    if (found.is_unknown) {
+        answer_note(
+            &query->answer,
+            arena_printf(&query->arena,
+                         "session %s: cannot tell whether a rank is late, since the ranks "
+                         "launched each kernel a different number of times; put the launches "
+                         "that all ranks make under a label, and select it with --label",
+                         job->session->stored->id));
+    }
+    return found.of_party;
+}
+
 static void report_ranks(query_t *query, const subject_t *subject)
 {
     const job_t *job = subject->job;
-    const lateness_t *lateness = lateness_find(&job->parties, job->times, &query->arena);
+    const lateness_t *lateness = find_lateness(query, job);
     double usual_ns = usual_device_ns(subject);
     const member_t **members = examine_hang(query, job);
     int64_t end = query->selection->has_rank ? 0 : expected_ranks(job->session);
