@@ -99,17 +99,18 @@ static void print_causes(const table_t *table)
     for (size_t row = 0; row < table_rows(table); row++) {
         only_triton &= table_is(table, row, "compiler", "triton");
     }
+    /* A module's long name has no argument, and runs on into that cell. */
     const view_column_t view[] = {
         {"change", "KERNEL", AS_NAME, render_subject},
-        {only_triton ? "" : "compiler", "COMPILER", AS_KEY, render_compiler},
         {"frame", "FRAME", IDENTIFIES | UNLESS_EMPTY, render_frame},
         {"argument", "ARGUMENT", AS_KEY | UNLESS_EMPTY, NULL},
         {"change", "CHANGE", IDENTIFIES, NULL},
+        {only_triton ? "" : "compiler", "COMPILER", AS_KEY, render_compiler},
         {"compiles", "COMPILES", MINOR, NULL},
         {"blocked_ns", "BLOCKED", 0, render_blocked},
         {"trials_ns", "TRIALS", UNLESS_EMPTY, NULL},
-        {"change", "LATEST", SHRINKS | SPARE | UNLESS_EMPTY, render_latest_change},
-        {"last_callsite", "FROM", SHRINKS | SPARE | UNLESS_EMPTY, render_file_and_line},
+        {"change", "LATEST", SHRINKS | MAJOR | UNLESS_EMPTY, render_latest_change},
+        {"last_callsite", "FROM", SHRINKS | MAJOR | UNLESS_EMPTY, render_file_and_line},
         {"searches", "SEARCHES", SPARE | UNLESS_EMPTY, NULL},
         {"source", "SOURCE", AS_KEY | SPARE | UNLESS_EMPTY, render_source},
         {"last_label", "LABEL", SHRINKS | SPARE | UNLESS_IN_TITLE, NULL},

@@ -100,10 +100,10 @@ def test_the_table_has_a_row_and_a_split_for_each_frame(track, recompiled):
     table = track.ctl("why", env={"COLUMNS": "200"}).stdout
     lines = [" ".join(line.split()) for line in table.splitlines()]
     assert lines[2].startswith(
-        "forward (0/1) torch.compile x.shape[1] shape 1 24.0 s 16 -> 57 train.py:7 job/long"
+        "forward (0/1) x.shape[1] shape torch.compile 1 24.0 s 16 -> 57 train.py:7 job/long"
     )
-    assert lines[3].startswith("forward (0/0) torch.compile - first use 1 10.0 s - train.py:7")
-    assert lines[4].startswith("- dynamo: import - first use 0 1.00 s")
+    assert lines[3].startswith("forward (0/0) - first use torch.compile 1 10.0 s - train.py:7")
+    assert lines[4].startswith("- - first use dynamo: import 0 1.00 s")
     assert lines[5] == "Total: 35.0 s"
     assert lines[-3:] == [
         "forward (0/1) 4.00 s 3.00 s 9.00 s 4.00 s 3.00 s 1.00 s - - model.py:12",

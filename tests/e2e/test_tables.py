@@ -175,6 +175,14 @@ def test_a_cell_that_is_all_in_the_legend_does_not_read_as_a_ditto(track):
     assert re.search(r"^matmul_kernel_tma +M=32 N=32 K=32 +see legend ", table, re.MULTILINE)
 
 
+@pytest.mark.parametrize("width", [80, 100, 130])
+def test_why_keeps_what_changed_and_from_which_line(real, width):
+    table = show(real, width, "why", "--label=cold")
+    row = re.search(r"^forward \(0/1\) .*", table, re.MULTILINE)[0]
+    assert re.search(r" kwargs.*2\] +shape .* \d+ -> \d+", row)
+    assert width < 100 or re.search(r" llama.py:\d+", row)
+
+
 def on_a_terminal(track, *arguments, **variables):
     ours, theirs = pty.openpty()
     env = track.environment({"TERM": "xterm", "NO_COLOR": None, "COLUMNS": 100, **variables})

@@ -11,12 +11,13 @@ enum { WIDEST_CELL = 100, GAP = 2, GROUP_INDENT = 2 };
 
 typedef struct {
     const view_column_t *view;
-    const char **texts; /* for each row, whole */
-    const char **shown; /* the same, cut to fit */
-    json_t *members;    /* with MEMBERS or CONSTEXPRS: an object for each row */
-    size_t widest;      /* of the heading and the texts */
-    size_t runs_on;     /* how much of that names find in the empty cells after them */
-    size_t width;       /* that it is given */
+    const char **texts;  /* for each row, whole */
+    const char **shown;  /* the same, cut to fit */
+    json_t *members;     /* with MEMBERS or CONSTEXPRS: an object for each row */
+    size_t widest;       /* of the heading and the texts */
+    size_t runs_on;      /* how much of that names find in the empty cells after them */
+    size_t widest_alone; /* of the names that have no empty cell after them */
+    size_t width;        /* that it is given */
     bool is_number;
     bool is_empty;
     bool is_needed; /* to tell rows apart */

@@ -10,6 +10,7 @@
 enum {
     COMFORTABLE_WIDTH = 40, /* SPARE columns go before a name is cut to less */
     TIGHT_WIDTH = 21,       /* and so do MINOR ones */
+    CRAMPED_WIDTH = 16,     /* and MAJOR ones */
     NARROWEST_WIDTH = 10,
     NO_LIMIT = WIDEST_CELL * 3 / 2,
     WIDE_TABLE = 160,          /* a wider one has a legend even in a pipe */
@@ -27,6 +28,10 @@ static size_t width_within(const column_t *column, size_t limit)
     limit = limit > WIDEST_CELL ? WIDEST_CELL : limit < NARROWEST_WIDTH ? NARROWEST_WIDTH : limit;
     size_t heading = strlen(column->view->heading);
     size_t wanted = column->widest - column->runs_on;
+    /* When room is short, names that can run on do not widen the column. */
+    if (column->runs_on > 0 && limit < COMFORTABLE_WIDTH) {
+        wanted = column->widest_alone;
+    }
     return wanted <= limit ? wanted : heading > limit ? heading : limit;
 }
 
@@ -61,11 +66,15 @@ static void measure_names(sheet_t *sheet, size_t room)
 {
     FOR_EACH(column_t, names, &sheet->columns) {
         if (column_is(names, IS_NAME) && room != SIZE_MAX) {
-            size_t wanted = strlen(names->view->heading);
+            size_t wanted = names->widest_alone = strlen(names->view->heading);
             for (size_t row = 0; row < sheet->rows; row++) {
                 size_t width = text_width(names->texts[row]);
                 size_t after = room_after(sheet, names, row, TIGHT_WIDTH);
                 wanted = width > after + wanted ? width - after : wanted;
+                size_t alone = after == 0 ? width : width < TIGHT_WIDTH ? width : TIGHT_WIDTH;
+                if (alone > after + names->widest_alone) {
+                    names->widest_alone = alone - after;
+                }
             }
             names->runs_on = names->widest - wanted;
         }
@@ -153,6 +162,8 @@ static void share_out_room(sheet_t *sheet, size_t room)
     leave_out(sheet, SPARE, COMFORTABLE_WIDTH, room);
     measure_names(sheet, room);
     leave_out(sheet, MINOR, TIGHT_WIDTH, room);
+    measure_names(sheet, room);
+    leave_out(sheet, MAJOR, CRAMPED_WIDTH, room);
     leave_out(sheet, SPARE | IF_NEEDED, NARROWEST_WIDTH, room);
     measure_names(sheet, room);
     size_t limit = NO_LIMIT;
