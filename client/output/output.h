@@ -27,7 +27,8 @@ enum {
     CONSTEXPRS = 1 << 12,     /* the same, with all else that tells the kernel's variants apart */
     VERDICTS = 1 << 13,       /* coloured on a terminal */
     UNLESS_ZERO = 1 << 14,    /* it is left out if no row has a number but 0 */
-    MAJOR = 1 << 15,          /* as MINOR, but the last to go: names are cut shorter still for it */
+    USEFUL = 1 << 15,         /* as MINOR, but it goes after all those */
+    MAJOR = 1 << 16,          /* as MINOR, but the last to go: names are cut shorter still for it */
 
     /* The usual sets. */
     AS_KEY = IDENTIFIES | SHRINKS,

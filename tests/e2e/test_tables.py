@@ -183,6 +183,23 @@ def test_why_keeps_what_changed_and_from_which_line(real, width):
     assert width < 100 or re.search(r" llama.py:\d+", row)
 
 
+def headings(table):
+    return re.search(r"^ *(LABEL|KERNEL|GRAPH|FROM)  .*", table, re.MULTILINE)[0].split()
+
+
+@pytest.mark.parametrize("label", ["cold", "cold/steady", "train-a", "eager-a", "tut03", "tut09"])
+def test_query_has_shares_and_errors_at_100_columns_and_medians_at_80(real, label):
+    assert {"+/-", "SHARE", "P50"} <= set(headings(show(real, 100, "query", f"--label={label}")))
+    assert "P50" in headings(show(real, 80, "query", f"--label={label}"))
+
+
+def test_a_model_keeps_its_shapes_and_a_benchmark_its_rates(real):
+    table = show(real, 100, "query", "--label=cold/steady")
+    assert re.search(r"^  nvjet_sm90\S*64x8\S*TNT +1x5632x2048 ", table, re.MULTILINE)
+    assert re.search(r"^  triton_poi\S+\d +XBLOCK=\d+ ", table, re.MULTILINE)
+    assert {"TFLOP/S", "GB/S"} <= set(headings(show(real, 80, "query", "--label=before")))
+
+
 def on_a_terminal(track, *arguments, **variables):
     ours, theirs = pty.openpty()
     env = track.environment({"TERM": "xterm", "NO_COLOR": None, "COLUMNS": 100, **variables})

@@ -204,6 +204,9 @@ static void keep_of_template(choice_t *choice, size_t head)
 static void keep_of_name(choice_t *choice, size_t head)
 {
     size_t subject = find_subject(choice);
+    if (subject && isdigit((unsigned char)choice->text[subject])) {
+        keep_words(choice, subject, word_end(choice, subject)); /* a tile says more than sm90 */
+    }
     keep_words(choice, 0, head);
     if (subject) {
         keep_words(choice, subject, word_end(choice, subject));

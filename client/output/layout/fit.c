@@ -9,7 +9,7 @@
 
 enum {
     COMFORTABLE_WIDTH = 40, /* SPARE columns go before a name is cut to less */
-    TIGHT_WIDTH = 21,       /* and so do MINOR ones */
+    TIGHT_WIDTH = 21,       /* and so do MINOR and USEFUL ones */
     CRAMPED_WIDTH = 16,     /* and MAJOR ones */
     NARROWEST_WIDTH = 10,
     NO_LIMIT = WIDEST_CELL * 3 / 2,
@@ -45,6 +45,7 @@ static size_t total_width(const sheet_t *sheet, size_t limit)
 }
 
 /* A name also has the cells after it that are empty in its row, such as a library's constexprs.
+ * So have constexprs, whose kernels have no MxNxK.
  * With a `limit`, their widths are yet to be set. */
 static size_t room_after(const sheet_t *sheet, const column_t *names, size_t row, size_t limit)
 {
@@ -62,21 +63,33 @@ static size_t room_after(const sheet_t *sheet, const column_t *names, size_t row
     return width;
 }
 
+static bool may_run_on(const column_t *column)
+{
+    return !column->hidden && column_is(column, IS_NAME | CONSTEXPRS);
+}
+
+static void measure_run_on(const sheet_t *sheet, column_t *column)
+{
+    size_t wanted = column->widest_alone = strlen(column->view->heading);
+    for (size_t row = 0; row < sheet->rows; row++) {
+        size_t width = text_width(column->texts[row]);
+        size_t after = room_after(sheet, column, row, TIGHT_WIDTH);
+        wanted = width > after + wanted ? width - after : wanted;
+        size_t alone = after == 0 || width < TIGHT_WIDTH ? width : TIGHT_WIDTH;
+        if (alone > after + column->widest_alone) {
+            column->widest_alone = alone - after;
+        }
+    }
+    column->runs_on = column->widest - wanted;
+}
+
+/* From the right, since each depends on the widths after it. */
 static void measure_names(sheet_t *sheet, size_t room)
 {
-    FOR_EACH(column_t, names, &sheet->columns) {
-        if (column_is(names, IS_NAME) && room != SIZE_MAX) {
-            size_t wanted = names->widest_alone = strlen(names->view->heading);
-            for (size_t row = 0; row < sheet->rows; row++) {
-                size_t width = text_width(names->texts[row]);
-                size_t after = room_after(sheet, names, row, TIGHT_WIDTH);
-                wanted = width > after + wanted ? width - after : wanted;
-                size_t alone = after == 0 ? width : width < TIGHT_WIDTH ? width : TIGHT_WIDTH;
-                if (alone > after + names->widest_alone) {
-                    names->widest_alone = alone - after;
-                }
-            }
-            names->runs_on = names->widest - wanted;
+    for (size_t i = BUFFER_COUNT(&sheet->columns, column_t); room != SIZE_MAX && i-- > 0;) {
+        column_t *column = &BUFFER_ITEMS(&sheet->columns, column_t)[i];
+        if (may_run_on(column)) {
+            measure_run_on(sheet, column);
         }
     }
 }
@@ -151,8 +164,11 @@ static void leave_out(sheet_t *sheet, unsigned trait, size_t limit, size_t room)
          i-- > 0 && total_width(sheet, limit) > room;) {
         column_t *column = &BUFFER_ITEMS(&sheet->columns, column_t)[i];
         /* If nothing else helps, the rows' numbers take the place of a column that is needed. */
-        column->hidden |= column_is(column, trait) && column->view != &NUMBERS_COLUMN &&
-                          (!column->is_needed || limit == NARROWEST_WIDTH);
+        if (!column->hidden && column_is(column, trait) && column->view != &NUMBERS_COLUMN &&
+            (!column->is_needed || limit == NARROWEST_WIDTH)) {
+            column->hidden = true;
+            measure_names(sheet, room);
+        }
     }
 }
 
@@ -160,12 +176,10 @@ static void share_out_room(sheet_t *sheet, size_t room)
 {
     measure_names(sheet, room);
     leave_out(sheet, SPARE, COMFORTABLE_WIDTH, room);
-    measure_names(sheet, room);
     leave_out(sheet, MINOR, TIGHT_WIDTH, room);
-    measure_names(sheet, room);
+    leave_out(sheet, USEFUL, TIGHT_WIDTH, room);
     leave_out(sheet, MAJOR, CRAMPED_WIDTH, room);
     leave_out(sheet, SPARE | IF_NEEDED, NARROWEST_WIDTH, room);
-    measure_names(sheet, room);
     size_t limit = NO_LIMIT;
     while (limit > NARROWEST_WIDTH && total_width(sheet, limit) > room) {
         limit--;
@@ -173,9 +187,11 @@ static void share_out_room(sheet_t *sheet, size_t room)
     size_t left = total_width(sheet, limit) < room ? room - total_width(sheet, limit) : 0;
     FOR_EACH(column_t, column, &sheet->columns) {
         column->width = column == sheet->groups ? room : width_within(column, limit);
-        if (!column->hidden && column_is(column, IS_NAME) && room != SIZE_MAX) {
+        if (may_run_on(column) && room != SIZE_MAX) {
             size_t lacks = column->widest - column->width;
-            column->width += lacks < left ? lacks : left;
+            size_t more = lacks < left ? lacks : left;
+            column->width += more;
+            left -= more;
         }
     }
 }
@@ -189,7 +205,7 @@ static void cut_columns(sheet_t *sheet, bool names_run_on)
             continue;
         }
         for (size_t row = 0; row < sheet->rows; row++) {
-            widths[row] = names_run_on && column_is(column, IS_NAME)
+            widths[row] = names_run_on && may_run_on(column)
                               ? column->width + room_after(sheet, column, row, 0)
                               : column->width;
         }

@@ -176,9 +176,9 @@ static const view_column_t VIEW[] = {
     {"kernel", "KERNEL", AS_NAME, render_kernel_or_graph},
     {"kind", "KIND", IDENTIFIES | UNLESS_EMPTY, render_kind},
     {"constexprs", "CONSTEXPRS", AS_KEY | CONSTEXPRS | UNLESS_EMPTY, NULL},
-    {"shape", "MxNxK", IDENTIFIES | UNLESS_EMPTY, render_shape},
+    {"shape", "MxNxK", IDENTIFIES | MINOR | UNLESS_EMPTY, render_shape},
     {"arguments", "ARGUMENTS", MINOR | SHRINKS | UNLESS_EMPTY, render_arguments},
-    {"grid", "GRID", IDENTIFIES, render_dimensions},
+    {"grid", "GRID", IDENTIFIES | MINOR, render_dimensions},
     {"block", "BLOCK", IDENTIFIES, render_dimensions},
     {"graph", "GRAPH ID", AS_TIE_BREAKER, render_graph_id},
     {"shape_types", "TYPES", AS_TIE_BREAKER | SHRINKS, NULL},
@@ -187,16 +187,16 @@ static const view_column_t VIEW[] = {
     {"callsite", "CALLSITE", AS_KEY, render_file_and_line},
     {"operator", "OPERATOR", AS_KEY | UNLESS_EMPTY, NULL},
     {"launches", "LAUNCHES", 0, NULL},
-    {"graph_launches", "IN GRAPHS", MINOR | UNLESS_EMPTY, render_unless_nested},
+    {"graph_launches", "IN GRAPHS", USEFUL | UNLESS_EMPTY, render_unless_nested},
     {"device_total_ns", "TOTAL", 0, render_total},
-    {"device_total_error_ns", "+/-", SPARE | UNLESS_EMPTY, render_error},
-    {"share_percent", "SHARE", SPARE | UNLESS_EMPTY, NULL},
-    {"device_p50_ns", "P50", MINOR, NULL},
+    {"device_total_error_ns", "+/-", USEFUL | UNLESS_EMPTY, render_error},
+    {"share_percent", "SHARE", USEFUL | UNLESS_EMPTY, NULL},
+    {"device_p50_ns", "P50", MAJOR, NULL},
     {"waiting_total_ns", "WAITING", UNLESS_EMPTY, NULL},
     {"host_total_ns", "HOST BLOCKED", UNLESS_EMPTY, NULL},
     {"bytes", "BYTES", UNLESS_EMPTY, render_bytes_moved},
-    {"tflops", "TFLOP/S", MINOR | UNLESS_EMPTY, NULL},
-    {"gbps", "GB/S", MINOR | UNLESS_EMPTY, NULL},
+    {"tflops", "TFLOP/S", SPARE | UNLESS_EMPTY, NULL},
+    {"gbps", "GB/S", SPARE | UNLESS_EMPTY, NULL},
     {"result", "RESULT", UNLESS_EMPTY, render_result},
     {"samples", "SAMPLES", SPARE, NULL},
     {"device_p99_ns", "P99", SPARE | UNLESS_EMPTY, NULL},
@@ -228,6 +228,35 @@ static bool has_only_calls(const table_t *table)
         row++;
     }
     return row == table_rows(table);
+}
+
+/* Labels state the work of its kernels, or it has nothing but GEMMs. */
+static bool is_benchmark(const table_t *table)
+{
+    size_t gemms = 0;
+    for (size_t row = 0; row < table_rows(table); row++) {
+        if (table_text(table, row, "shape")) {
+            gemms++;
+        } else if (!is_call(table, row) && (table_field(table, row, "tflops")->has_real ||
+                                            table_optional_field(table, row, "gbps")->has_real)) {
+            return true;
+        }
+    }
+    return gemms == table_rows(table);
+}
+
+/* A benchmark is read for its rates, and a whole model for its shares. */
+static void print_launches(FILE *out, const table_t *table)
+{
+    view_column_t view[COUNT_OF(VIEW)];
+    memcpy(view, VIEW, sizeof view);
+    for (view_column_t *column = view; column->field; column++) {
+        bool is_rate = strcmp(column->field, "tflops") == 0 || strcmp(column->field, "gbps") == 0;
+        if (is_rate && is_benchmark(table)) {
+            column->traits = MAJOR | UNLESS_EMPTY;
+        }
+    }
+    print_aligned(out, table, view);
 }
 
 typedef struct {
@@ -310,7 +339,11 @@ void print_query_table(FILE *out, const table_t *table)
             *(cell_t *)table_cell(&nested, table_rows(&nested) - 1, column) = (cell_t){0};
         }
     }
-    print_aligned(out, &nested, has_only_calls(table) ? CALLS_VIEW : VIEW);
+    if (has_only_calls(table)) {
+        print_aligned(out, &nested, CALLS_VIEW);
+    } else {
+        print_launches(out, &nested);
+    }
     if (trials != SIZE_MAX) {
         print_trials(out, table, trials);
     }
