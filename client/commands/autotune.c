@@ -139,8 +139,6 @@ static void render_outcome(const table_t *table, size_t row, size_t column, buff
         buffer_append_text(out, "no winner");
     } else if (table_field(table, row, "margin_percent")->real < 0) {
         buffer_append_text(out, "not the fastest");
-    } else if (table_is(table, row, "from_cache", "true")) {
-        buffer_append_text(out, "from the cache");
     }
 }
 
@@ -158,8 +156,9 @@ static const view_column_t SEARCHES_VIEW[] = {
     {"config", "WINNER", SHRINKS | MEMBERS, NULL},
     {"configs", "CONFIGS", MINOR, NULL},
     {"tuning_ns", "TOOK", 0, NULL},
-    {"measured_ns", "MEASURED", MINOR, NULL},
+    {"measured_ns", "MEASURED", USEFUL, NULL},
     {"margin_percent", "SECOND", MINOR | UNLESS_EMPTY, render_change},
+    {"from_cache", "CACHED", USEFUL | UNLESS_EMPTY, NULL},
     {"winner", "NOTE", UNLESS_EMPTY, render_outcome},
     {NULL, NULL, 0, NULL},
 };

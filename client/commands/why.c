@@ -12,7 +12,7 @@ static void append_value(buffer_t *out, const char *text)
 {
     json_t *value = parse_json(text);
     if (value) {
-        append_json_value(out, value);
+        append_short_value(out, value);
     } else {
         buffer_append_text(out, text && text[0] ? text : "absent");
     }

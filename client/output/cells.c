@@ -30,6 +30,20 @@ void append_json_value(buffer_t *out, const json_t *value)
     }
 }
 
+void append_short_value(buffer_t *out, const json_t *value)
+{
+    static const char *const DTYPES[] = {"torch.float", "torch.bfloat", "torch.int",
+                                         "torch.uint",  "torch.bool",   "torch.complex"};
+    const char *text = json_string_value(value);
+    for (size_t i = 0; text && i < COUNT_OF(DTYPES); i++) {
+        if (strncmp(text, DTYPES[i], strlen(DTYPES[i])) == 0) {
+            buffer_append_text(out, text + strlen("torch."));
+            return;
+        }
+    }
+    append_json_value(out, value);
+}
+
 void append_members(buffer_t *out, json_t *container)
 {
     const char *key;
@@ -40,7 +54,7 @@ void append_members(buffer_t *out, json_t *container)
     }
     json_object_foreach(container, key, value) {
         buffer_printf(out, "%s%s=", out->length ? " " : "", key);
-        append_json_value(out, value);
+        append_short_value(out, value);
     }
     json_array_foreach(container, index, value) {
         buffer_append_text(out, out->length ? " " : "");

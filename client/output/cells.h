@@ -12,6 +12,9 @@ json_t *parse_json(const char *text);
 /* As Python would print it, more or less. */
 void append_json_value(buffer_t *out, const json_t *value);
 
+/* The same, but float16 for torch.float16. */
+void append_short_value(buffer_t *out, const json_t *value);
+
 /* Appends the members of an object as KEY=VALUE, or the items of an array; and releases it. */
 void append_members(buffer_t *out, json_t *container);
 

@@ -1,5 +1,6 @@
 """Tables for people: what they keep when they are narrow, and their colours."""
 
+import itertools
 import os
 import pty
 import re
@@ -198,6 +199,42 @@ def test_a_model_keeps_its_shapes_and_a_benchmark_its_rates(real):
     assert re.search(r"^  nvjet_sm90\S*64x8\S*TNT +1x5632x2048 ", table, re.MULTILINE)
     assert re.search(r"^  triton_poi\S+\d +XBLOCK=\d+ ", table, re.MULTILINE)
     assert {"TFLOP/S", "GB/S"} <= set(headings(show(real, 80, "query", "--label=before")))
+
+
+@pytest.mark.parametrize("width", [80, 100])
+def test_a_cut_label_keeps_every_part_that_differs(track, width):
+    points = list(itertools.product(["fwd", "bwd"], [True, False], [8, 16], ["1e-3", "1e-4"]))
+    label = "attention-batch4-head32-d64-{}-warp_specialize={}/Triton [FP{}]/lr={}/N_CTX=4096"
+    labels = [label.format(*point) for point in points]
+    source = f"""
+        for label in {labels}:
+            push_label(label), launch(function("k")), pop_label()
+    """
+    track.cuda(source)
+    for command in "summary", "query":
+        table = show(track, width, command)
+        parts = r"(\wwd)-warp_specialize=(\w+)\b.*\[FP(\d+)\]/lr=(1e-\d)"
+        assert sorted(re.findall(parts, table)) == sorted(tuple(map(str, p)) for p in points), table
+        assert max(len(line) for line in table.splitlines() if "wd-" in line) <= width
+
+
+@pytest.mark.parametrize("width", [80, 100])
+def test_searches_are_cut_at_whole_items_and_keep_those_that_differ(real, width):
+    for label in "tut03", "tut09":
+        table = show(real, width, "autotune", f"--label={label}")
+        assert "torch." not in table
+        assert "# numbers" not in table
+        searches = [row for row in real.rows("autotune", f"--label={label}") if row["winner"]]
+        lines = re.findall(r".*\bM=\d+[ .].* [mu]?s\b.*", table)
+        assert len(lines) == len(searches), table
+        values = {str(v) for row in searches for v in (row["key"] | row["config"]).values()}
+        for line, search in zip(lines, searches):
+            assert re.search(rf"\bM={search['key']['M']}\b", line)
+            for value in re.findall(r"=(\w+)", line):
+                assert {value, f"torch.{value}"} & values, line
+            if label == "tut03":
+                assert "warps={num_warps} stages={num_stages}".format(**search["config"]) in line
+    assert "torch.float16" in real.ctl("autotune", "--label=tut03", "--format=json").stdout
 
 
 def on_a_terminal(track, *arguments, **variables):

@@ -17,6 +17,7 @@ typedef struct {
     size_t widest;       /* of the heading and the texts */
     size_t runs_on;      /* how much of that names find in the empty cells after them */
     size_t widest_alone; /* of the names that have no empty cell after them */
+    size_t least;        /* it is cut to no less, to keep the parts in which its rows differ */
     size_t width;        /* that it is given */
     bool is_number;
     bool is_empty;

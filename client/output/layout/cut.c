@@ -7,14 +7,15 @@
 #include "client/output/terminal.h"
 #include "proto/base/text.h"
 
-#define CUT_MARK ".."
 enum { DIFFERENCES_MAX = 4, SHORT_WORD = 5, LONG_WORD = 24, CONTEXT = 3, USUAL_HEAD = 10 };
 
-typedef enum { NAME, TEMPLATE, PATH, MEMBERS, PROSE } style_t;
+typedef enum { NAME, TEMPLATE, PATH, LABEL, MEMBERS, PROSE } style_t;
 
 typedef struct {
     const char *text;
     const char *shown;
+    style_t style;
+    const parts_t *parts;
     size_t width;
     size_t row;
     size_t differences[DIFFERENCES_MAX]; /* where it parts from texts that were cut alike */
@@ -85,9 +86,7 @@ static bool keep(choice_t *choice, size_t from, size_t to)
 static bool is_in_word(const choice_t *choice, size_t at)
 {
     unsigned char byte = (unsigned char)choice->text[at];
-    return choice->style == MEMBERS ? byte != ' '
-           : choice->style == PATH  ? !strchr("/,-_ ", byte)
-                                    : isalnum(byte) || byte >= 0x80;
+    return choice->style == PATH ? !strchr("/,-_ ", byte) : isalnum(byte) || byte >= 0x80;
 }
 
 static size_t word_start(const choice_t *choice, size_t at)
@@ -220,12 +219,72 @@ static void keep_of_name(choice_t *choice, size_t head)
     }
 }
 
+/* With the separators towards what is kept already, which are narrower than a mark. */
+static bool keep_part(choice_t *choice, const part_t *part)
+{
+    bool joins_left = part->from == 1 || (part->from > 1 && choice->kept[part->from - 2]);
+    bool joins_right = part->to < choice->length && choice->kept[part->to + 1];
+    return keep(choice, part->from - joins_left, part->to + joins_right);
+}
+
+/* Of a part that does not fit. Half a value would read as another value, so only a long one is cut.
+ */
+static void keep_difference_in_part(choice_t *choice, const part_t *part, size_t at)
+{
+    const char *equals = memchr(choice->text + part->from, '=', part->to - part->from);
+    size_t value = equals ? (size_t)(equals - choice->text) : part->from;
+    if (!equals || at <= value || part->to - value > USUAL_HEAD + CONTEXT) {
+        keep_difference(choice, at);
+    } else {
+        keep(choice, word_start(choice, value), part->to);
+    }
+}
+
+static void choose_parts(choice_t *choice, const item_t *item)
+{
+    const part_t *first = item->parts->items;
+    const part_t *end = first + item->parts->count;
+    for (size_t i = 0; i < item->difference_count; i++) {
+        const part_t *part = first;
+        while (part + 1 < end && part->to < item->differences[i]) {
+            part++;
+        }
+        if (!keep_part(choice, part)) {
+            keep_difference_in_part(choice, part, item->differences[i]);
+        }
+    }
+    for (worth_t worth = TELLS_APART; worth > SHARED; worth--) {
+        for (const part_t *part = first; part < end; part++) {
+            if (part->worth == worth) {
+                keep_part(choice, part);
+            }
+        }
+    }
+    /* A label's ends say the most, and a list's start. */
+    const part_t *last = end - 1;
+    if (choice->style == LABEL) {
+        keep(choice, 0, first->to > 0 ? first->to : 1);
+        while (last > first && keep_part(choice, last)) {
+            last--;
+        }
+    }
+    const part_t *next = first;
+    while (next < end && keep_part(choice, next)) {
+        next++;
+    }
+    if (choice->style == LABEL && last->to - last->from > LONG_WORD) {
+        keep_characters(choice, last->from, last->to);
+    } else if (choice->used == strlen(CUT_MARK)) {
+        keep_characters(choice, 0, strcspn(choice->text, "="));
+    }
+}
+
 static void choose(choice_t *choice, const item_t *item)
 {
     size_t indent = strspn(choice->text, " ");
     size_t share = choice->width / (choice->style == TEMPLATE ? 4 : 2);
     size_t head = indent + (share < USUAL_HEAD ? share : USUAL_HEAD);
-    keep_characters(choice, 0, choice->style == MEMBERS ? 0 : indent + CONTEXT);
+    keep_characters(choice, 0, indent + CONTEXT);
     if (choice->style == NAME) {
         keep_last_words(choice, SHORT_WORD); /* Inductor's number, or cuBLAS's layout */
     }
@@ -238,15 +297,8 @@ static void choose(choice_t *choice, const item_t *item)
         keep_of_name(choice, head);
     } else if (choice->style == PATH) {
         keep_last_words(choice, choice->width * 3 / 4);
-    } else if (choice->style == MEMBERS) {
-        keep_words(choice, 0, choice->length);
     }
-    /* Half a number would read as another number. */
-    if (choice->style != MEMBERS) {
-        keep_characters(choice, 0, choice->length);
-    } else if (choice->used == strlen(CUT_MARK)) {
-        keep_characters(choice, 0, strcspn(choice->text, "="));
-    }
+    keep_characters(choice, 0, choice->length);
 }
 
 static const char *cut(const item_t *item, arena_t *arena)
@@ -256,12 +308,12 @@ static const char *cut(const item_t *item, arena_t *arena)
     }
     choice_t choice = {.text = item->text,
                        .length = strlen(item->text),
-                       .style = style_of(item->text + strspn(item->text, " ")),
+                       .style = item->style,
                        .kept = calloc(strlen(item->text) + 1, sizeof(bool)),
                        .used = strlen(CUT_MARK),
                        .width = item->width};
     require_memory(choice.kept);
-    choose(&choice, item);
+    (item->style == LABEL || item->style == MEMBERS ? choose_parts : choose)(&choice, item);
     buffer_t shown = {0};
     for (size_t at = 0, end = 0; at < choice.length; at = end) {
         while (end < choice.length && choice.kept[end] == choice.kept[at]) {
@@ -307,13 +359,21 @@ static bool part_alike(item_t *items, size_t count, arena_t *arena)
     return found;
 }
 
-const char **cut_texts(const char *const *texts, const size_t *widths, size_t count, arena_t *arena)
+const char **cut_texts(const char *const *texts, const size_t *widths, size_t count,
+                       text_kind_t kind, arena_t *arena)
 {
     item_t *items = calloc(count + 1, sizeof *items);
     require_memory(items);
+    const parts_t *parts = split_into_parts(texts, count, kind, arena);
     bool is_any_cut = false;
     for (size_t row = 0; row < count; row++) {
-        items[row] = (item_t){.text = texts[row], .width = widths[row], .row = row};
+        items[row] = (item_t){.text = texts[row],
+                              .style = kind == LABEL_TEXTS && parts[row].count > 1
+                                           ? LABEL
+                                           : style_of(texts[row] + strspn(texts[row], " ")),
+                              .parts = &parts[row],
+                              .width = widths[row],
+                              .row = row};
         items[row].shown = cut(&items[row], arena);
         is_any_cut |= items[row].shown != texts[row];
     }

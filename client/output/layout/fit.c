@@ -26,6 +26,7 @@ static size_t width_within(const column_t *column, size_t limit)
     /* What a row is matters more than a remark on it. */
     limit = column_is(column, IDENTIFIES | MEMBERS) ? limit : limit * 2 / 3;
     limit = limit > WIDEST_CELL ? WIDEST_CELL : limit < NARROWEST_WIDTH ? NARROWEST_WIDTH : limit;
+    limit = limit < column->least ? column->least : limit;
     size_t heading = strlen(column->view->heading);
     size_t wanted = column->widest - column->runs_on;
     /* When room is short, names that can run on do not widen the column. */
@@ -94,8 +95,56 @@ static void measure_names(sheet_t *sheet, size_t room)
     }
 }
 
-/* Only the first column can give headings, and only to rows that have a name of their own. */
-static bool can_group(const sheet_t *sheet, const column_t *labels)
+static text_kind_t kind_of_texts(const column_t *column)
+{
+    bool is_key = column_is(column, MEMBERS) && column_is(column, IDENTIFIES);
+    return column_is(column, LABELS) ? LABEL_TEXTS : is_key ? KEY_TEXTS : PLAIN_TEXTS;
+}
+
+static size_t width_of_differences(sheet_t *sheet, const column_t *column)
+{
+    text_kind_t kind = kind_of_texts(column);
+    const parts_t *parts = split_into_parts(column->texts, sheet->rows, kind, &sheet->arena);
+    size_t widest = 0;
+    for (size_t row = 0; row < sheet->rows; row++) {
+        size_t width = parts_width(&parts[row], kind);
+        widest = width > widest ? width : widest;
+    }
+    return widest;
+}
+
+/* With tight names, and without the columns that can be left out. */
+static size_t essential_width(const sheet_t *sheet)
+{
+    size_t total = total_width(sheet, TIGHT_WIDTH);
+    FOR_EACH(column_t, column, &sheet->columns) {
+        if (!column->hidden && !column->is_needed && column_is(column, SPARE | MINOR | USEFUL)) {
+            total -= GAP + width_within(column, TIGHT_WIDTH);
+        }
+    }
+    return total;
+}
+
+/* Columns are left out before labels and members lose what differs. If that is not enough, the last
+ * of them gives way first. */
+static void reserve_differences(sheet_t *sheet, size_t room)
+{
+    FOR_EACH(column_t, column, &sheet->columns) {
+        if (!column->hidden && column_is(column, LABELS | MEMBERS)) {
+            column->least = width_of_differences(sheet, column);
+        }
+    }
+    for (size_t i = BUFFER_COUNT(&sheet->columns, column_t); i-- > 0;) {
+        column_t *column = &BUFFER_ITEMS(&sheet->columns, column_t)[i];
+        while (column->least > 0 && essential_width(sheet) > room) {
+            column->least--;
+        }
+    }
+}
+
+/* Only the first column can give headings. Rows with no name of their own get them only if their
+ * labels would lose what differs. */
+static bool can_group(sheet_t *sheet, const column_t *labels, size_t room)
 {
     bool has_names = false;
     FOR_EACH(column_t, column, &sheet->columns) {
@@ -104,7 +153,9 @@ static bool can_group(const sheet_t *sheet, const column_t *labels)
         }
         has_names |= !column->hidden && (column_is(column, IS_NAME) || column->members);
     }
-    return has_names && column_is(labels, GROUPS);
+    size_t others = essential_width(sheet) - width_within(labels, TIGHT_WIDTH);
+    return column_is(labels, GROUPS) &&
+           (has_names || others + width_of_differences(sheet, labels) > room);
 }
 
 static void narrow_labels(sheet_t *sheet, column_t *labels, size_t room)
@@ -123,7 +174,7 @@ static void narrow_labels(sheet_t *sheet, column_t *labels, size_t room)
     bool is_in_the_way = own > room / LABELS_TAKE_ONE_IN
                              ? own + others > room
                              : column_is(labels, GATHERS) && own + others_when_tight > room;
-    if (is_in_the_way && can_group(sheet, labels)) {
+    if (is_in_the_way && can_group(sheet, labels, room)) {
         sheet->groups = labels;
         labels->hidden = true;
     } else {
@@ -155,6 +206,9 @@ static void narrow_without_loss(sheet_t *sheet, size_t room, freedom_t freedom)
         if (may_take_names && !column->hidden && column_is(column, LABELS)) {
             narrow_labels(sheet, column, room);
         }
+    }
+    if (room != SIZE_MAX) {
+        reserve_differences(sheet, room);
     }
 }
 
@@ -209,7 +263,8 @@ static void cut_columns(sheet_t *sheet, bool names_run_on)
                               ? column->width + room_after(sheet, column, row, 0)
                               : column->width;
         }
-        column->shown = cut_texts(column->texts, widths, sheet->rows, &sheet->arena);
+        column->shown =
+            cut_texts(column->texts, widths, sheet->rows, kind_of_texts(column), &sheet->arena);
     }
 }
 

@@ -29,7 +29,9 @@ static bool is_constant(const sheet_t *sheet, const column_t *column)
 void share_constant_columns(sheet_t *sheet, size_t room)
 {
     bool is_another_left = false;
+    bool has_members = false; /* which need the room that even a short name takes */
     FOR_EACH(column_t, column, &sheet->columns) {
+        has_members |= !column->hidden && column_is(column, MEMBERS);
         is_another_left |=
             !column->hidden && column_is(column, IDENTIFIES) && !is_constant(sheet, column);
     }
@@ -37,7 +39,7 @@ void share_constant_columns(sheet_t *sheet, size_t room)
     FOR_EACH(column_t, column, &sheet->columns) {
         if (is_another_left && !column->hidden && column_is(column, IDENTIFIES) &&
             column_is(column, SHRINKS) && column->widest + GAP < room &&
-            (!column_is(column, IS_NAME) || column->widest > NARROW_NAME) &&
+            (!column_is(column, IS_NAME) || column->widest > NARROW_NAME || has_members) &&
             is_constant(sheet, column)) {
             column->hidden = column->is_empty = true;
             if (strcmp(column->texts[0], EMPTY_CELL) != 0) {
@@ -155,7 +157,7 @@ static void add_kernel_to_legend(sheet_t *sheet, const column_t *column, const c
     append_members(&members, json_incref(shared));
     buffer_printf(&line, "In every %s of %s: %s",
                   column_is(column, CONSTEXPRS) ? "row" : column->view->heading,
-                  *cut_texts(&name, &(size_t){NAME_IN_LEGEND_WIDTH}, 1, &sheet->arena),
+                  *cut_texts(&name, &(size_t){NAME_IN_LEGEND_WIDTH}, 1, PLAIN_TEXTS, &sheet->arena),
                   buffer_text(&members));
     sheet_add_legend(sheet, &line);
     buffer_free(&line);
@@ -196,10 +198,15 @@ void share_members(sheet_t *sheet, column_t *column, bool in_legend)
     column_measure(sheet, column);
 }
 
-/* Its last word, or the initial of its first before a single letter; or else itself. */
+/* A dtype's argument; its last word, or the initial of its first before a single letter; or else
+ * itself. */
 static const char *short_form(const char *name, arena_t *arena)
 {
-    const char *last = strrchr(name, '_');
+    const char *last = strrchr(name, '.');
+    if (last && last > name && strcmp(last, ".dtype") == 0) {
+        return arena_printf(arena, "%.*s", (int)(last - name), name);
+    }
+    last = strrchr(name, '_');
     if (!last || (strlen(name) <= SHORT_NAME && strncmp(name, "num_", 4) != 0) ||
         strpbrk(name, ".%") || (name[0] & 0x80)) {
         return name;

@@ -15,7 +15,7 @@ size_t share_label_prefix(sheet_t *sheet, column_t *column, size_t room, bool on
  * limit, it moves them to the end of the cell, where they are the first to be cut. */
 void share_members(sheet_t *sheet, column_t *column, bool in_legend);
 
-/* BM for BLOCK_SIZE_M, and warps for num_warps. */
+/* BM for BLOCK_SIZE_M, warps for num_warps, and x for x.dtype. */
 void shorten_member_names(sheet_t *sheet, column_t *column);
 
 #endif
