@@ -54,6 +54,8 @@ void change_add_cells(const change_t *change, answer_t *answer)
     answer_flag(answer, "enough_samples", change->has_enough_samples);
     answer_flag(answer, "new_winner", KNOWN_IF(change->item, change->item->is_new_winner));
     answer_integer(answer, "untimed_launches", change->untimed_launches);
+    answer_text(answer, "graph_main_kernel", shown->graph_main_kernel);
+    answer_integer(answer, "graph_kernels", shown->graph_kernels);
 }
 
 void change_judge(change_t *change, metric_t metric, size_t comparisons)

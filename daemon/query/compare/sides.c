@@ -117,6 +117,17 @@ static item_t *item_of(comparison_t *comparison, item_t **table, const walk_t *w
     return item;
 }
 
+static void name_graph(item_side_t *side, const launch_row_t *row, arena_t *arena)
+{
+    const Track__Graph *graph = row->kernel->graph;
+    if (row->kind->is_replay && !side->graph_main_kernel) {
+        uint32_t function = estimate_of_row(row)->main_function;
+        side->graph_main_kernel =
+            arena_text(arena, definitions_function(row->definitions, function)->name);
+        side->graph_kernels = KNOWN_IF(graph && graph->kernel_nodes > 0, graph->kernel_nodes);
+    }
+}
+
 static void read_launches(comparison_t *comparison, walk_t *walk)
 {
     entries_t *entries = labels_count_entries(walk);
@@ -133,6 +144,7 @@ static void read_launches(comparison_t *comparison, walk_t *walk)
                                    grid, definitions_gemm(&walk->definitions, row.row->gemm));
             (row.kind->is_replay ? totals_add_row : totals_add_row_flat)(&item->totals, &row);
             item->sides[comparison->side].own_ns += (double)row_flat_time_ns(&row).value;
+            name_graph(&item->sides[comparison->side], &row, &comparison->query->arena);
         }
     }
 }

@@ -43,6 +43,8 @@ typedef struct {
     kernel_t kernel;
     const char *grid;
     const char *shape;
+    const char *graph_main_kernel;
+    number_t graph_kernels;
     reading_t *readings[METRICS];
     uint64_t sessions;
     uint64_t launches;
