@@ -16,7 +16,7 @@ typedef struct {
     const char *when_empty;
     void (*print)(const table_t *table);    /* in place of `view`, or NULL */
     void (*conclude)(const table_t *table); /* below a table that has rows, or NULL */
-    /* For a table for people: removes rows before the limit applies. Or NULL. */
+    /* For a table for people: removes or moves rows before the limit applies. Or NULL. */
     void (*fold)(table_t *table);
     int (*judge)(
         const table_t *table); /* the exit status, from all rows whatever the limit; or NULL */

@@ -19,14 +19,25 @@ static bool wants_trials(const arguments_t *arguments)
     return is_selected || arguments->trials;
 }
 
+static void conclude_launches(const table_t *table)
+{
+    print_host_launches(stdout, table);
+}
+
 static int run_query(arguments_t *arguments)
 {
-    static const listing_t LISTING = {.request = "query",
-                                      .print = print_table,
-                                      .table_rows = TABLE_ROWS_BY_DEFAULT,
-                                      .when_empty = "no launches"};
+    listing_t listing = {.request = "query",
+                         .print = print_table,
+                         .table_rows = TABLE_ROWS_BY_DEFAULT,
+                         .when_empty = "no launches"};
+    /* That order is for a launch-bound job, which graphs' kernels do not hold back. */
+    const char *sort = arguments->sort ? arguments->sort : "";
+    if (strcmp(sort + (sort[0] == '-'), "launches") == 0) {
+        listing.fold = put_host_launches_first;
+        listing.conclude = conclude_launches;
+    }
     arguments->details = arguments->format == FORMAT_TABLE && wants_trials(arguments);
-    return run_listing(&LISTING, arguments);
+    return run_listing(&listing, arguments);
 }
 
 const command_t QUERY_COMMAND = {

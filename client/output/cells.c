@@ -7,7 +7,7 @@
 #include "client/output/units.h"
 #include "proto/base/short_name.h"
 
-enum { SHORT_ID_LENGTH = 8, STAGES_SHOWN = 3 };
+enum { SHORT_ID_LENGTH = 8, GRAPH_ID_LENGTH = 6, STAGES_SHOWN = 3 };
 
 json_t *parse_json(const char *text)
 {
@@ -100,6 +100,26 @@ void render_kernel(const table_t *table, size_t row, size_t column, buffer_t *ou
 void render_short_id(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
     buffer_printf(out, "%.*s", SHORT_ID_LENGTH, text_of(table, row, column));
+}
+
+void append_graph_name(buffer_t *out, const char *main_kernel, int64_t kernels)
+{
+    buffer_append_text(out, "graph of ");
+    if (kernels > 1) {
+        append_count(out, kernels);
+        buffer_append_text(out, ": ");
+    }
+    append_short_name(out, main_kernel);
+    buffer_append_text(out, kernels > 1 ? ", .." : "");
+}
+
+void render_graph_id(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    static const char LEAD[] = "graph:";
+    const char *name = text_of(table, row, column);
+    if (strncmp(name, LEAD, strlen(LEAD)) == 0) {
+        buffer_printf(out, "%.*s", GRAPH_ID_LENGTH, name + strlen(LEAD));
+    }
 }
 
 void render_dimensions(const table_t *table, size_t row, size_t column, buffer_t *out)

@@ -22,6 +22,12 @@ render_t render_by_type;
 render_t render_kernel;
 render_t render_short_id;
 
+/* "graph of 115: its_main_kernel, ..". `kernels` is 0 if it is unknown. */
+void append_graph_name(buffer_t *out, const char *main_kernel, int64_t kernels);
+
+/* The first digits of graph:f95f3b77d130, and nothing for a kernel. */
+render_t render_graph_id;
+
 /* 128x4, for [128,4,1]. */
 render_t render_dimensions;
 

@@ -237,6 +237,42 @@ def test_searches_are_cut_at_whole_items_and_keep_those_that_differ(real, width)
     assert "torch.float16" in real.ctl("autotune", "--label=tut03", "--format=json").stdout
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "compare cold/steady cold/profiled",
+        "compare cold/steady cold/profiled --format=markdown",
+        "query --label=cold/steady --sort=launches",
+        "query --label=cold/steady --sort=samples --limit=3",
+        "query --label=cold/steady --kernel=nvjet*",
+        "query --label=cold/steady --by=graph",
+    ],
+)
+def test_a_graph_is_named_by_its_main_kernel(real, command):
+    table = show(real, 160, *command.split())
+    assert "graph of 115: nvjet_sm90" in table
+    assert "graph:" not in table
+
+
+def test_json_keeps_a_graphs_name(real):
+    (graph,) = [
+        r for r in real.rows("compare", "cold/steady", "cold/profiled") if r["graph_kernels"]
+    ]
+    assert graph["kernel"].startswith("graph:")
+    assert graph["graph_main_kernel"].startswith("nvjet")
+
+
+def test_sorted_by_launches_the_hosts_come_first(real):
+    rows = real.query("--label=cold/steady", "--sort=launches")
+    assert rows[0]["graph_launches"] == rows[0]["launches"]
+    own = [row["launches"] - row["graph_launches"] for row in rows if row["kind"] == "kernel"]
+    replays = sum(row["launches"] for row in rows if row["kind"] == "graph")
+    table = show(real, 160, "query", "--label=cold/steady", "--sort=launches", "--limit=3")
+    assert "nvjet" not in table
+    assert f" {max(own):,} " in table
+    assert f"The host made {sum(own):,} launches and {replays:,} graph replays." in table
+
+
 def on_a_terminal(track, *arguments, **variables):
     ours, theirs = pty.openpty()
     env = track.environment({"TERM": "xterm", "NO_COLOR": None, "COLUMNS": 100, **variables})

@@ -6,9 +6,8 @@
 #include "client/output/cells.h"
 #include "client/output/lines.h"
 #include "client/output/units.h"
-#include "proto/base/short_name.h"
 
-enum { MARKED_FROM_ONE_IN = 10, GRAPH_ID_LENGTH = 6 };
+enum { MARKED_FROM_ONE_IN = 10 };
 
 /* Equal for a graph and the kernels under it; 0 for any other row. */
 static int64_t graph_row(const table_t *table, size_t row)
@@ -47,16 +46,8 @@ void render_kernel_or_graph(const table_t *table, size_t row, size_t column, buf
         render_kernel(table, row, column, out);
         return;
     }
-    int64_t kernels = table_integer(table, row, "graph_kernels");
-    buffer_t name = {0};
-    append_short_name(&name, main_kernel);
-    buffer_append_text(out, is_rest_of_graph(table, row) ? "rest of graph of " : "graph of ");
-    if (kernels > 1) {
-        append_count(out, kernels);
-        buffer_append_text(out, ": ");
-    }
-    buffer_printf(out, "%s%s", buffer_text(&name), kernels > 1 ? ", .." : "");
-    buffer_free(&name);
+    buffer_append_text(out, is_rest_of_graph(table, row) ? "rest of " : "");
+    append_graph_name(out, main_kernel, table_integer(table, row, "graph_kernels"));
 }
 
 void render_total(const table_t *table, size_t row, size_t column, buffer_t *out)
@@ -95,6 +86,16 @@ static void render_unless_nested(const table_t *table, size_t row, size_t column
     }
 }
 
+static void render_graph(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    const char *main_kernel = table_optional_field(table, row, "its_graph_main_kernel")->text;
+    if (main_kernel && graph_row(table, row) == 0) {
+        append_graph_name(out, main_kernel, table_integer(table, row, "its_graph_kernels"));
+    } else {
+        render_unless_nested(table, row, column, out);
+    }
+}
+
 /* A kernel's are what its label states for one call. */
 static void render_bytes_moved(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
@@ -128,13 +129,6 @@ static void render_binary(const table_t *table, size_t row, size_t column, buffe
     if (!table_text(table, row, "variant")) {
         render_short_id(table, row, column, out);
     }
-}
-
-/* The first digits of graph:f95f3b77d130. */
-static void render_graph_id(const table_t *table, size_t row, size_t column, buffer_t *out)
-{
-    const char *colon = strchr(table_cell(table, row, column)->text, ':');
-    buffer_printf(out, "%.*s", GRAPH_ID_LENGTH, colon ? colon + 1 : "");
 }
 
 /* A table of one window has that in its title. */
@@ -172,7 +166,7 @@ static void render_window_length(const table_t *table, size_t row, size_t column
 
 static const view_column_t VIEW[] = {
     WHEN_AND_WHERE,
-    {"graph", "GRAPH", IDENTIFIES | UNLESS_EMPTY, render_unless_nested},
+    {"graph", "GRAPH", AS_KEY | UNLESS_EMPTY, render_graph},
     {"kernel", "KERNEL", AS_NAME, render_kernel_or_graph},
     {"kind", "KIND", IDENTIFIES | UNLESS_EMPTY, render_kind},
     {"constexprs", "CONSTEXPRS", AS_KEY | CONSTEXPRS | UNLESS_EMPTY, NULL},
@@ -296,6 +290,51 @@ static place_t *place_rows(const table_t *table)
     json_decref(graphs);
     qsort(places, rows, sizeof *places, by_place);
     return places;
+}
+
+void put_host_launches_first(table_t *table)
+{
+    buffer_t cells = {0};
+    for (int in_graphs = 0; in_graphs < 2; in_graphs++) {
+        for (size_t row = 0; row < table_rows(table); row++) {
+            if (is_nested(table, row) == in_graphs) {
+                table_t one = table_slice(table, row, 1);
+                buffer_append(&cells, one.cells.data, one.cells.length);
+            }
+        }
+    }
+    require_memory(!cells.failed);
+    buffer_free(&table->cells);
+    table->cells = cells;
+}
+
+void print_host_launches(FILE *out, const table_t *table)
+{
+    int64_t launches = 0;
+    int64_t replays = 0;
+    int64_t in_graphs = 0;
+    for (size_t row = 0; row < table_rows(table); row++) {
+        if (is_graph(table, row)) {
+            replays += table_integer(table, row, "launches");
+        } else if (table_is(table, row, "kind", "kernel")) {
+            int64_t replayed = table_integer(table, row, "graph_launches");
+            in_graphs += replayed;
+            launches += table_integer(table, row, "launches") - replayed;
+        }
+    }
+    if (in_graphs == 0) {
+        return;
+    }
+    buffer_t line = {0};
+    buffer_append_text(&line, "The host made ");
+    append_counted(&line, launches, "launch", "launches");
+    if (replays > 0) {
+        buffer_append_text(&line, " and ");
+        append_counted(&line, replays, "graph replay", "graph replays");
+    }
+    buffer_append_text(&line, ". Kernels inside graphs cost it no launch, and ran ");
+    append_counted(&line, in_graphs, "time.", "times.");
+    print_sentence(out, &line, 0, PLAIN);
 }
 
 /* The daemon has summed them into one row. */

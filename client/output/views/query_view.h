@@ -8,6 +8,12 @@
  * the autotuners' trials. */
 void print_query_table(FILE *out, const table_t *table);
 
+/* Moves the kernels that are listed under graphs behind all other rows. */
+void put_host_launches_first(table_t *table);
+
+/* A line that says how many launches were the host's, if some were inside graphs. */
+void print_host_launches(FILE *out, const table_t *table);
+
 /* A graph is named by what it holds. */
 render_t render_kernel_or_graph;
 

@@ -19,9 +19,10 @@ typedef struct {
     details_t details;
     call_sums_t calls;
     bool has_no_share;
-    bool has_own_work;    /* some of its launches are no trials */
-    const double *all_ns; /* what its share is of */
-    number_t graph_row;   /* equal for a graph's row and those of its kernels */
+    bool has_own_work;      /* some of its launches are no trials */
+    const double *all_ns;   /* what its share is of */
+    number_t graph_row;     /* equal for a graph's row and those of its kernels */
+    const details_t *graph; /* of the graph that it is in, or NULL */
 } sums_t;
 
 typedef struct {
@@ -34,6 +35,8 @@ typedef struct {
     bool folds_trials; /* into one row, of the kind `trials` */
     groups_t graphs;   /* each holds its number */
     int64_t graph_count;
+    bool names_graphs;
+    groups_t graph_details; /* by the graph's name, whatever --kernel and --kind say */
     groups_t windows; /* each holds the time of all rows of the selected labels, whatever --kernel
                          says */
     walk_t *walk;
@@ -74,6 +77,20 @@ static number_t graph_row_of(grouping_t *grouping, identity_t identity)
         *number = KNOWN(++grouping->graph_count);
     }
     return *number;
+}
+
+static details_t *details_of_graph(grouping_t *grouping, const launch_row_t *row)
+{
+    groups_t *graphs = &grouping->graph_details;
+    const char *name = definitions_graph(row->definitions, row->row->graph)->name;
+    buffer_clear(&graphs->key);
+    buffer_append_text(&graphs->key, name ? name : "");
+    details_t *details = groups_find(graphs);
+    details = details ? details : groups_add(graphs);
+    if (row->kind->is_replay) {
+        details_add_row(details, row, graphs->answer->arena);
+    }
+    return details;
 }
 
 static double *time_of_window(grouping_t *grouping, span_t window)
@@ -122,6 +139,8 @@ static void group_rows(span_t window, void *context)
         }
         bool is_flush = row.kind == &FLUSH_ROW_KIND;
         *all_ns += is_flush ? 0 : (double)row_time_ns(&row, TIME_DEVICE).value;
+        const details_t *graph =
+            grouping->names_graphs && row.row->graph ? details_of_graph(grouping, &row) : NULL;
         bool is_asked_for = walk->query->selection->kernels || walk->query->request->kinds;
         if ((is_flush && grouping->is_flat && !is_asked_for) ||
             (walk->query->request->kinds && !kinds_have(grouping->kinds, row.kind->name)) ||
@@ -140,6 +159,7 @@ static void group_rows(span_t window, void *context)
         identity.window = window;
         sums_t *sums = sums_of(grouping, &identity);
         sums->all_ns = all_ns;
+        sums->graph = graph;
         bool keeps_all = !grouping->is_flat || (grouping->is_nested && row.kind->is_replay);
         (keeps_all ? totals_add_row : totals_add_row_flat)(&sums->totals, &row);
         sums->has_no_share = is_flush;
@@ -221,6 +241,11 @@ static void add_sum_cells(void *state, answer_t *answer, void *context)
     if (grouping->is_nested) {
         answer_ordinal(answer, "graph_row", sums->graph_row);
     }
+    if (grouping->names_graphs) {
+        const details_t *graph = sums->graph ? sums->graph : &(details_t){0};
+        answer_text(answer, "its_graph_main_kernel", graph->main_kernel);
+        answer_integer(answer, "its_graph_kernels", graph->graph_kernels);
+    }
     if (grouping->with_details) {
         answer_flag(answer, "autotune", KNOWN(!sums->has_own_work));
     }
@@ -290,6 +315,8 @@ bool answer_launches(query_t *query)
     by[BY_SHAPE] |= grouping.is_flat && !is_table && by[BY_GRID];
     grouping.is_nested = is_table && by[BY_GRAPH] && by[BY_KERNEL];
     grouping.graphs = (groups_t){.answer = &query->answer, .state_size = sizeof(number_t)};
+    grouping.names_graphs = is_table && by[BY_GRAPH];
+    grouping.graph_details = (groups_t){.answer = &query->answer, .state_size = sizeof(details_t)};
     grouping.windows = (groups_t){.answer = &query->answer, .state_size = sizeof(double)};
     query->keeps_sessions_apart = by[BY_SESSION];
     query->has_window_columns = by[BY_TIME];
@@ -299,6 +326,7 @@ bool answer_launches(query_t *query)
     bool walked = walk_processes(query, "launches", group_process, &grouping);
     groups_finish(&grouping.groups, add_sum_cells, &grouping);
     groups_free(&grouping.graphs);
+    groups_free(&grouping.graph_details);
     groups_free(&grouping.windows);
     add_notes(&grouping, query);
     buffer_free(&grouping.graph_notes);
