@@ -48,7 +48,8 @@ const command_t QUERY_COMMAND = {
         "are device times, estimated from SAMPLES timed launches; - is unknown. +/- is the\n"
         "total's 95% error, and ~ marks a total that borrows from the kernel's other rows.\n"
         "A graph's kernels are listed under it, and are part of its time. Autotuning trials\n"
-        "are summed in one line. With no selection, it shows your latest session.\n",
+        "are summed in one line. With --by time, BUSY is the share of each window in which the\n"
+        "row's kernels ran. With no selection, it shows your latest session.\n",
     .examples = "  trackctl query\n"
                 "  trackctl query --label nightly~1 --kernel 'matmul*'\n"
                 "  trackctl query --by kernel,rank --sort launches --limit 10\n"

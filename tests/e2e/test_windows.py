@@ -4,6 +4,7 @@ import bisect
 import json
 import lzma
 import random
+import re
 import signal
 import time
 from collections import Counter
@@ -271,3 +272,30 @@ def test_the_released_daemon_never_answers_a_window_with_all_time(track):
     track.call([RELEASED / "bin/trackctl", "run", "--", "true"])
     assert "too old for --last" in track.refusal("query", "--last=5m", status=1)
     assert "no launches yet" in track.ctl("top", "--frames=1").stdout
+
+
+def test_a_table_by_time_shows_how_busy_each_window_was_and_the_idle_stretches(track):
+    jobs = [TimedJob(40, rank=rank) for rank in range(2)]
+    for job, ns in zip(jobs, [10**6, 500_000]):
+        job.began_s = jobs[0].began_s
+        job.launch(5, {1: 1000}, ns)
+        job.launch(21, {1: 100}, ns)
+        job.end(29)
+        job.deliver(track)
+
+    def table(*options):
+        return track.ctl("query", "--by=time", *options).stdout
+
+    rows = [re.split("  +", line) for line in table().splitlines()[1:]]
+    shown = [dict(zip(rows[0], row)) for row in rows[1:]]
+    assert [(row["FOR"], row["KIND"], row["BUSY"]) for row in shown] == [
+        ("8.00 s", "no launches", "0.0%"),
+        ("2.00 s", "-", "5.0%"),
+        ("14.0 s", "no launches", "0.0%"),
+        ("2.00 s", "-", "50.0%"),
+        ("4.00 s", "no launches", "0.0%"),
+    ]
+    assert "SHARE" not in rows[0]
+    assert "SHARE" in table("--kernel=k0")
+    assert "25.0%" in table("--rank=1")
+    assert [row["launches"] for row in track.query("--by=time")] == [2000, 200]

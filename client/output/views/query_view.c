@@ -63,6 +63,8 @@ static void render_kind(const table_t *table, size_t row, size_t column, buffer_
 {
     if (table_is(table, row, "kind", "flush")) {
         buffer_append_text(out, "cache flush");
+    } else if (table_is(table, row, "kind", "idle")) {
+        buffer_append_text(out, "no launches");
     } else if (is_graph(table, row) && !table_find_column(table, "kernel", &column)) {
         buffer_append_text(out, is_rest_of_graph(table, row) ? "rest of graphs" : "graphs");
     } else if (is_call(table, row) && !table_find_column(table, "kernel", &(size_t){0})) {
@@ -185,6 +187,7 @@ static const view_column_t VIEW[] = {
     {"device_total_ns", "TOTAL", 0, render_total},
     {"device_total_error_ns", "+/-", USEFUL | UNLESS_EMPTY, render_error},
     {"share_percent", "SHARE", USEFUL | UNLESS_EMPTY, NULL},
+    {"busy_percent", "BUSY", UNLESS_EMPTY, NULL},
     {"device_p50_ns", "P50", MAJOR, NULL},
     {"waiting_total_ns", "WAITING", UNLESS_EMPTY, NULL},
     {"host_total_ns", "HOST BLOCKED", UNLESS_EMPTY, NULL},

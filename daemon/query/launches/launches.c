@@ -7,6 +7,7 @@
 #include "daemon/query/launches/call_sums.h"
 #include "daemon/query/launches/details.h"
 #include "daemon/query/launches/group_keys.h"
+#include "daemon/query/launches/idle.h"
 #include "daemon/query/launches/requests.h"
 #include "daemon/query/launches/throughput.h"
 #include "daemon/query/select/filters.h"
@@ -19,10 +20,11 @@ typedef struct {
     details_t details;
     call_sums_t calls;
     bool has_no_share;
-    bool has_own_work;      /* some of its launches are no trials */
-    const double *all_ns;   /* what its share is of */
-    number_t graph_row;     /* equal for a graph's row and those of its kernels */
-    const details_t *graph; /* of the graph that it is in, or NULL */
+    bool has_own_work;          /* some of its launches are no trials */
+    const double *all_ns;       /* what its share is of */
+    number_t graph_row;         /* equal for a graph's row and those of its kernels */
+    const details_t *graph;     /* of the graph that it is in, or NULL */
+    const double *busy_percent; /* of its window, or NULL */
 } sums_t;
 
 typedef struct {
@@ -39,6 +41,9 @@ typedef struct {
     groups_t graph_details; /* by the graph's name, whatever --kernel and --kind say */
     groups_t windows; /* each holds the time of all rows of the selected labels, whatever --kernel
                          says */
+    bool shows_busy;
+    bool is_only_by_time; /* and for a table, which then has rows for idle stretches */
+    idle_t idle;
     walk_t *walk;
     buffer_t graph_notes; /* char *, each once */
     bool timing_was_off;
@@ -123,6 +128,52 @@ static void group_calls(grouping_t *grouping, span_t window)
     }
 }
 
+/* As in the summary, do_bench's flushes keep the GPU busy, though a table has no rows for them. */
+static const double *add_busy_time(grouping_t *grouping, span_t window, const launch_row_t *row)
+{
+    if (!grouping->shows_busy) {
+        return NULL;
+    }
+    identity_t identity = identity_of(grouping->by, grouping->walk, row);
+    identity.window = window;
+    return idle_add_row(&grouping->idle, grouping->by, identity, row, grouping->walk->process);
+}
+
+static void add_idle_rows(grouping_t *grouping)
+{
+    static const double NOT_BUSY = 0;
+    buffer_t stretches = idle_stretches(&grouping->idle);
+    FOR_EACH(span_t, stretch, &stretches) {
+        sums_t *sums = sums_of(grouping, &(identity_t){.window = *stretch, .kind = "idle"});
+        sums->has_no_share = true;
+        sums->busy_percent = &NOT_BUSY;
+    }
+    buffer_free(&stretches);
+}
+
+static sums_t *add_to_group(grouping_t *grouping, span_t window, const launch_row_t *row,
+                            calls_t *calls)
+{
+    walk_t *walk = grouping->walk;
+    identity_t identity = identity_of(grouping->by, walk, row);
+    identity.window = window;
+    sums_t *sums = sums_of(grouping, &identity);
+    bool keeps_all = !grouping->is_flat || (grouping->is_nested && row->kind->is_replay);
+    (keeps_all ? totals_add_row : totals_add_row_flat)(&sums->totals, row);
+    sums->has_own_work |= !row->label_facts->is_trial;
+    details_add_row(&sums->details, row, &walk->query->arena);
+    if (grouping->is_nested && row->row->graph) {
+        sums->graph_row = graph_row_of(grouping, identity);
+    }
+    if (grouping->by[BY_LABEL]) {
+        throughput_add_row(&sums->work, calls, walk, row);
+    }
+    grouping->lacks_call_sites |= grouping->by[BY_CALLSITE] && !row->row->call_site;
+    grouping->has_rows = true;
+    grouping->has_ranges |= row->label_facts->range != NULL;
+    return sums;
+}
+
 /* `window` is all zeros but by time. */
 static void group_rows(span_t window, void *context)
 {
@@ -142,9 +193,12 @@ static void group_rows(span_t window, void *context)
         const details_t *graph =
             grouping->names_graphs && row.row->graph ? details_of_graph(grouping, &row) : NULL;
         bool is_asked_for = walk->query->selection->kernels || walk->query->request->kinds;
-        if ((is_flush && grouping->is_flat && !is_asked_for) ||
-            (walk->query->request->kinds && !kinds_have(grouping->kinds, row.kind->name)) ||
+        if ((walk->query->request->kinds && !kinds_have(grouping->kinds, row.kind->name)) ||
             !walk_wants(walk, row.kernel)) {
+            continue;
+        }
+        const double *busy_percent = add_busy_time(grouping, window, &row);
+        if (is_flush && grouping->is_flat && !is_asked_for) {
             continue;
         }
         grouping->timing_was_off |= timing && strcmp(timing, "off") == 0;
@@ -155,25 +209,12 @@ static void group_rows(span_t window, void *context)
             totals_add_row_flat(&trials->totals, &row);
             continue;
         }
-        identity_t identity = identity_of(grouping->by, walk, &row);
-        identity.window = window;
-        sums_t *sums = sums_of(grouping, &identity);
+        sums_t *sums = add_to_group(grouping, window, &row, &calls);
         sums->all_ns = all_ns;
         sums->graph = graph;
-        bool keeps_all = !grouping->is_flat || (grouping->is_nested && row.kind->is_replay);
-        (keeps_all ? totals_add_row : totals_add_row_flat)(&sums->totals, &row);
-        sums->has_no_share = is_flush;
-        sums->has_own_work |= !row.label_facts->is_trial;
-        details_add_row(&sums->details, &row, &walk->query->arena);
-        if (grouping->is_nested && row.row->graph) {
-            sums->graph_row = graph_row_of(grouping, identity);
-        }
-        if (grouping->by[BY_LABEL]) {
-            throughput_add_row(&sums->work, &calls, walk, &row);
-        }
-        grouping->lacks_call_sites |= grouping->by[BY_CALLSITE] && !row.row->call_site;
-        grouping->has_rows = true;
-        grouping->has_ranges |= row.label_facts->range != NULL;
+        sums->busy_percent = busy_percent;
+        /* All of a window's launches have 100% of its device time. */
+        sums->has_no_share = is_flush || (grouping->is_only_by_time && !is_asked_for);
     }
     calls_free(&calls);
     if (kinds_have_calls(grouping->kinds)) {
@@ -191,6 +232,7 @@ static void group_process(walk_t *walk, void *context)
         selection->has_since_unix_ns && !selection->window &&
         (int64_t)walk->session->stored->started_unix_ns < selection->since_unix_ns;
     if (grouping->by[BY_TIME]) {
+        idle_add_process(&grouping->idle, walk);
         walk_windows(walk, group_rows, grouping);
     } else {
         group_rows((span_t){0}, grouping);
@@ -240,6 +282,9 @@ static void add_sum_cells(void *state, answer_t *answer, void *context)
     }
     if (grouping->is_nested) {
         answer_ordinal(answer, "graph_row", sums->graph_row);
+    }
+    if (grouping->shows_busy) {
+        answer_percent(answer, "busy_percent", sums->busy_percent ? *sums->busy_percent : NAN);
     }
     if (grouping->names_graphs) {
         const details_t *graph = sums->graph ? sums->graph : &(details_t){0};
@@ -318,12 +363,19 @@ bool answer_launches(query_t *query)
     grouping.names_graphs = is_table && by[BY_GRAPH];
     grouping.graph_details = (groups_t){.answer = &query->answer, .state_size = sizeof(details_t)};
     grouping.windows = (groups_t){.answer = &query->answer, .state_size = sizeof(double)};
+    grouping.shows_busy = is_table && by[BY_TIME];
+    grouping.is_only_by_time = grouping.shows_busy && query->request->n_by == 1;
+    grouping.idle = idle_begin(&query->answer);
     query->keeps_sessions_apart = by[BY_SESSION];
     query->has_window_columns = by[BY_TIME];
     identity_add_cells(by, &(identity_t){0}, &query->answer);
     add_sum_cells(&(sums_t){.all_ns = &(double){0}}, &query->answer, &grouping);
     answer_end_columns(&query->answer);
     bool walked = walk_processes(query, "launches", group_process, &grouping);
+    if (grouping.is_only_by_time && !kinds_have_calls(grouping.kinds)) {
+        add_idle_rows(&grouping);
+    }
+    idle_free(&grouping.idle);
     groups_finish(&grouping.groups, add_sum_cells, &grouping);
     groups_free(&grouping.graphs);
     groups_free(&grouping.graph_details);
