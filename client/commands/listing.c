@@ -1,7 +1,6 @@
 #include "client/commands/listing.h"
 
 #include "client/daemon/daemon.h"
-#include "client/output/cells.h"
 #include "client/output/messages.h"
 
 /* `table` has the first rows of `whole`. */
@@ -21,13 +20,6 @@ static void print_for_people(const listing_t *listing, const table_t *table, con
     if (rows > 0 && listing->conclude) {
         listing->conclude(listing->fold ? whole : table);
     }
-}
-
-void render_compiled_name(const table_t *table, size_t row, size_t column, buffer_t *out)
-{
-    const char *source = table_optional_field(table, row, "source")->text;
-    bool is_kernel = !source || !table_is(table, row, "kernel", source);
-    (is_kernel ? render_kernel : render_by_type)(table, row, column, out);
 }
 
 Track__Request request_of(const char *command, arguments_t *arguments)

@@ -24,10 +24,6 @@ typedef struct {
 
 extern const view_column_t SESSIONS_VIEW[];
 
-/* Of a compile: a kernel's name is shortened, and a frame's or a module's, such as jit(f), is not.
- */
-render_t render_compiled_name;
-
 /* A request that borrows from the arguments. */
 Track__Request request_of(const char *command, arguments_t *arguments);
 

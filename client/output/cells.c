@@ -97,6 +97,13 @@ void render_kernel(const table_t *table, size_t row, size_t column, buffer_t *ou
     append_short_name(out, text_of(table, row, column));
 }
 
+void render_compiled_name(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    const char *source = table_optional_field(table, row, "source")->text;
+    bool is_kernel = !source || !table_is(table, row, "kernel", source);
+    (is_kernel ? render_kernel : render_by_type)(table, row, column, out);
+}
+
 void render_short_id(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
     buffer_printf(out, "%.*s", SHORT_ID_LENGTH, text_of(table, row, column));

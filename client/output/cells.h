@@ -22,6 +22,10 @@ render_t render_by_type;
 render_t render_kernel;
 render_t render_short_id;
 
+/* Of a compile: a kernel's name is shortened, and a frame's or a module's, such as jit(f), is not.
+ */
+render_t render_compiled_name;
+
 /* "graph of 115: its_main_kernel, ..". `kernels` is 0 if it is unknown. */
 void append_graph_name(buffer_t *out, const char *main_kernel, int64_t kernels);
 

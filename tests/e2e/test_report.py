@@ -175,6 +175,13 @@ def test_inlined_code_belongs_to_the_line_that_calls_it(report, track):
         assert (word in lit, other in lit) == (True, False), stage
 
 
+def test_a_graph_is_named_by_its_main_kernel(report, track):
+    track.ctl("import", EXAMPLE.with_name("llama.bundle"))
+    report.open("compare", "cold/steady", "cold/profiled")
+    assert "graph of 115: nvjet_sm90" in report.text()
+    assert "graph:" not in report.text()
+
+
 def test_a_trend_plots_each_history_with_its_steps(report, track):
     record_history(track, [50_000] * 4 + [60_000] * 3, "--tag=by=<img src=x>")
     report.open("trend", "n")
@@ -295,6 +302,31 @@ def test_the_findings_of_a_real_job_are_of_its_steady_part(report, track):
     )
     report.open("export", "--kernel=nvjet*")
     assert report.page.locator(".findings").count() == 0
+
+
+def test_the_overviews_figures_agree_or_say_why_not(report, track):
+    import_real(track, "tut03")
+    report.open()
+    rows = track.query()
+    flushes = sum(row["launches"] for row in rows if row["kind"] == "flush")
+    tile = report.page.locator(".figure").last
+    assert tile.locator("b").text_content() == report.column("Launches", 0)[0]
+    assert f"with {flushes:,} cache flushes" in tile.text_content()
+    track.ctl("import", EXAMPLE.with_name("llama.bundle"))
+    report.open("export", "--label=cold")
+    trials = re.search(
+        r"Autotuning trials: .*, (\S+ ms)", track.ctl("query", "--label=cold").stdout
+    )
+    assert (
+        f"trials took {trials[1]} of the device time; this bar counts them under" in report.text()
+    )
+
+
+def test_a_compiled_module_keeps_its_whole_name(report, track):
+    stall = {"number": 1, "compiler": "xla", "outcome": 1, "thread": 7, "name": "jit(loss)"}
+    load_processes(track, [{"stalls": [stall | {"started_ns": 2 * 10**9, "duration_ns": 10**10}]}])
+    report.open()
+    assert "The costliest, at 10.0 s, is jit(loss) (first use)." in report.text()
 
 
 def test_a_users_label_named_autotune_has_no_trials(report, track):

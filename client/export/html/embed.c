@@ -3,9 +3,8 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "client/output/output.h"
+#include "client/output/cells.h"
 #include "client/output/units.h"
-#include "proto/base/short_name.h"
 #include "proto/base/text.h"
 
 void embed_json(FILE *out, const char *name, buffer_t *json)
@@ -35,9 +34,24 @@ static void append_text(buffer_t *json, json_t *places, const char *text)
     }
 }
 
-static void append_cell(buffer_t *json, json_t *places, const Track__Column *column,
-                        const cell_t *cell)
+/* As a table for people has it. */
+static void append_shown_name(buffer_t *name, const table_t *table, size_t row, size_t column)
 {
+    const char *main_kernel = table_optional_field(table, row, "graph_main_kernel")->text;
+    if (main_kernel) {
+        append_graph_name(name, main_kernel, table_integer(table, row, "graph_kernels"));
+    } else if (table_cell(table, row, column)->text) {
+        render_compiled_name(table, row, column, name);
+    } else {
+        buffer_append_text(name, "unknown");
+    }
+}
+
+static void append_cell(buffer_t *json, json_t *places, const table_t *table, size_t row,
+                        size_t index)
+{
+    const Track__Column *column = table->head->columns[index];
+    const cell_t *cell = table_cell(table, row, index);
     if (cell->text) {
         append_text(json, places, cell->text);
     } else if (cell->has_integer && column->type == TRACK__COLUMN__TYPE__TIME) {
@@ -47,7 +61,7 @@ static void append_cell(buffer_t *json, json_t *places, const Track__Column *col
     }
     if (strcmp(column->name, "kernel") == 0) {
         buffer_t name = {0};
-        append_short_name(&name, cell->text ? cell->text : "unknown");
+        append_shown_name(&name, table, row, index);
         buffer_append_text(json, ",");
         append_text(json, places, buffer_text(&name));
         buffer_free(&name);
@@ -96,8 +110,7 @@ void embed_table(FILE *out, const char *name, const table_t *table, const char *
         const char *opening = row ? ",\n[" : "\n[";
         FOR_EACH(size_t, column, &chosen) {
             buffer_append_text(&json, opening);
-            append_cell(&json, places, table->head->columns[*column],
-                        table_cell(table, row, *column));
+            append_cell(&json, places, table, row, *column);
             opening = ",";
         }
         buffer_append_text(&json, "]");

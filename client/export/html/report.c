@@ -221,6 +221,17 @@ static bool embed_graphs_and_calls(const feed_t *feed)
                           "bytes gbps device_total_ns host_total_ns memory autotune"));
 }
 
+/* The summary counts them among the launches, and the rows leave them out. */
+static bool embed_flushes(const feed_t *feed)
+{
+    Track__Request request = request_named("query");
+    request.by = (char *[]){"session"};
+    request.n_by = 1;
+    request.kinds = "flush";
+    return feed->processes.is_from_older_daemon || feed->selection->kernels ||
+           embed_quietly(feed, "flushes", request, "session launches");
+}
+
 static bool embed_selection(const feed_t *feed)
 {
     Track__Request why = request_named("why");
@@ -231,7 +242,7 @@ static bool embed_selection(const feed_t *feed)
         embed_json(feed->out, "chosen-kernels", &json);
         buffer_free(&json);
     }
-    return embed_sessions(feed) && embed_summary(feed) && embed_rows(feed) &&
+    return embed_sessions(feed) && embed_summary(feed) && embed_rows(feed) && embed_flushes(feed) &&
            embed_graphs_and_calls(feed) && embed_over_time(feed) && embed_compiles(feed) &&
            embed_answer(
                feed, "why", why,

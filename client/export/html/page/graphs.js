@@ -54,7 +54,7 @@ function graphDetails([graph, kernels], index) {
     html(
       "summary",
       {},
-      html("b", {}, graph.kernel),
+      html("b", { title: graph.kernel }, graph.short_kernel),
       sessions.length > 1 && ` of ${sessionName(session)}`,
       `: ${count(graph.launches)} replays of ${duration(graph.device_mean_ns)}, ${duration(graph.device_total_ns)} in all`,
     ),

@@ -3,7 +3,7 @@
 import { ranking, stageColour } from "./charts.js";
 import { readTable, sessionName, sessions } from "./data.js";
 import { facts, hint, html, menu, section } from "./dom.js";
-import { findingsOf, kernelAddress } from "./findings.js";
+import { findingsOf, isTrial, kernelAddress } from "./findings.js";
 import { count, duration, groupBy, isKnown, members, moment, sumOf } from "./format.js";
 import { overTimeSection } from "./over_time.js";
 import { labelsSection, verdictOf } from "./summary.js";
@@ -25,7 +25,20 @@ function sumsBy(rows, keyOf, field) {
   }));
 }
 
-function figures(session, whole, rows, attempts) {
+// The bar divides the wall time, so its kernels are not the device time that is shown below it.
+function remarkOnBar(rows, flushes) {
+  const trialsNs = sumOf(rows.filter(isTrial), (row) => row.device_total_ns);
+  return [
+    trialsNs > 0 &&
+      `Autotuning trials took ${duration(trialsNs)} of the device time; this bar counts them under compilers.`,
+    flushes > 0 &&
+      "The bar's kernels include do_bench's cache flushes, which the device time leaves out.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function figures(session, whole, rows, flushes, attempts) {
   const kernels = rows.filter(({ kind }) => kind === "kernel");
   const untimed = sumOf(kernels, (row) =>
     row.samples || row.waiting_total_ns ? 0 : row.launches - row.graph_launches,
@@ -59,8 +72,8 @@ function figures(session, whole, rows, attempts) {
       figure("In collectives", duration(waiting), "mostly waiting for other ranks"),
     figure(
       "Launches",
-      count(sumOf(kernels, (row) => row.launches) ?? 0),
-      `of ${count(new Set(kernels.map((row) => row.kernel)).size)} kernels`,
+      count((sumOf(kernels, (row) => row.launches) ?? 0) + flushes),
+      `of ${count(new Set(kernels.map((row) => row.kernel)).size)} kernels${flushes ? `, with ${count(flushes)} cache flushes` : ""}`,
     ),
   );
 }
@@ -112,12 +125,13 @@ function compileRankings(attempts) {
 function sessionOverview(session) {
   const ofSession = (name) => readTable(name).filter((row) => row.session === session.session);
   const [summary, rows, attempts] = ["summary", "rows", "compiles"].map(ofSession);
+  const flushes = sumOf(ofSession("flushes"), (row) => row.launches) ?? 0;
   return html(
     "div",
     {},
-    verdictOf(summary),
+    verdictOf(summary, remarkOnBar(rows, flushes)),
     findingsOf(summary, rows, ofSession("calls")),
-    figures(session, summary[0], rows, attempts),
+    figures(session, summary[0], rows, flushes, attempts),
     labelsSection(summary),
     html(
       "div",

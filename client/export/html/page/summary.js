@@ -14,7 +14,8 @@ export function wallParts(row) {
   const onHost = (row.start_up_ns ?? 0) + (row.compile_ns ?? 0) + row.unexplained_ns;
   const onDevice = Math.max(0, row.wall_ns - onHost);
   const kinds = [
-    ["kernels", row.device_ns],
+    // Trials ran during the compilers' time, and must not crowd out the other kinds.
+    ["kernels", Math.min(row.device_ns ?? 0, onDevice)],
     ["copies", row.copy_ns],
     ["collectives", row.waiting_ns],
   ];
@@ -56,8 +57,8 @@ const SUMMARY_COLUMNS = [
   numberColumn("Unexplained", "unexplained_ns", duration),
 ];
 
-// The first of `rows` has the most wall time.
-export function verdictOf([first]) {
+// The first of `rows` has the most wall time. `remark` explains the bar, or is empty.
+export function verdictOf([first], remark) {
   if (!first?.reason) {
     return null;
   }
@@ -82,6 +83,7 @@ export function verdictOf([first]) {
     parts.length > 0 && [
       stageBar(parts, first.wall_ns),
       html("div", { class: "legend" }, parts.map(entry)),
+      remark && hint(remark),
     ],
     first.streams > 1 &&
       hint(`Kernels ran on ${count(first.streams)} streams, where times can overlap.`),
