@@ -182,6 +182,14 @@ def test_a_graph_is_named_by_its_main_kernel(report, track):
     assert "graph:" not in report.text()
 
 
+def test_a_real_graph_opens_into_its_kernels_with_their_distributions(report, track):
+    track.ctl("import", EXAMPLE.with_name("llama.bundle"))
+    report.open("export", "--label=cold/steady")
+    report.view("graphs")
+    assert "graph of 115: nvjet_sm90" in report.text()
+    assert report.page.locator(".graph .histogram").count() > 10
+
+
 def test_a_trend_plots_each_history_with_its_steps(report, track):
     record_history(track, [50_000] * 4 + [60_000] * 3, "--tag=by=<img src=x>")
     report.open("trend", "n")

@@ -355,7 +355,8 @@ bool answer_launches(query_t *query)
         by[BY_SHAPE] = by[BY_GRAPH] = true;
         grouping.folds_trials = !query->request->details;
     }
-    grouping.with_details = query->request->details && !is_table;
+    /* In the default table, it asks only for the trials' rows. */
+    grouping.with_details = query->request->details && (!is_table || query->request->n_by > 0);
     grouping.is_flat = is_table || query->request->layout == TRACK__REQUEST__LAYOUT__FLAT;
     by[BY_SHAPE] |= grouping.is_flat && !is_table && by[BY_GRID];
     grouping.is_nested = is_table && by[BY_GRAPH] && by[BY_KERNEL];

@@ -103,7 +103,7 @@ function durationRange(least, most) {
 }
 
 // The device times of a row, on a logarithmic axis, and their range.
-export function histogram({ bucket_ns: buckets, bucket_launches: weights }) {
+export function histogram({ bucket_ns: buckets = [], bucket_launches: weights }) {
   if (buckets.length === 0) {
     return "";
   }
