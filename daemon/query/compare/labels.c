@@ -48,19 +48,19 @@ static void close_session(comparison_t *comparison, label_t *label)
             .value = time->total_ns,
             .error = hypot((double)time_error_ns(time).value / Z_OF_95_PERCENT,
                            label->overhead_error_ns),
+            .flushes = (float)label->flushes,
+            .entries = (float)(side->entries - label->entries_before),
             .session = label->session,
             .next = side->readings,
         };
-        if (comparison->is_history && side->entries > label->entries_before) {
-            reading.value /= (double)(side->entries - label->entries_before);
-            reading.error /= (double)(side->entries - label->entries_before);
-        }
         side->readings = arena_copy(&comparison->query->arena, &reading, sizeof reading);
         comparison->readings++;
     }
     side->sessions += label->session != NULL;
     side->samples += time->sketch.samples + label->totals.times[TIME_IN_GRAPH].sketch.samples;
+    side->flushes += label->flushes;
     totals_free(&label->totals);
+    label->flushes = 0;
     label->totals = (totals_t){0};
     label->overhead_error_ns = 0;
     label->session = NULL;
@@ -101,8 +101,8 @@ static void add_entries(label_side_t *side, walk_t *walk, entries_t *entries, ui
     side->outer_entries += entries->labels.entries[number];
 }
 
-void labels_add_row(comparison_t *comparison, walk_t *walk, entries_t *entries,
-                    const launch_row_t *row)
+label_t *labels_add_row(comparison_t *comparison, walk_t *walk, entries_t *entries,
+                        const launch_row_t *row)
 {
     const char *path = label_below_reference(walk->session, walk->process, row->label);
     label_t *label;
@@ -112,12 +112,29 @@ void labels_add_row(comparison_t *comparison, walk_t *walk, entries_t *entries,
         label->path = arena_text(&comparison->query->arena, path);
         HASH_ADD_KEYPTR(hh, comparison->labels, label->path, strlen(path), label);
     }
-    label->is_loop |=
-        row->kind == &FLUSH_ROW_KIND || row->label_facts->is_point || entries->are_unknown;
-    if (!launch_row_is_overhead(row)) {
-        add_row(comparison, label, walk, row);
-        add_entries(&label->sides[comparison->side], walk, entries, row->label_facts->unranged);
-        add_row(comparison, &comparison->total, walk, row);
+    label->is_point |= row->label_facts->is_point;
+    label->lacks_entries |= entries->are_unknown;
+    add_row(comparison, label, walk, row);
+    add_entries(&label->sides[comparison->side], walk, entries, row->label_facts->unranged);
+    add_row(comparison, &comparison->total, walk, row);
+    return label;
+}
+
+/* From all the rows, since --kernel does not change how a loop ran. */
+void labels_count_flushes(comparison_t *comparison, walk_t *walk)
+{
+    scan_t scan = walk_scan_rows(walk);
+    launch_row_t row;
+    while (launch_rows_next(&walk->definitions, &scan, &row)) {
+        if (row.kind == &FLUSH_ROW_KIND && !row.label_facts->is_trial &&
+            label_is_selected(walk->session, row.label)) {
+            const char *path = label_below_reference(walk->session, walk->process, row.label);
+            label_t *label;
+            HASH_FIND_STR(comparison->labels, path, label);
+            if (label && label->session == walk->session) {
+                label->flushes += row.stored->launches;
+            }
+        }
     }
 }
 

@@ -48,11 +48,15 @@ static void close_session(comparison_t *comparison, item_t *item)
             .value = (double)median.value,
             .error = time_median_error_ns(time),
             .is_in_graph = item->totals.methods == 1U << TRACK__TIMING_METHOD__STAMPS,
+            .launches = (float)item->totals.launches,
+            .own_ns = (float)item->own_ns,
         };
         add_reading(comparison, item, METRIC_DEVICE, reading);
     }
     side->samples += time->sketch.samples;
     side->total_ns += time->total_ns;
+    side->own_ns += item->own_ns;
+    item->own_ns = 0;
     for (metric_t metric = 0; metric < METRICS; metric++) {
         if (item->counts[metric] > 0) {
             add_reading(comparison, item, metric,
@@ -134,19 +138,23 @@ static void read_launches(comparison_t *comparison, walk_t *walk)
     scan_t scan = walk_scan_rows(walk);
     launch_row_t row;
     while (walk_next_row(walk, &scan, &row)) {
-        if (!row.label_facts->is_trial) {
-            labels_add_row(comparison, walk, entries, &row);
+        if (launch_row_is_overhead(&row)) {
+            continue;
         }
-        if (!launch_row_is_overhead(&row)) {
-            const char *grid =
-                json_of_dimensions(row.row->grid, row.row->n_grid, &walk->definitions.arena);
-            item_t *item = item_of(comparison, &comparison->launches, walk, row.label, row.kernel,
-                                   grid, definitions_gemm(&walk->definitions, row.row->gemm));
-            (row.kind->is_replay ? totals_add_row : totals_add_row_flat)(&item->totals, &row);
-            item->sides[comparison->side].own_ns += (double)row_flat_time_ns(&row).value;
-            name_graph(&item->sides[comparison->side], &row, &comparison->query->arena);
+        label_t *label = labels_add_row(comparison, walk, entries, &row);
+        const char *grid =
+            json_of_dimensions(row.row->grid, row.row->n_grid, &walk->definitions.arena);
+        item_t *item = item_of(comparison, &comparison->launches, walk, row.label, row.kernel, grid,
+                               definitions_gemm(&walk->definitions, row.row->gemm));
+        if (!item->owner) {
+            item->owner = label;
+            LL_PREPEND2(label->items, item, next_of_label);
         }
+        (row.kind->is_replay ? totals_add_row : totals_add_row_flat)(&item->totals, &row);
+        item->own_ns += (double)row_flat_time_ns(&row).value;
+        name_graph(&item->sides[comparison->side], &row, &comparison->query->arena);
     }
+    labels_count_flushes(comparison, walk);
 }
 
 static void add_figure(item_t *item, metric_t metric, number_t figure)

@@ -28,6 +28,11 @@ typedef struct reading {
     double value;
     double error;     /* as far as that session can tell */
     bool is_in_graph; /* a device time whose samples are all between a twin's stamps */
+    /* For a history of device time. They are floats, since it may have a million readings. */
+    float launches; /* these two are a kernel's */
+    float own_ns;
+    float flushes; /* and these a label's */
+    float entries;
     const session_t *session;
     struct reading *next;
 } reading_t;
@@ -56,9 +61,11 @@ typedef struct {
 } item_side_t;
 
 /* A variant's launches with one grid; or its compiles. */
-typedef struct {
+typedef struct item {
     UT_hash_handle hh;
     const char *label;
+    struct label *owner; /* of launches: the label with that path */
+    struct item *next_of_label;
     const char *kernel; /* its family: equal for items that may stand for each other */
     const char *variant_key;
     const char *pairing; /* why its sides were put together, if they do not match */
@@ -68,6 +75,7 @@ typedef struct {
     /* Of the session that is being read: */
     const session_t *session;
     totals_t totals;
+    double own_ns;
     double sums[METRICS];
     uint64_t counts[METRICS];
 } item_t;
@@ -77,15 +85,18 @@ typedef struct {
     uint64_t sessions;
     uint64_t samples;
     uint64_t untimed_launches; /* which its readings lack */
-    uint64_t entries;       /* these two are summed over the sessions; 0 if it is never entered */
+    uint64_t flushes;
+    uint64_t entries;       /* summed over the sessions, like all these; 0 if it is never entered */
     uint64_t outer_entries; /* of the outermost selected label around it */
 } label_side_t;
 
 /* The launches directly under one label. */
-typedef struct {
+typedef struct label {
     UT_hash_handle hh;
     const char *path;
-    bool is_loop; /* a benchmark's, whose count of calls depends on the clock */
+    bool is_point;      /* a benchmark's, whose count of calls depends on the clock */
+    bool lacks_entries; /* their count is unknown */
+    item_t *items;
     label_side_t sides[SIDES];
 
     /* Of the session that is being read: */
@@ -93,6 +104,7 @@ typedef struct {
     totals_t totals;
     double overhead_error_ns; /* each timed launch has the same error, so they add up whole */
     uint64_t entries_before;
+    uint64_t flushes;
 } label_t;
 
 typedef struct namesakes namesakes_t;
@@ -137,8 +149,10 @@ bool comparison_read_side(comparison_t *comparison, int side, const char *refere
 /* For the launches of one process in turn: adds a row to its label's time and the total. */
 typedef struct entries entries_t;
 entries_t *labels_count_entries(walk_t *walk);
-void labels_add_row(comparison_t *comparison, walk_t *walk, entries_t *entries,
-                    const launch_row_t *row);
+label_t *labels_add_row(comparison_t *comparison, walk_t *walk, entries_t *entries,
+                        const launch_row_t *row);
+/* After that process's rows. */
+void labels_count_flushes(comparison_t *comparison, walk_t *walk);
 void labels_close_sessions(comparison_t *comparison);
 
 /* 0 for the first variant with `description` in a process, 1 for the next, and so on. One that an
@@ -151,6 +165,12 @@ void namesakes_free(comparison_t *comparison);
 void comparison_pair_leftovers(comparison_t *comparison);
 
 void comparison_free(comparison_t *comparison);
+
+/* 1 if either is unknown. */
+static inline double counts_growth(double a, double b)
+{
+    return a > 0 && b > 0 ? b / a : 1;
+}
 
 static inline bool winner_changed(const winner_t *winner)
 {

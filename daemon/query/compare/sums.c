@@ -2,17 +2,7 @@
 #include <math.h>
 
 #include "daemon/query/compare/change.h"
-
-/* A kernel with less of a loop's time says nothing of how many calls there were. */
-static const double PART_OF_EVERY_CALL = 0.05;
-
-/* A benchmark's loop, as if each side had made A's calls. */
-typedef struct {
-    UT_hash_handle hh;
-    estimate_t matched[SIDES];
-    double unmatched_ns[SIDES];
-    double calls[SIDES];
-} loop_t;
+#include "daemon/query/compare/loops.h"
 
 static double per_session(double sum, uint64_t sessions)
 {
@@ -29,16 +19,9 @@ static double mean_of(const reading_t *readings)
     return per_session(sum, count);
 }
 
-static const label_t *label_of(const comparison_t *comparison, const item_t *item)
-{
-    const label_t *label;
-    HASH_FIND_STR(comparison->labels, item->label, label);
-    return label;
-}
-
 void sums_add_shares(const comparison_t *comparison, change_t *kernel)
 {
-    const label_t *label = label_of(comparison, kernel->item);
+    const label_t *label = kernel->item->owner;
     double own_ns = 0;
     double all_ns = 0;
     bool has_enough = true;
@@ -57,66 +40,6 @@ void sums_add_shares(const comparison_t *comparison, change_t *kernel)
     kernel->has_enough_samples = KNOWN(has_enough);
 }
 
-/* Errors add up whole, since what makes one kernel of a run slow makes the others slow too. */
-static void add_to_loop(loop_t *loop, const label_t *label, const item_t *item, arena_t *arena)
-{
-    const item_side_t *a = &item->sides[BASELINE];
-    bool is_matched =
-        a->present && a->readings[METRIC_DEVICE] && item->sides[CANDIDATE].readings[METRIC_DEVICE];
-    for (int side = 0; side < SIDES; side++) {
-        const item_side_t *own = &item->sides[side];
-        double own_ns = own->present ? per_session(own->own_ns, own->sessions) : 0;
-        double launches = per_session((double)own->launches, own->sessions);
-        if (own_ns > PART_OF_EVERY_CALL * mean_of(label->sides[side].readings)) {
-            loop->calls[side] =
-                loop->calls[side] > 0 ? fmin(loop->calls[side], launches) : launches;
-        }
-        if (is_matched && own->total_ns > 0) {
-            estimate_t median = estimate_of(own->readings[METRIC_DEVICE], METRIC_DEVICE, arena);
-            double weight =
-                per_session((double)a->launches, a->sessions) * own->own_ns / own->total_ns;
-            loop->matched[side].value += weight * median.value;
-            loop->matched[side].error += weight * median.error;
-        } else {
-            loop->unmatched_ns[side] += own_ns;
-        }
-    }
-}
-
-static loop_t *read_loops(const comparison_t *comparison)
-{
-    arena_t *arena = &comparison->query->arena;
-    loop_t *loops = NULL;
-    for (const item_t *item = comparison->launches; item; item = item->hh.next) {
-        const label_t *label = label_of(comparison, item);
-        loop_t *loop;
-        HASH_FIND_STR(loops, label->path, loop);
-        if (!loop && label->is_loop) {
-            loop = ARENA_ARRAY(arena, loop_t, 1);
-            HASH_ADD_KEYPTR(hh, loops, label->path, strlen(label->path), loop);
-        }
-        if (loop) {
-            add_to_loop(loop, label, item, arena);
-        }
-    }
-    return loops;
-}
-
-static void count_as_many_calls(change_t *change, const label_t *label, const loop_t *loop)
-{
-    double scale = loop->calls[BASELINE] > 0 && loop->calls[CANDIDATE] > 0
-                       ? loop->calls[BASELINE] / loop->calls[CANDIDATE]
-                       : 1;
-    for (int side = 0; side < SIDES; side++) {
-        const reading_t *whole = label->sides[side].readings;
-        double unmatched_ns = loop->unmatched_ns[side] * (side == CANDIDATE ? scale : 1);
-        change->sides[side].value = loop->matched[side].value + unmatched_ns;
-        change->sides[side].error =
-            loop->matched[side].error + unmatched_ns * whole->error / whole->value;
-    }
-    change->detail = "at A's count of calls";
-}
-
 /* What B's time is multiplied by, to stand for as many entries as A's. */
 static double scale_for(const label_t *label, bool outermost)
 {
@@ -126,8 +49,69 @@ static double scale_for(const label_t *label, bool outermost)
         entries[side] =
             per_session((double)(outermost ? own->outer_entries : own->entries), own->sessions);
     }
-    return entries[BASELINE] > 0 && entries[CANDIDATE] > 0 ? entries[BASELINE] / entries[CANDIDATE]
-                                                           : 1;
+    return 1 / counts_growth(entries[BASELINE], entries[CANDIDATE]);
+}
+
+static loop_t loop_of(const label_t *label)
+{
+    loop_t loop = {.label = label, .entries_growth = 1 / scale_for(label, false)};
+    for (int side = 0; side < SIDES; side++) {
+        loop.flushes[side] =
+            per_session((double)label->sides[side].flushes, label->sides[side].sessions);
+    }
+    return loop;
+}
+
+static void read_parts(loop_t *loop)
+{
+    for (const item_t *item = loop->label->items; item; item = item->next_of_label) {
+        loop_part_t part = {.item = item};
+        for (int side = 0; side < SIDES; side++) {
+            const item_side_t *own = &item->sides[side];
+            uint64_t sessions = own->present ? own->sessions : 0;
+            part.launches[side] = per_session((double)own->launches, sessions);
+            part.ns[side] = per_session(own->own_ns, sessions);
+        }
+        BUFFER_PUSH(&loop->parts, loop_part_t, part);
+    }
+    require_memory(!loop->parts.failed);
+}
+
+/* By its median if both sides have one, since a loop's first calls are slow. */
+static estimate_t time_of_part(const loop_part_t *part, int side, arena_t *arena)
+{
+    const item_side_t *sides = part->item->sides;
+    const item_side_t *own = &sides[side];
+    if (!sides[BASELINE].present || !sides[BASELINE].readings[METRIC_DEVICE] ||
+        !sides[CANDIDATE].readings[METRIC_DEVICE] || own->total_ns <= 0) {
+        const reading_t *whole = part->item->owner->sides[side].readings;
+        return (estimate_t){.value = part->ns[side],
+                            .error = part->ns[side] * whole->error / whole->value};
+    }
+    estimate_t median = estimate_of(own->readings[METRIC_DEVICE], METRIC_DEVICE, arena);
+    double weight = part->launches[side] * own->own_ns / own->total_ns;
+    return (estimate_t){.value = weight * median.value, .error = weight * median.error};
+}
+
+/* Errors add up whole, since what makes one kernel of a run slow makes the others slow too. */
+static void count_as_many_calls(change_t *change, loop_t *loop, arena_t *arena)
+{
+    read_parts(loop);
+    loop_scale_parts(loop);
+    bool is_changed = false;
+    for (int side = 0; side < SIDES; side++) {
+        change->sides[side].value = change->sides[side].error = 0;
+        FOR_EACH(loop_part_t, part, &loop->parts) {
+            estimate_t time = time_of_part(part, side, arena);
+            double scale = side == CANDIDATE ? part->scale : 1;
+            change->sides[side].value += scale * time.value;
+            change->sides[side].error += scale * time.error;
+            is_changed |= part->is_changed;
+        }
+    }
+    buffer_free(&loop->parts);
+    change->detail = is_changed ? "at A's count of calls; the count of launches changed"
+                                : "at A's count of calls";
 }
 
 static change_t change_of(const label_t *label, const char *scope, arena_t *arena)
@@ -173,25 +157,26 @@ buffer_t sums_of_labels(const comparison_t *comparison, change_t *total)
     double whole_ns = fmax(total->sides[BASELINE].value, total->sides[CANDIDATE].value);
     estimate_t adjusted[SIDES] = {0};
     bool is_adjusted = false;
-    loop_t *loops = read_loops(comparison);
+    bool has_loops = false;
     buffer_t changes = {0};
     for (const label_t *label = comparison->labels; label; label = label->hh.next) {
         change_t change = change_of(label, "label", arena);
         change.share_percent =
             100 * fmax(change.sides[BASELINE].value, change.sides[CANDIDATE].value) / whole_ns;
-        const loop_t *loop;
-        HASH_FIND_STR(loops, label->path, loop);
-        if (loop && has_both_times(label)) {
-            count_as_many_calls(&change, label, loop);
+        loop_t loop = loop_of(label);
+        bool is_loop = loop_is_benchmark(&loop);
+        has_loops |= is_loop;
+        if (is_loop && has_both_times(label)) {
+            count_as_many_calls(&change, &loop, arena);
         }
-        double scale = loop ? 1 : scale_for(label, true);
+        double scale = is_loop ? 1 : scale_for(label, true);
         is_adjusted |= scale != 1 || change.detail;
         for (int side = 0; side < SIDES; side++) {
             double factor = side == CANDIDATE ? scale : 1;
             adjusted[side].value += factor * fmax(0, change.sides[side].value);
             adjusted[side].error += factor * change.sides[side].error;
         }
-        if (!loop && (scale = scale_for(label, false)) != 1) {
+        if (!is_loop && (scale = scale_for(label, false)) != 1) {
             change.sides[CANDIDATE].value *= scale;
             change.sides[CANDIDATE].error *= scale;
             change.detail =
@@ -205,9 +190,8 @@ buffer_t sums_of_labels(const comparison_t *comparison, change_t *total)
     for (int side = 0; side < SIDES && is_adjusted && has_both_times(&comparison->total); side++) {
         total->sides[side].value = adjusted[side].value;
         total->sides[side].error = adjusted[side].error;
-        total->detail = loops ? "at A's counts of calls" : "at A's counts of entries";
+        total->detail = has_loops ? "at A's counts of calls" : "at A's counts of entries";
     }
-    HASH_CLEAR(hh, loops);
     total->share_percent = total->time_percent = 100;
     conclude(total, &comparison->total, 1);
     return changes;

@@ -4,6 +4,7 @@
 #include "daemon/model/gpu_conditions.h"
 #include "daemon/model/json.h"
 #include "daemon/query/compare/change.h"
+#include "daemon/query/compare/label_history.h"
 #include "daemon/query/compare/requests.h"
 #include "daemon/query/compare/steps.h"
 
@@ -148,19 +149,21 @@ static void add_kernels(trend_t *trend, item_t **items, metric_t metric)
     }
 }
 
-/* A benchmark's loop runs as often as the clock allows, so its total says nothing. */
-static void add_labels(trend_t *trend, const comparison_t *history)
+/* Without its count of entries a label's time says nothing; nor does a sum of loops. */
+static void add_labels(trend_t *trend, comparison_t *history)
 {
+    label_history_scale(history);
     bool has_loops = false;
     for (const label_t *label = history->labels; label; label = label->hh.next) {
-        has_loops |= label->is_loop;
+        has_loops |= label->is_point || label->sides[0].flushes > 0 || label->lacks_entries;
     }
     const label_t *total = HASH_COUNT(history->labels) == 1 ? history->labels : &history->total;
-    if (!has_loops && total->sides[0].readings) {
+    if ((total == history->labels ? !total->lacks_entries : !has_loops) &&
+        total->sides[0].readings) {
         add_series(trend, (series_t){.scope = "total"}, total->sides[0].readings);
     }
     for (const label_t *label = history->labels; label; label = label->hh.next) {
-        if (!label->is_loop && label != total &&
+        if (!label->lacks_entries && label != total &&
             count_readings(label->sides[0].readings) >= POINTS_MIN) {
             add_series(trend, (series_t){.scope = "label", .label = label->path},
                        label->sides[0].readings);
