@@ -185,6 +185,51 @@ def test_the_only_variants_of_a_function_are_compared_with_a_note(track, what):
     assert slower_kernel(track, body, *options)["detail"] == f"the {what} changed"
 
 
+TOGETHER = {
+    "options": "fill[(1,)](Tensor(['float32', 'float16'][n]), 5, BLOCK=64, num_warps=4 << SLOW)",
+    "constexprs": "fill[(1,)](Tensor(), 5, BLOCK=64 << SLOW, EXTRA=n)",
+    "constexprs, grid": "fill[(4 + n - 2 * SLOW,)](Tensor(), 5, BLOCK=64 << SLOW, EXTRA=n)",
+}
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("what", TOGETHER)
+def test_variants_that_change_together_are_compared(track, what):
+    body = f"""for n, us in enumerate([100 << SLOW, 30]):
+        takes(us)
+        for _ in range(20):
+            {TOGETHER[what]}
+    """
+    assert slower_kernel(track, body)["detail"] == f"the {what} changed"
+
+
+@pytest.mark.unsanitized
+def test_variants_that_are_equally_near_are_not_compared(track):
+    body = """for n in range(2):
+        for _ in range(20):
+            fill[(1,)](Tensor(), 5, BLOCK=64, EXTRA=n + 2 * SLOW)
+    """
+    timed(track, "a", body), timed(track, "b", body)
+    assert {row["verdict"] for row in device_rows(track, "a", "b")} == {"added", "gone"}
+
+
+@pytest.mark.parametrize("second", ["red_fused_sum", "poi_fused_add"])
+def test_kernels_that_inductor_renumbers_are_compared(track, second):
+    for shift, label in enumerate("ab"):
+        source = f"""
+            library.standin_set_kernel_ns(ctypes.c_uint64({100_000 << shift}))
+            launch(function("triton_poi_fused_add_{1 + shift}"), 20)
+            library.standin_set_kernel_ns(ctypes.c_uint64(30_000))
+            launch(function("triton_{second}_{2 + shift}"), 20, grid=(2, 1, 1))
+            synchronize()
+        """
+        track.cuda(source, "--label", label, "--timing=all")
+    assert [(row["verdict"], row["detail"]) for row in device_rows(track, "a", "b")] == [
+        ("slower", "the name changed"),
+        ("noise", "the name changed"),
+    ]
+
+
 @pytest.mark.unsanitized
 @each_triton
 def test_another_threads_launches_are_no_trials(track, version):
