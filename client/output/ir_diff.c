@@ -1,6 +1,5 @@
 #include "client/output/ir_diff.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -10,15 +9,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/base/arena.h"
+#include "client/output/ir_values.h"
 #include "proto/base/system.h"
 #include "proto/base/text.h"
+
+/* Each round can put right one more line of a chain that the first matched with its like. */
+enum { ROUNDS_MAX = 5 };
 
 /* An IR without its locations. */
 typedef struct {
     buffer_t lines;  /* each ends with a NUL */
     buffer_t starts; /* size_t */
-    buffer_t plain;  /* the same lines, without the names of values */
+    ir_values_t values;
+    size_t *numbers; /* of each line: equal to its match's in the other IR, or 0 without one */
 } ir_t;
 
 static bool is_only_location(const char *line)
@@ -59,33 +62,10 @@ static const char *skip_location(const char *at, const char *end)
     return at;
 }
 
-/* In PTX, %tid and its like are no values, and a register's letters are its type. */
-static void append_without_names(buffer_t *out, const char *line, bool is_ptx)
+static ir_t read_ir(const char *text, arena_t *arena)
 {
-    for (const char *at = line; *at;) {
-        bool is_value = *at == '%';
-        bool is_block = text_starts_with(at, "^bb") || text_starts_with(at, "$L__BB") ||
-                        (*at == '!' && isdigit(at[1]));
-        bool is_numbered_block = at == line && isdigit(*at);
-        buffer_append(out, is_numbered_block ? "%" : at, 1);
-        at++;
-        size_t length = 0;
-        while ((is_value || is_block || is_numbered_block) &&
-               (isalnum((unsigned char)at[length]) || at[length] == '_' ||
-                (!is_ptx && at[length] == '.'))) {
-            length++;
-        }
-        size_t letters = is_ptx && is_value ? strcspn(at, "0123456789") : 0;
-        buffer_append(out, at, letters < length ? letters : length);
-        at += length;
-    }
-    buffer_append_text(out, "\n");
-}
-
-static ir_t read_ir(const char *text)
-{
-    ir_t ir = {0};
     bool is_ptx = strstr(text, "\n.target sm_") != NULL;
+    ir_t ir = {.values = {.is_ptx = is_ptx, .arena = arena}};
     for (const char *line = text, *end; *line; line = end + (*end != 0)) {
         end = strchrnul(line, '\n');
         if (is_ptx && text_starts_with(line + strspn(line, " \t"), ".section") &&
@@ -104,13 +84,12 @@ static ir_t read_ir(const char *text)
         buffer_append(&ir.lines, "", 1);
         BUFFER_PUSH(&ir.starts, size_t, start);
         require_memory(!ir.lines.failed && !ir.starts.failed);
-        append_without_names(&ir.plain, (const char *)ir.lines.data + start, is_ptx);
+        ir_values_add_line(&ir.values, (const char *)ir.lines.data + start);
     }
-    require_memory(!ir.plain.failed);
     return ir;
 }
 
-/* On the plain lines. */
+/* On the lines without their names. */
 static bool run_diff(const ir_t irs[2], buffer_t *hunks, failure_t *failure)
 {
     int files[3];
@@ -119,8 +98,12 @@ static bool run_diff(const ir_t irs[2], buffer_t *hunks, failure_t *failure)
     for (int i = 0; i < 3; i++) {
         files[i] = memfd_create("ir", 0);
         snprintf(paths[i], sizeof paths[i], "/dev/fd/%d", files[i]);
-        ready = ready && files[i] >= 0 &&
-                (i == 2 || write_all(files[i], irs[i].plain.data, irs[i].plain.length));
+        buffer_t text = {0};
+        if (i < 2) {
+            ir_values_append_text(&irs[i].values, irs[i].numbers, &text);
+        }
+        ready = ready && files[i] >= 0 && write_all(files[i], text.data, text.length);
+        buffer_free(&text);
     }
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -142,9 +125,28 @@ static bool run_diff(const ir_t irs[2], buffer_t *hunks, failure_t *failure)
                         error ? strerror(error) : "it failed");
 }
 
-/* Gives each line of the hunks its names back. */
-static void restore_names(const ir_t irs[2], const char *hunks, buffer_t *out)
+static void match_all(ir_t *ir)
 {
+    if (!ir->numbers) {
+        ir->numbers = ARENA_ARRAY(ir->values.arena, size_t, ir->values.lines + 1);
+    }
+    for (size_t line = 0; line < ir->values.lines; line++) {
+        ir->numbers[line] = 1;
+    }
+}
+
+static void number_matches(ir_t *ir)
+{
+    for (size_t line = 0, matches = 0; line < ir->values.lines; line++) {
+        ir->numbers[line] = ir->numbers[line] ? ++matches : 0;
+    }
+}
+
+/* Gives each line of the hunks its names back, and numbers the lines that did not change. */
+static void read_hunks(ir_t irs[2], const char *hunks, buffer_t *out)
+{
+    match_all(&irs[0]);
+    match_all(&irs[1]);
     size_t next[2] = {0};
     bool in_hunk = false;
     for (const char *line = hunks, *end; *line; line = end + (*end != 0)) {
@@ -160,24 +162,45 @@ static void restore_names(const ir_t irs[2], const char *hunks, buffer_t *out)
             if (index < BUFFER_COUNT(&ir->starts, size_t)) {
                 buffer_printf(out, "%c%s\n", *line,
                               ir->lines.data + BUFFER_ITEMS(&ir->starts, size_t)[index]);
+                ir->numbers[index] = *line == ' ';
             }
             next[0] += *line != '+';
             next[1] += *line != '-';
         }
     }
+    number_matches(&irs[0]);
+    number_matches(&irs[1]);
 }
 
+/* The first round matches lines whatever their operands. In the next, an operand is the line that
+ * defines it, so that renumbering changes nothing, and a changed line does not change its users. */
 bool ir_diff(const char *a, const char *b, buffer_t *out, failure_t *failure)
 {
-    ir_t irs[] = {read_ir(a), read_ir(b)};
-    buffer_t hunks = {0};
-    bool done = run_diff(irs, &hunks, failure);
-    restore_names(irs, buffer_text(&hunks), out);
-    buffer_free(&hunks);
+    arena_t arena;
+    arena_init(&arena);
+    ir_t irs[] = {read_ir(a, &arena), read_ir(b, &arena)};
+    buffer_t shown = {0};
+    bool done = true;
+    bool is_settled = false;
+    for (int round = 0; round < ROUNDS_MAX && done && !is_settled; round++) {
+        buffer_t hunks = {0};
+        buffer_t named = {0};
+        done = run_diff(irs, &hunks, failure);
+        read_hunks(irs, buffer_text(&hunks), &named);
+        is_settled = round > 0 &&
+                     (named.length == 0 || strcmp(buffer_text(&named), buffer_text(&shown)) == 0);
+        /* Changed lines that use each other can hide each other's change. */
+        buffer_free(is_settled ? &named : &shown);
+        shown = is_settled ? shown : named;
+        buffer_free(&hunks);
+    }
+    buffer_append(out, shown.data, shown.length);
+    buffer_free(&shown);
     for (ir_t *ir = irs; ir < irs + 2; ir++) {
         buffer_free(&ir->lines);
         buffer_free(&ir->starts);
-        buffer_free(&ir->plain);
+        ir_values_free(&ir->values);
     }
+    arena_free(&arena);
     return done;
 }

@@ -205,3 +205,21 @@ def test_a_diff_has_what_changed_and_no_locations(track, stage):
     assert [line[0] for line in lines if line[0] in "-+"] == ["-", "+"]
     assert "--ir" in track.refusal("show", ids[0], "--diff", ids[1], status=2)
     assert "'nothing'" in track.refusal("show", ids[0], "--diff=nothing", "--ir", stage, status=1)
+
+
+@pytest.mark.unsanitized
+def test_a_diff_has_swapped_operands(track):
+    ids = []
+    for result in "x - y", "y - x":
+        source = f"""
+        @triton.jit
+        def subtract(a, b):
+            x, y = tl.load(a), tl.load(b)
+            tl.store(a, tl.exp({result}))
+        subtract[(1,)](Tensor(), Tensor())
+        """
+        run(track, source, "--capture=ir")
+        ids.append(track.rows("compiles")[0]["variant"][:8])
+    for stage in "ttir", "ttgir", "llir", "ptx":
+        lines = track.ctl("show", ids[0], "--diff", ids[1], "--ir", stage).stdout.splitlines()
+        assert ["sub" in line for line in lines if line[0] in "-+"] == [True, True], stage
