@@ -74,6 +74,19 @@ def test_several_sessions_a_side_show_the_noise_between_runs(track):
     assert changes(track, "n~1,n~3", "n")["steady"]["sessions_a"] == 2
 
 
+def test_baselines_on_other_gpus_are_left_out_or_named(track):
+    older = [record(track, "n", k=100_000, env={"STANDIN_MODEL": "Older"}) for _ in range(2)]
+    same = record(track, "n", k=50_000)
+    record(track, "n", k=80_000)
+    done = track.ctl("compare", "n~1..3", "n", "--fail-above=5", status=3)
+    assert "sessions on other GPUs, such as Older 0, are left out: 2" in done.stderr
+    assert [session in done.stdout for session in (same, *older)] == [True, False, False]
+    record(track, "n", k=80_000, env={"STANDIN_MODEL": "Newer"})
+    for sides, mixed in (("n~1..4", "n"), "A"), (("n~1", "n,n~2"), "B"):
+        assert f"side {mixed} mixes kinds of GPU" in track.ctl("compare", *sides).stderr
+    assert "GPU" not in track.ctl("compare", "n~3..4", "n").stderr
+
+
 def test_more_kernels_need_a_larger_change(track):
     many = {f"k{i}": 50_000 for i in range(100)}
     record(track, "a", **many), record(track, "b", **many)

@@ -240,6 +240,7 @@ bool answer_compare(query_t *query)
     answer_end_columns(&query->answer);
     comparison_t comparison = {.query = query};
     bool read = metric_check(query) && check_request(query) &&
+                comparison_choose_gpus(&comparison, request->operands) &&
                 comparison_read_side(&comparison, BASELINE, request->operands[0]);
     size_t baseline_sessions = BUFFER_COUNT(&query->answer.sessions, Track__ShownSession *);
     read = read && comparison_read_side(&comparison, CANDIDATE, request->operands[1]) &&

@@ -288,6 +288,9 @@ static void read_environment(pair_list_t *facts, walk_t *walk)
 static void read_process(walk_t *walk, void *context)
 {
     comparison_t *comparison = context;
+    if (gpus_leave_out(comparison, walk->session)) {
+        return;
+    }
     /* Sessions come the latest first, so the oldest are given up. */
     if (walk->session != comparison->last_session && comparison->is_history &&
         comparison->readings > HISTORY_READINGS_MAX) {
@@ -311,22 +314,67 @@ static void read_process(walk_t *walk, void *context)
     }
 }
 
+/* The caller puts the query's selection back. */
+static void turn_to_side(comparison_t *comparison, int side, const char *reference)
+{
+    query_t *query = comparison->query;
+    const Track__Selection *shared = query->selection;
+    Track__Selection *own = arena_copy(&query->arena, shared, sizeof *shared);
+    own->n_references = 1;
+    own->references = arena_copy(&query->arena, &reference, sizeof reference);
+    query->next_window = side == BASELINE && shared->baseline_window ? shared->window : NULL;
+    own->window =
+        side == BASELINE && shared->baseline_window ? shared->baseline_window : shared->window;
+    query->selection = own;
+    query->side = comparison->is_history ? NULL : side == BASELINE ? "A" : "B";
+    query->is_baseline = side == BASELINE;
+    comparison->side = side;
+}
+
+bool comparison_choose_gpus(comparison_t *comparison, char *const references[SIDES])
+{
+    query_t *query = comparison->query;
+    const Track__Selection *shared = query->selection;
+    selected_t sides[SIDES];
+    bool selected = true;
+    for (int side = 0; side < SIDES && selected; side++) {
+        turn_to_side(comparison, side, references[side]);
+        selected = select_sessions(query, DEFAULT_LATEST, &sides[side]);
+        query->selection = shared;
+    }
+    if (selected) {
+        answer_forget_sessions(&query->answer);
+        comparison->side = BASELINE;
+        gpus_choose(comparison, sides);
+    }
+    return selected;
+}
+
+/* The walk shows each session that it selects. */
+static void show_only_those_read(comparison_t *comparison)
+{
+    buffer_t *shown = &comparison->query->answer.sessions;
+    size_t kept = 0;
+    FOR_EACH(Track__ShownSession *, each, shown) {
+        const session_t **read = BUFFER_ITEMS(&comparison->sessions, const session_t *);
+        if (kept < BUFFER_COUNT(&comparison->sessions, const session_t *) &&
+            strcmp((*each)->id, read[kept]->stored->id) == 0) {
+            BUFFER_ITEMS(shown, Track__ShownSession *)[kept++] = *each;
+        }
+    }
+    shown->length = kept * sizeof(Track__ShownSession *);
+}
+
 bool comparison_read_side(comparison_t *comparison, int side, const char *reference)
 {
     query_t *query = comparison->query;
     const Track__Selection *shared = query->selection;
-    Track__Selection own = *shared;
-    own.n_references = 1;
-    own.references = (char **)&reference;
-    query->next_window = side == BASELINE && shared->baseline_window ? shared->window : NULL;
-    own.window =
-        side == BASELINE && shared->baseline_window ? shared->baseline_window : shared->window;
-    query->selection = &own;
-    query->side = comparison->is_history ? NULL : side == BASELINE ? "A" : "B";
-    query->is_baseline = side == BASELINE;
-    comparison->side = side;
+    turn_to_side(comparison, side, reference);
     bool walked = walk_processes(query, "launches or compiles", read_process, comparison);
     query->selection = shared;
+    if (side == BASELINE && comparison->baseline_gpu) {
+        show_only_those_read(comparison);
+    }
     labels_close_sessions(comparison);
     item_t *tables[] = {comparison->launches, comparison->variants};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {

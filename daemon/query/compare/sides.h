@@ -136,12 +136,18 @@ typedef struct {
     const session_t *last_session;
     winner_t *winners;
     pair_list_t environment[SIDES];
-    int side; /* that is being read */
+    int side;                 /* that is being read */
+    const char *baseline_gpu; /* unless NULL, the baseline's sessions on others are left out */
 } comparison_t;
 
 /* Fails unless the request names no metric, or one that can be chosen. */
 bool metric_check(query_t *query);
 bool metric_is_wanted(const query_t *query, metric_t metric);
+
+/* Before the sides are read: keeps the baseline to B's kind of GPU if it can, with a note. */
+bool comparison_choose_gpus(comparison_t *comparison, char *const references[SIDES]);
+void gpus_choose(comparison_t *comparison, const selected_t sides[SIDES]);
+bool gpus_leave_out(const comparison_t *comparison, const session_t *session);
 
 /* Reads the sessions that `reference` means. The baseline comes first. */
 bool comparison_read_side(comparison_t *comparison, int side, const char *reference);
