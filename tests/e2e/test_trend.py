@@ -32,6 +32,15 @@ def test_a_slow_drift_is_found(track):
     assert drift["session"] is None
 
 
+def test_a_drift_that_starts_late_blames_no_session(track):
+    record_history(track, [50_000] * 15 + list(range(50_000, 60_000, 500)))
+    rows = track.rows("trend", "n", "--kernel=moving")
+    assert [(row["kind"], row["session"], row["drift_to"]) for row in rows] == [
+        ("drift", None, 34)
+    ] * 2
+    assert rows[0]["drift_from"] == pytest.approx(15, abs=1)
+
+
 @pytest.mark.unsanitized
 def test_steps_of_4_percent_in_200_seeded_histories_of_50_runs(track):
     chance = random.Random(1)

@@ -91,6 +91,55 @@ static void a_slow_drift_is_one_drift(void **state)
     assert_in_range(right, HISTORIES * 90 / 100, HISTORIES);
 }
 
+static void drift(point_t *points, size_t first, size_t end)
+{
+    for (size_t at = first; at < end; at++) {
+        scale_from(points, RUNS, at, 1.006);
+    }
+}
+
+static void a_drift_in_a_part_of_the_history_is_one_drift(void **state)
+{
+    (void)state;
+    static const size_t PARTS[][2] = {{25, RUNS}, {1, 25}, {15, 35}};
+    for (size_t i = 0; i < COUNT_OF(PARTS); i++) {
+        double growth = pow(1.006, (double)(PARTS[i][1] - PARTS[i][0]));
+        int right = 0;
+        for (int history = 0; history < HISTORIES; history++) {
+            point_t points[RUNS];
+            step_t steps[4] = {0};
+            make_flat(points, RUNS);
+            drift(points, PARTS[i][0], PARTS[i][1]);
+            right += find(points, RUNS, steps) == 1 && steps[0].is_drift &&
+                     fabs(steps[0].after / steps[0].before - growth) < 0.03;
+        }
+        print_message("found in %d of %d\n", right, HISTORIES);
+        assert_in_range(right, HISTORIES * 90 / 100, HISTORIES);
+    }
+}
+
+static void steps_beside_a_drift_or_each_other_stay_steps(void **state)
+{
+    (void)state;
+    int beside = 0;
+    int two = 0;
+    for (int history = 0; history < HISTORIES; history++) {
+        point_t points[RUNS];
+        step_t steps[4] = {0};
+        make_flat(points, RUNS);
+        drift(points, 10, 35);
+        scale_from(points, RUNS, 42, history % 2 ? 1.15 : 0.85);
+        beside += find(points, RUNS, steps) == 2 && steps[0].is_drift && steps[1].at == 42;
+        make_flat(points, RUNS);
+        scale_from(points, RUNS, 20, 1.05);
+        scale_from(points, RUNS, 23 + (size_t)history % 20, 1.05);
+        two += find(points, RUNS, steps) == 2 && !steps[0].is_drift && !steps[1].is_drift;
+    }
+    print_message("beside a drift in %d, and two in %d, of %d\n", beside, two, HISTORIES);
+    assert_in_range(beside, HISTORIES * 90 / 100, HISTORIES);
+    assert_in_range(two, HISTORIES * 90 / 100, HISTORIES);
+}
+
 static void single_odd_runs_and_imprecise_ones_are_no_steps(void **state)
 {
     (void)state;
@@ -126,6 +175,8 @@ int main(void)
         cmocka_unit_test(a_step_of_four_percent_is_found_within_one_run),
         cmocka_unit_test(noise_is_no_step_in_a_history_of_any_length),
         cmocka_unit_test(a_slow_drift_is_one_drift),
+        cmocka_unit_test(a_drift_in_a_part_of_the_history_is_one_drift),
+        cmocka_unit_test(steps_beside_a_drift_or_each_other_stay_steps),
         cmocka_unit_test(single_odd_runs_and_imprecise_ones_are_no_steps),
         cmocka_unit_test(a_regression_and_its_repair_are_two_steps),
     };

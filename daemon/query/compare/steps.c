@@ -3,25 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "daemon/query/compare/pieces.h"
+
 static const double FALSE_STEPS = 0.02;
 static const double OUTLIER_DEVIATIONS = 4;
-enum { PIECE_MIN = 2 };
-
-/* In logarithms, so that errors and changes are relative. */
-typedef struct {
-    size_t count;
-    double y[POINTS_MAX];
-    double least_error[POINTS_MAX];
-    bool is_outlier[POINTS_MAX];
-    double weight[POINTS_MAX];
-    double sums[POINTS_MAX + 1][4]; /* of 1 for each that counts, w, w y and w y y, up to there */
-} series_t;
-
-typedef struct {
-    size_t starts[POINTS_MAX + 1]; /* of each piece, and then the end */
-    size_t pieces;
-    double cost; /* with the penalties */
-} fit_t;
 
 static int ascending(const void *a, const void *b)
 {
@@ -58,30 +43,14 @@ static void weigh(series_t *series, double deviation)
     for (size_t i = 0; i < series->count; i++) {
         double weight =
             series->is_outlier[i] ? 0 : pow(fmax(deviation, series->least_error[i]), -2);
-        double terms[] = {weight > 0, weight, weight * series->y[i], weight * pow(series->y[i], 2)};
-        series->weight[i] = weight;
+        double x = (double)i;
+        double y = series->y[i];
+        double terms[] = {weight > 0, weight,         weight * y,    weight * y * y,
+                          weight * x, weight * x * x, weight * x * y};
         for (size_t term = 0; term < COUNT_OF(terms); term++) {
             series->sums[i + 1][term] = series->sums[i][term] + terms[term];
         }
     }
-}
-
-static double sum_of(const series_t *series, size_t term, size_t from, size_t to)
-{
-    return series->sums[to][term] - series->sums[from][term];
-}
-
-static double level_of(const series_t *series, size_t from, size_t to)
-{
-    return sum_of(series, 2, from, to) / sum_of(series, 1, from, to);
-}
-
-static double cost_of(const series_t *series, size_t from, size_t to)
-{
-    return sum_of(series, 0, from, to) < PIECE_MIN
-               ? INFINITY
-               : sum_of(series, 3, from, to) -
-                     sum_of(series, 2, from, to) * level_of(series, from, to);
 }
 
 /* The cheapest of all ways to cut it, by dynamic programming. */
@@ -99,7 +68,7 @@ static fit_t fit_pieces(const series_t *series, double penalty)
             best[end] = fmin(cost, best[end]);
         }
     }
-    fit_t fit = {.cost = best[series->count]};
+    fit_t fit = {.penalty = penalty, .cost = best[series->count]};
     for (size_t end = series->count; end > 0; end = last_start[end]) {
         fit.pieces++;
     }
@@ -120,25 +89,6 @@ static double deviation_about(const series_t *series, const fit_t *fit)
     }
     return sqrt(squares /
                 fmax(1, sum_of(series, 0, 0, series->count) - (double)(2 * fit->pieces - 1)));
-}
-
-/* A straight line through it all. Returns its cost. */
-static double fit_line(const series_t *series, step_t *drift)
-{
-    size_t count = series->count;
-    double middle = 0;
-    for (size_t i = 0; i < count; i++) {
-        middle += series->weight[i] * (double)i / sum_of(series, 1, 0, count);
-    }
-    double spread = 0;
-    double lean = 0;
-    for (size_t i = 0; i < count; i++) {
-        spread += series->weight[i] * pow((double)i - middle, 2);
-        lean += series->weight[i] * ((double)i - middle) * series->y[i];
-    }
-    double first = level_of(series, 0, count) - lean / spread * middle;
-    *drift = (step_t){1, first, first + lean / spread * (double)(count - 1), true};
-    return cost_of(series, 0, count) - lean * lean / spread;
 }
 
 static void add_step(steps_t *found, step_t step, double unit, double resolution)
@@ -177,17 +127,13 @@ steps_t steps_find(const point_t *points, size_t count, double resolution, size_
     weigh(&series, deviation);
     fit = fit_pieces(&series, penalty);
     found.last_is_odd = series.is_outlier[count - 1];
-    step_t drift;
-    if (isfinite(fit.cost) && fit_line(&series, &drift) + penalty < fit.cost) {
-        add_step(&found, drift, points[0].value, resolution);
+    if (!isfinite(fit.cost)) {
         return found;
     }
-    for (size_t piece = 1; piece < fit.pieces; piece++) {
-        const size_t *start = &fit.starts[piece];
-        add_step(&found,
-                 (step_t){*start, level_of(&series, start[-1], *start),
-                          level_of(&series, *start, start[1]), false},
-                 points[0].value, resolution);
+    buffer_t steps = drifts_and_steps(&series, &fit);
+    FOR_EACH(step_t, step, &steps) {
+        add_step(&found, *step, points[0].value, resolution);
     }
+    buffer_free(&steps);
     return found;
 }

@@ -1,5 +1,6 @@
 /* Finds where a series of measurements changed its level. As in Airspeed Velocity, it fits a
- * piecewise constant function to weighted points, and each piece must earn a penalty. */
+ * piecewise constant function to weighted points, and each piece must earn a penalty. Steps
+ * that a ramp fits better are one drift. */
 #ifndef TRACK_DAEMON_QUERY_COMPARE_STEPS_H
 #define TRACK_DAEMON_QUERY_COMPARE_STEPS_H
 
@@ -14,10 +15,11 @@ typedef struct {
 } point_t;
 
 typedef struct {
-    size_t at; /* the first point after it; for a drift, 1 */
+    size_t at; /* the first point after it; for a drift, the last point before it */
     double before;
     double after;
     bool is_drift;
+    size_t last; /* the point at which a drift has reached `after` */
 } step_t;
 
 typedef struct {

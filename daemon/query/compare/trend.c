@@ -27,15 +27,30 @@ typedef struct {
     size_t odd_series;
 } trend_t;
 
-static void add_cells(const trend_t *trend, const series_t *series, const step_t *step,
-                      size_t place)
+static const char *detail_of(const trend_t *trend, const series_t *series, const step_t *step)
 {
+    if (!step->is_drift) {
+        return series->metric == METRIC_DEVICE
+                   ? gpu_conditions_in_a_word(&trend->query->reader, trend->sessions[step->at])
+                   : NULL;
+    }
+    return step->last - step->at + 1 < trend->count
+               ? arena_printf(&trend->query->arena, "over sessions %zu to %zu", step->at + 1,
+                              step->last + 1)
+               : NULL;
+}
+
+/* The step's points are places among the sessions. */
+static void add_cells(const trend_t *trend, const series_t *series, const step_t *step)
+{
+    size_t place = step ? step->at : 0;
+    bool is_drift = step && step->is_drift;
     static const item_t NO_ITEM;
     answer_t *answer = &trend->query->answer;
     arena_t *arena = answer->arena;
     const item_side_t *shown = (series->item ? series->item : &NO_ITEM)->sides;
     const session_t *latest = series->readings ? trend->sessions[trend->count - 1] : NULL;
-    const session_t *session = step && !step->is_drift ? trend->sessions[place] : NULL;
+    const session_t *session = step && !is_drift ? trend->sessions[place] : NULL;
     const char *root = !latest            ? ""
                        : latest->named_as ? latest->named_as
                                           : latest->stored->labels[0];
@@ -54,7 +69,7 @@ static void add_cells(const trend_t *trend, const series_t *series, const step_t
     answer_text(answer, "kernel", shown->kernel.name);
     change_add_variant_cells(shown, answer);
     answer_json(answer, "shape", shown->shape);
-    answer_text(answer, "kind", !step ? "steady" : step->is_drift ? "drift" : "step");
+    answer_text(answer, "kind", !step ? "steady" : is_drift ? "drift" : "step");
     answer_integer(answer, "before", KNOWN_IF(step, llround(fmin(step->before, 9e18))));
     answer_integer(answer, "after", KNOWN_IF(step, llround(fmin(step->after, 9e18))));
     answer_percent(answer, "change_percent", step ? 100 * (step->after / step->before - 1) : NAN);
@@ -63,12 +78,11 @@ static void add_cells(const trend_t *trend, const series_t *series, const step_t
     answer_json(answer, "tags",
                 session ? json_of_pairs(session->stored->tags, session->stored->n_tags, arena)
                         : NULL);
-    answer_text(answer, "detail",
-                session && series->metric == METRIC_DEVICE
-                    ? gpu_conditions_in_a_word(&trend->query->reader, session)
-                    : NULL);
+    answer_text(answer, "detail", step ? detail_of(trend, series, step) : NULL);
     answer_json(answer, "history", json_end_array(&history, arena));
     answer_ordinal(answer, "place", KNOWN_IF(session, place));
+    answer_ordinal(answer, "drift_from", KNOWN_IF(is_drift, place));
+    answer_ordinal(answer, "drift_to", KNOWN_IF(is_drift, step->last));
 }
 
 static size_t place_of(const trend_t *trend, const session_t *session)
@@ -177,8 +191,9 @@ static steps_t exact_steps(const point_t *points, size_t count)
     steps_t found = {0};
     for (size_t i = 1, level = 0; i < count; i++) {
         if (fabs(points[i].value - points[level].value) > noise_resolution(0, METRIC_SIZE)) {
-            BUFFER_PUSH(&found.steps, step_t,
-                        ((step_t){i, points[level].value, points[i].value, false}));
+            BUFFER_PUSH(
+                &found.steps, step_t,
+                ((step_t){.at = i, .before = points[level].value, .after = points[i].value}));
             level = i;
         }
     }
@@ -208,12 +223,14 @@ static void add_rows(trend_t *trend, const series_t *series)
     trend->odd_series +=
         found.last_is_odd && !series->item && places[count - 1] == trend->count - 1;
     FOR_EACH(step_t, step, &found.steps) {
-        add_cells(trend, series, step, places[step->at]);
+        step->at = places[step->at];
+        step->last = places[step->last];
+        add_cells(trend, series, step);
         answer_end_row(&trend->query->answer);
     }
     if (found.steps.length == 0 && trend->query->request->details &&
         trend->steady_rows++ < STEADY_ROWS_MAX) {
-        add_cells(trend, series, NULL, 0);
+        add_cells(trend, series, NULL);
         answer_end_row(&trend->query->answer);
     }
     buffer_free(&found.steps);
@@ -292,7 +309,7 @@ bool answer_trend(query_t *query)
 {
     const Track__Request *request = query->request;
     trend_t trend = {.query = query};
-    add_cells(&trend, &(series_t){0}, NULL, 0);
+    add_cells(&trend, &(series_t){0}, NULL);
     answer_end_columns(&query->answer);
     if (request->n_operands != 1 ||
         query->selection->n_references + query->selection->n_sessions > 0) {
