@@ -1,7 +1,7 @@
 """The gate and trend on benchmarks whose count of calls depends on the clock."""
 
 import pytest
-from with_triton import run
+from with_triton import each_triton, run, use_triton
 
 pytestmark = pytest.mark.unsanitized
 GATE = "--fail-above=5"
@@ -88,3 +88,39 @@ def test_trend_finds_more_launches_and_not_the_clock(track, body):
         record(track, "n", body.format(times, pace))
     (step,) = track.rows("trend", "n", "--metric=device")
     assert (step["place"], step["change_percent"]) == (4, pytest.approx(100, abs=3))
+
+
+# As much of PyTorch as Triton's own do_bench_cudagraph uses. The graph gets `repeats` calls.
+CUDAGRAPH = """import contextlib, types
+    def cudagraph(repeats, times=1):
+        stream, captured = c.stream(), []
+        call = lambda: launch("k", 100, times, on=stream)
+        class Graph:
+            def replay(self): c.replay(self.ready, on=stream), c.synchronize()
+        @contextlib.contextmanager
+        def capture(graph):
+            captured.append(lambda: None)
+            yield
+            graph.ready = c.instantiate(c.capture(stream, lambda: [each() for each in captured]))
+            captured.clear()
+        event = types.SimpleNamespace(record=lambda: 0, elapsed_time=lambda _: 99.9 / repeats)
+        sys.modules["torch"] = types.SimpleNamespace(cuda=types.SimpleNamespace(
+            stream=contextlib.nullcontext, Stream=object, Event=lambda **_: event,
+            synchronize=c.synchronize, CUDAGraph=Graph, graph=capture))
+        triton.testing.do_bench_cudagraph(lambda: captured.append(call) if captured else call())
+        del sys.modules["torch"]
+    """
+
+
+@each_triton
+def test_the_length_of_do_bench_cudagraphs_graph_fails_nothing(track, version):
+    use_triton(track, version)
+    found = change(track, CUDAGRAPH + "cudagraph(40)", CUDAGRAPH + "cudagraph(50)", status=0)
+    assert found == pytest.approx(0, abs=1)
+    assert set(track.counts(by="label")) == {"b/do_bench_cudagraph"}
+
+
+def test_a_second_launch_in_do_bench_cudagraphs_call_fails(track):
+    a, b = (CUDAGRAPH + f"point(lambda: cudagraph({40 // n}, {n}))" for n in (1, 2))
+    assert change(track, a, b, status=3) == pytest.approx(100, abs=5)
+    assert set(track.counts(by="label")) == {"b/p/Triton/N=1"}

@@ -65,7 +65,10 @@ static change_t change_of(const item_t *item, metric_t metric, size_t comparison
     for (int side = 0; side < SIDES; side++) {
         change.sides[side] = estimate_of(item->sides[side].readings[metric], metric, arena);
     }
-    if (is_measured_twice(item, metric)) {
+    if (item->is_replay && item->pairing && item->owner->is_point) {
+        change.verdict = "not compared";
+        change.detail = "a benchmark's graph is as long as the clock allows";
+    } else if (is_measured_twice(item, metric)) {
         change_judge(&change, metric, comparisons);
         if (metric == METRIC_COMPILE && change.urgency > 1) {
             change.stage = stage_that_moved(item, change.sides[CANDIDATE].value >

@@ -14,6 +14,7 @@ static const reading_t *latest_of(const reading_t *readings)
 
 /* A kernel of a label, whose readings come in the order of the label's. */
 typedef struct {
+    const item_t *item;
     const reading_t *next;
     const reading_t *latest; /* NULL unless it is of the label's latest session */
 } cursor_t;
@@ -24,8 +25,9 @@ static buffer_t open_cursors(const label_t *label, const reading_t *latest)
     for (const item_t *item = label->items; item; item = item->next_of_label) {
         const reading_t *own = item->sides[0].readings[METRIC_DEVICE];
         const reading_t *last = latest_of(own);
-        BUFFER_PUSH(&cursors, cursor_t,
-                    ((cursor_t){own, last && last->session == latest->session ? last : NULL}));
+        BUFFER_PUSH(
+            &cursors, cursor_t,
+            ((cursor_t){item, own, last && last->session == latest->session ? last : NULL}));
     }
     require_memory(!cursors.failed);
     return cursors;
@@ -48,7 +50,9 @@ static double scale_to_latest(const label_t *label, const reading_t *reading,
         }
         if (a != &NONE || b != &NONE) {
             BUFFER_PUSH(&loop.parts, loop_part_t,
-                        ((loop_part_t){.launches = {a->launches, b->launches},
+                        ((loop_part_t){.item = cursor->item,
+                                       .launches = {a->launches, b->launches},
+                                       .graph_launches = {a->graph_launches, b->graph_launches},
                                        .ns = {a->own_ns, b->own_ns}}));
         }
     }

@@ -16,6 +16,7 @@ static const double PART_OF_EVERY_CALL = 0.05;
 static const double FLUSH_NS = 50e3;  /* about the least that zeroing 256 MiB takes */
 static const double JOB_TO_LOOP = 10; /* a label with that much more time is mostly other work */
 enum { FIRST_FLUSHES = 5, FEW_LAUNCHES = 4 }; /* do_bench's estimate; a point's set-up */
+enum { DIRECT_CALLS = 6 };
 
 /* What the counts say of a label that has flushes on both sides. */
 typedef struct {
@@ -140,8 +141,52 @@ static double guess_calls(const loop_t *loop, int side)
     return calls;
 }
 
+static double direct_launches(const loop_part_t *part, int side)
+{
+    return part->launches[side] - part->graph_launches[side];
+}
+
+/* do_bench_cudagraph makes six calls directly, and the rest in a graph as long as the clock allows.
+ * Returns the calls in that graph, or NAN if the launches are not like that. */
+static double calls_in_graph(const loop_t *loop, int side)
+{
+    double direct = 0;
+    double in_graph = 0;
+    FOR_EACH(loop_part_t, part, &loop->parts) {
+        if (part->graph_launches[side] > 0) {
+            direct += direct_launches(part, side);
+            in_graph += part->graph_launches[side];
+        }
+    }
+    return direct > 0 && fmod(direct, DIRECT_CALLS) == 0 ? in_graph * DIRECT_CALLS / direct : NAN;
+}
+
+static bool scale_graph_loop(loop_t *loop)
+{
+    double scale = calls_in_graph(loop, BASELINE) / calls_in_graph(loop, CANDIDATE);
+    if (!loop->label->is_point || loop->label->lacks_entries || has_flushes(loop) || isnan(scale)) {
+        return false;
+    }
+    FOR_EACH(loop_part_t, part, &loop->parts) {
+        bool is_in_graph = part->graph_launches[CANDIDATE] > 0;
+        if (is_matched(part) && !part->item->is_replay) {
+            double real = is_in_graph ? counts_growth(direct_launches(part, BASELINE),
+                                                      direct_launches(part, CANDIDATE))
+                                      : 1;
+            part->scale = real / growth_of(part);
+            part->is_changed = real != 1;
+        } else {
+            part->scale = is_in_graph || part->item->is_replay ? scale : 1;
+        }
+    }
+    return true;
+}
+
 void loop_scale_parts(loop_t *loop)
 {
+    if (scale_graph_loop(loop)) {
+        return;
+    }
     bool is_paced = has_flushes(loop) && !loop->label->lacks_entries;
     pace_t pace = is_paced ? pace_of(loop) : (pace_t){0};
     double guessed = guess_calls(loop, BASELINE) / guess_calls(loop, CANDIDATE);

@@ -9,6 +9,7 @@
 typedef struct {
     const item_t *item;
     double launches[SIDES];
+    double graph_launches[SIDES]; /* those of them inside graphs */
     double ns[SIDES];
     double scale;    /* what B's time is multiplied by, to stand for A's count of calls */
     bool is_changed; /* its launches differ by more than the clock explains */

@@ -49,6 +49,7 @@ static void close_session(comparison_t *comparison, item_t *item)
             .error = time_median_error_ns(time),
             .is_in_graph = item->totals.methods == 1U << TRACK__TIMING_METHOD__STAMPS,
             .launches = (float)item->totals.launches,
+            .graph_launches = (float)item->totals.graph_launches,
             .own_ns = (float)item->own_ns,
         };
         add_reading(comparison, item, METRIC_DEVICE, reading);
@@ -67,6 +68,7 @@ static void close_session(comparison_t *comparison, item_t *item)
     }
     side->sessions += item->session != NULL;
     side->launches += item->totals.launches;
+    side->graph_launches += item->totals.graph_launches;
     totals_free(&item->totals);
     item->totals = (totals_t){0};
     item->session = NULL;
@@ -148,6 +150,7 @@ static void read_launches(comparison_t *comparison, walk_t *walk)
                                definitions_gemm(&walk->definitions, row.row->gemm));
         if (!item->owner) {
             item->owner = label;
+            item->is_replay = row.kind->is_replay;
             LL_PREPEND2(label->items, item, next_of_label);
         }
         (row.kind->is_replay ? totals_add_row : totals_add_row_flat)(&item->totals, &row);

@@ -29,7 +29,8 @@ typedef struct reading {
     double error;     /* as far as that session can tell */
     bool is_in_graph; /* a device time whose samples are all between a twin's stamps */
     /* For a history of device time. They are floats, since it may have a million readings. */
-    float launches; /* these two are a kernel's */
+    float launches; /* these three are a kernel's */
+    float graph_launches;
     float own_ns;
     float flushes; /* and these a label's */
     float entries;
@@ -53,6 +54,7 @@ typedef struct {
     reading_t *readings[METRICS];
     uint64_t sessions;
     uint64_t launches;
+    uint64_t graph_launches; /* those of them inside graphs */
     uint64_t samples;
     double total_ns; /* these two are summed over its sessions */
     double own_ns;   /* the same; but for a graph, less its kernels' time */
@@ -70,6 +72,7 @@ typedef struct item {
     const char *variant_key;
     const char *pairing; /* why its sides were put together, if they do not match */
     bool is_new_winner;
+    bool is_replay;
     item_side_t sides[SIDES];
 
     /* Of the session that is being read: */

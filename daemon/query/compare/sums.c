@@ -70,6 +70,7 @@ static void read_parts(loop_t *loop)
             const item_side_t *own = &item->sides[side];
             uint64_t sessions = own->present ? own->sessions : 0;
             part.launches[side] = per_session((double)own->launches, sessions);
+            part.graph_launches[side] = per_session((double)own->graph_launches, sessions);
             part.ns[side] = per_session(own->own_ns, sessions);
         }
         BUFFER_PUSH(&loop->parts, loop_part_t, part);

@@ -142,7 +142,9 @@ static void add_kernels(trend_t *trend, item_t **items, metric_t metric)
     for (const item_t *item = *items; item; item = item->hh.next) {
         size_t count = BUFFER_COUNT(&trend->series, series_t);
         family = item->hh.prev && by_label_and_family(item->hh.prev, item) == 0 ? family : count;
-        const reading_t *readings = item->sides[0].readings[metric];
+        /* A benchmark's graph is as long as the clock allows. */
+        const reading_t *readings =
+            item->is_replay && item->owner->is_point ? NULL : item->sides[0].readings[metric];
         series_t *successor = NULL;
         size_t candidates = 0;
         for (size_t i = family; readings && i < count && count - family <= SUCCESSORS_MAX; i++) {
