@@ -25,6 +25,15 @@ def test_a_step_has_its_first_session_and_its_tags(track):
     assert "no step or drift" in track.ctl("trend", "n", "--kernel=steady*").stdout
 
 
+def test_more_entries_are_no_step_in_the_total_but_more_work_is(track):
+    for entries, launches in [(10, 5)] * 3 + [(15, 5)] * 3 + [(10, 6)] * 3:
+        work = f"push=step launch={launches} pop " * entries
+        work = f"kernel=init_takes_5000 launch=10 kernel=k_takes_100000 {work} sync"
+        track.workload(work, "--label=n", "--timing=all")
+    found = [(row["scope"], row["place"]) for row in track.rows("trend", "n")]
+    assert found == [("total", 6), ("label", 6)]
+
+
 def test_a_slow_drift_is_found(track):
     record_history(track, range(50_000, 60_000, 500))
     drift = steps(track)["moving"]

@@ -33,9 +33,10 @@ static buffer_t open_cursors(const label_t *label, const reading_t *latest)
     return cursors;
 }
 
-/* What makes `reading` stand for the counts of `latest`. It moves the cursors past its session. */
-static double scale_to_latest(const label_t *label, const reading_t *reading,
-                              const reading_t *latest, buffer_t *cursors)
+/* What makes `reading` stand for the calls of `latest`; NAN if it is no loop. It moves the cursors
+ * past its session. */
+static double scale_of_loop(const label_t *label, const reading_t *reading, const reading_t *latest,
+                            buffer_t *cursors)
 {
     static const reading_t NONE;
     loop_t loop = {.label = label,
@@ -67,10 +68,10 @@ static double scale_to_latest(const label_t *label, const reading_t *reading,
         }
     }
     buffer_free(&loop.parts);
-    return ns > 0 ? scaled_ns / ns : 1 / loop.entries_growth;
+    return ns > 0 ? scaled_ns / ns : NAN;
 }
 
-static void scale_label(label_t *label)
+static void scale_label(label_t *label, reading_t *total)
 {
     const reading_t *latest = latest_of(label->sides[0].readings);
     if (!latest) {
@@ -79,7 +80,19 @@ static void scale_label(label_t *label)
     buffer_t cursors =
         label->is_point || latest->flushes > 0 ? open_cursors(label, latest) : (buffer_t){0};
     for (reading_t *reading = label->sides[0].readings; reading; reading = reading->next) {
-        double scale = scale_to_latest(label, reading, latest, &cursors) / fmax(1, latest->entries);
+        double of_loop = scale_of_loop(label, reading, latest, &cursors);
+        bool is_loop = !isnan(of_loop);
+        while (total && total->session != reading->session) {
+            total = total->next;
+        }
+        if (total) {
+            double in_total =
+                is_loop ? of_loop : counts_growth(reading->outer_entries, latest->outer_entries);
+            double value = total->value + reading->value * (in_total - 1);
+            total->error *= value / total->value;
+            total->value = value;
+        }
+        double scale = is_loop ? of_loop / fmax(1, latest->entries) : 1 / fmax(1, reading->entries);
         reading->value *= scale;
         reading->error *= scale;
     }
@@ -89,6 +102,6 @@ static void scale_label(label_t *label)
 void label_history_scale(comparison_t *history)
 {
     for (label_t *label = history->labels; label; label = label->hh.next) {
-        scale_label(label);
+        scale_label(label, history->total.sides[0].readings);
     }
 }

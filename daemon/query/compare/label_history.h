@@ -4,7 +4,8 @@
 
 #include "daemon/query/compare/sides.h"
 
-/* Makes each label's readings stand for one entry, with the latest session's count of calls. */
+/* Makes each label's readings stand for one entry, with the latest session's count of calls;
+ * and the total's for that session's counts of both, as compare has it. */
 void label_history_scale(comparison_t *history);
 
 #endif

@@ -50,6 +50,7 @@ static void close_session(comparison_t *comparison, label_t *label)
                            label->overhead_error_ns),
             .flushes = (float)label->flushes,
             .entries = (float)(side->entries - label->entries_before),
+            .outer_entries = (float)(side->outer_entries - label->outer_entries_before),
             .session = label->session,
             .next = side->readings,
         };
@@ -65,6 +66,7 @@ static void close_session(comparison_t *comparison, label_t *label)
     label->overhead_error_ns = 0;
     label->session = NULL;
     label->entries_before = side->entries;
+    label->outer_entries_before = side->outer_entries;
 }
 
 static void add_row(comparison_t *comparison, label_t *label, const walk_t *walk,

@@ -34,6 +34,7 @@ typedef struct reading {
     float own_ns;
     float flushes; /* and these a label's */
     float entries;
+    float outer_entries;
     const session_t *session;
     struct reading *next;
 } reading_t;
@@ -107,6 +108,7 @@ typedef struct label {
     totals_t totals;
     double overhead_error_ns; /* each timed launch has the same error, so they add up whole */
     uint64_t entries_before;
+    uint64_t outer_entries_before;
     uint64_t flushes;
 } label_t;
 

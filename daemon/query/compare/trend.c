@@ -165,17 +165,16 @@ static void add_kernels(trend_t *trend, item_t **items, metric_t metric)
     }
 }
 
-/* Without its count of entries a label's time says nothing; nor does a sum of loops. */
+/* Without its count of entries, a label's time says nothing. */
 static void add_labels(trend_t *trend, comparison_t *history)
 {
     label_history_scale(history);
-    bool has_loops = false;
+    bool lacks_entries = false;
     for (const label_t *label = history->labels; label; label = label->hh.next) {
-        has_loops |= label->is_point || label->sides[0].flushes > 0 || label->lacks_entries;
+        lacks_entries |= label->lacks_entries;
     }
     const label_t *total = HASH_COUNT(history->labels) == 1 ? history->labels : &history->total;
-    if ((total == history->labels ? !total->lacks_entries : !has_loops) &&
-        total->sides[0].readings) {
+    if (!lacks_entries && total->sides[0].readings) {
         add_series(trend, (series_t){.scope = "total"}, total->sides[0].readings);
     }
     for (const label_t *label = history->labels; label; label = label->hh.next) {
