@@ -21,6 +21,7 @@ typedef struct {
     double judged_percent;
     double total_noise_percent;
     int64_t untimed_launches;
+    int64_t waiting_ns[2];
 } tally_t;
 
 /* What an older daemon does not say, or a metric does not have, excuses nothing. */
@@ -59,6 +60,8 @@ static void add_row(tally_t *tally, const table_t *changes, size_t row, gate_t g
         tally->has_total = is_compared && is_judged;
         tally->total_noise_percent = table_field(changes, row, "noise_percent")->real;
         tally->untimed_launches = table_integer(changes, row, "untimed_launches");
+        tally->waiting_ns[0] = table_integer(changes, row, "waiting_a_ns");
+        tally->waiting_ns[1] = table_integer(changes, row, "waiting_b_ns");
     }
     if (!table_is(changes, row, "scope", "kernel")) {
         return;
@@ -89,6 +92,18 @@ static tally_t tally_of(const table_t *changes, gate_t gate)
     return tally;
 }
 
+static void append_waiting(buffer_t *line, const int64_t ns[2])
+{
+    buffer_append_text(line, "; collectives' waiting is left out: A ");
+    append_duration(line, ns[0]);
+    buffer_append_text(line, ", B ");
+    append_duration(line, ns[1]);
+    if (ns[0] > 0) {
+        buffer_append_text(line, ns[1] > ns[0] ? ", change +" : ", change ");
+        append_percent(line, 100 * (double)(ns[1] - ns[0]) / (double)ns[0]);
+    }
+}
+
 static void append_judged(buffer_t *line, const tally_t *tally, double most_percent)
 {
     append_percent(line, fmin(100, tally->judged_percent));
@@ -105,6 +120,9 @@ static void append_judged(buffer_t *line, const tally_t *tally, double most_perc
         append_counted(line, tally->untimed_launches, "launch has no time, and is",
                        "launches have no time, and are");
         buffer_append_text(line, tally->has_total ? " in neither" : " left out");
+    }
+    if (tally->waiting_ns[0] > 0 || tally->waiting_ns[1] > 0) {
+        append_waiting(line, tally->waiting_ns);
     }
 }
 

@@ -1,5 +1,7 @@
 """compare --fail-above: it passes identical runs, and no slower kernel hides from it."""
 
+import re
+
 import pytest
 from recordings import import_real
 from with_triton import each_triton, run, use_triton
@@ -116,6 +118,16 @@ def test_the_last_line_says_when_launches_have_no_time(track):
     assert "2 launches have no time" in track.ctl("compare", "a", "b").stdout.splitlines()[-1]
     assert "no time" not in track.ctl("compare", "a", "b", GATE, "--kernel=k_*").stderr
     assert [row["untimed_launches"] for row in device_rows(track, "a", "b", scope="label")] == [2]
+
+
+def test_the_last_line_says_how_collectives_waiting_changed(track):
+    for label, ns in ("a", 300_000), ("b", 900_000):
+        steps = f"kernel=k_takes_100000 launch=20 kernel=ncclDevKernel_takes_{ns} launch=20"
+        record(track, label, steps)
+    said = track.ctl("compare", "a", "b", GATE).stderr
+    assert re.search(r"waiting is left out: A 6\.\d+ ms, B 18\.\d ms, change \+(19|20)\d%$", said)
+    (total,) = device_rows(track, "a", "b", scope="total")
+    assert total["waiting_b_ns"] == pytest.approx(18e6, rel=0.03)
 
 
 CONFIGS = {

@@ -56,6 +56,8 @@ void change_add_cells(const change_t *change, answer_t *answer)
     answer_integer(answer, "untimed_launches", change->untimed_launches);
     answer_text(answer, "graph_main_kernel", shown->graph_main_kernel);
     answer_integer(answer, "graph_kernels", shown->graph_kernels);
+    answer_duration(answer, "waiting_a_ns", known_duration(change->waiting_ns[BASELINE]));
+    answer_duration(answer, "waiting_b_ns", known_duration(change->waiting_ns[CANDIDATE]));
 }
 
 void change_judge(change_t *change, metric_t metric, size_t comparisons)

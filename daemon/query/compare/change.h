@@ -23,6 +23,7 @@ typedef struct {
     double time_percent;      /* its own part of all device time */
     number_t has_enough_samples;
     number_t untimed_launches; /* of both sides, which a sum of device time lacks */
+    double waiting_ns[SIDES];  /* in collectives, which the total lacks too; 0 for none */
 } change_t;
 
 extern const change_t UNKNOWN_CHANGE;

@@ -59,6 +59,7 @@ static void close_session(comparison_t *comparison, label_t *label)
     }
     side->sessions += label->session != NULL;
     side->samples += time->sketch.samples + label->totals.times[TIME_IN_GRAPH].sketch.samples;
+    side->waiting_ns += label->totals.times[TIME_WAITING].total_ns;
     side->flushes += label->flushes;
     totals_free(&label->totals);
     label->flushes = 0;

@@ -89,6 +89,7 @@ typedef struct {
     uint64_t sessions;
     uint64_t samples;
     uint64_t untimed_launches; /* which its readings lack */
+    double waiting_ns;         /* in collectives, which is no device time */
     uint64_t flushes;
     uint64_t entries;       /* summed over the sessions, like all these; 0 if it is never entered */
     uint64_t outer_entries; /* of the outermost selected label around it */

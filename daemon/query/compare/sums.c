@@ -176,6 +176,8 @@ buffer_t sums_of_labels(const comparison_t *comparison, change_t *total)
             double factor = side == CANDIDATE ? scale : 1;
             adjusted[side].value += factor * fmax(0, change.sides[side].value);
             adjusted[side].error += factor * change.sides[side].error;
+            total->waiting_ns[side] += factor * per_session(label->sides[side].waiting_ns,
+                                                            comparison->total.sides[side].sessions);
         }
         if (!is_loop && (scale = scale_for(label, false)) != 1) {
             change.sides[CANDIDATE].value *= scale;
