@@ -161,30 +161,42 @@ static bool is_result(const table_t *results, size_t row)
     return states_work(results, row) || has_returned_rate(results, row);
 }
 
-/* The labels below one that states work repeat its result. Returns how many have no time. */
-static size_t print_run(FILE *out, const table_t *results, const table_t *sessions, size_t session)
+/* What the report lacks. */
+typedef struct {
+    size_t untimed;
+    size_t other_units;
+    const char *other_unit; /* one of them */
+} lacks_t;
+
+/* The labels below a point, or below one that states work, repeat its result. */
+static void print_run(FILE *out, const table_t *results, const table_t *sessions, size_t session,
+                      lacks_t *lacks)
 {
     run_t run = {sessions, session, parse_json(table_text(sessions, session, "tags")),
                  parse_json(table_text(sessions, session, "versions")),
                  parse_json(table_text(sessions, session, "gpus"))};
     json_t *printed = json_object();
-    size_t untimed = 0;
     for (size_t row = 0; row < table_rows(results); row++) {
         const char *label =
             table_text(results, row, states_work(results, row) ? "work_label" : "result_label");
-        if (is_result(results, row) &&
-            table_is(results, row, "session", table_text(sessions, session, "session")) &&
-            !json_object_get(printed, label)) {
-            json_object_set_new_nocheck(printed, label, json_true());
+        if (!label || json_object_get(printed, label) ||
+            !table_is(results, row, "session", table_text(sessions, session, "session"))) {
+            continue;
+        }
+        json_object_set_new_nocheck(printed, label, json_true());
+        if (is_result(results, row)) {
             print_result(out, results, row, &run);
-            untimed += states_work(results, row) && !table_field(results, row, "tflops")->has_real;
+            lacks->untimed +=
+                states_work(results, row) && !table_field(results, row, "tflops")->has_real;
+        } else {
+            lacks->other_units++;
+            lacks->other_unit = table_text(results, row, "result_unit");
         }
     }
     json_decref(printed);
     json_decref(run.tags);
     json_decref(run.versions);
     json_decref(run.gpus);
-    return untimed;
 }
 
 static bool has_results(const table_t *results, failure_t *failure)
@@ -219,14 +231,19 @@ bool export_bench_csv(const Track__Selection *selection, const char *output, fai
                    destination_open(&destination, output, failure);
     if (written) {
         fputs(HEADER "\n", destination.out);
-        size_t untimed = 0;
+        lacks_t lacks = {0};
         for (size_t session = table_rows(&sessions); session-- > 0;) {
-            untimed += print_run(destination.out, &results, &sessions, session);
+            print_run(destination.out, &results, &sessions, session, &lacks);
         }
         report_notes(&results);
-        if (untimed > 0) {
+        if (lacks.untimed > 0) {
             report("note: labels with too few timed launches, whose tflops is left empty: %zu",
-                   untimed);
+                   lacks.untimed);
+        }
+        if (lacks.other_units > 0) {
+            report("note: points whose result is no rate of FLOPs or bytes are left out: %zu; one "
+                   "has the ylabel '%.60s'",
+                   lacks.other_units, lacks.other_unit);
         }
         written = destination_close(&destination, true, failure);
     }

@@ -46,6 +46,51 @@ def test_a_point_keeps_what_it_returned_and_bench_csv_has_it(track, version):
     assert {(row["compiler_version"], row["level_zero_version"]) for row in report} == {("", "")}
 
 
+# What a result of 2 is in TFLOP/s and in GB/s.
+UNITS = {
+    "GFLOPS": (0.002, None),
+    "Throughput (PFLOP/s)": (2000, None),
+    "TFlops": (2, None),
+    "TB/s": (None, 2000),
+    "Bandwidth [GiB/s]": (None, 2.147483648),
+    "gbps": (None, 2),
+    "MBytes/s": (None, 0.002),
+    "Gb/s": (None, None),
+    "TOPS": (None, None),
+    "TFLOPS/W": (None, None),
+    "% of peak GB/s": (None, None),
+    "speedup in TFLOPS over cuBLAS (x)": (None, None),
+}
+
+
+@pytest.mark.unsanitized
+def test_rates_are_converted_and_bench_csv_says_what_it_leaves_out(track):
+    source = f"""
+    for number, unit in enumerate({list(UNITS)}):
+        perf_report(plot(f"p{{number}}", ["N"], [1], unit))(lambda **_: work(2.0)).run()
+    """
+    run(track, PRELUDE + source)
+    for row in track.query("--by=label"):
+        rates = row["result_tflops"], row["result_gbps"]
+        assert rates == pytest.approx(UNITS[row["result_unit"]]), row["result_unit"]
+    done = track.ctl("export", "--format=bench-csv")
+    assert len(done.stdout.splitlines()) == 1 + 2 * 7
+    assert "no rate of FLOPs or bytes are left out: 10" in done.stderr
+
+
+@pytest.mark.unsanitized
+def test_a_point_keeps_an_array_that_it_returned(track):
+    pytest.importorskip("numpy")
+    source = """
+    import numpy
+    units = ["ms", "GB/s", "x"]
+    for name, unit, result in ("a", "GB/s", [3, 2, 4]), ("b", "GB/s", 3), ("c", units, [1, 3, 2]):
+        perf_report(plot(name, ["N"], [1], unit))(lambda **_: work(numpy.array(result))).run()
+    """
+    run(track, PRELUDE + source)
+    assert [row["result_gbps"] for row in track.query("--by=label")] == [3] * 6
+
+
 @pytest.mark.unsanitized
 def test_each_point_has_a_label_of_its_own(track):
     source = """

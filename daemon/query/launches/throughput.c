@@ -5,6 +5,7 @@
 #include <uthash.h>
 
 #include "daemon/model/totals.h"
+#include "daemon/query/launches/rates.h"
 
 /* A kernel that several call sites launch has several rows, and one median. */
 typedef struct part {
@@ -105,13 +106,13 @@ static void add_result(throughput_t *work, walk_t *walk, const launch_row_t *row
     work->results_differ |= work->result->values[0] != result->values[0];
 }
 
-/* The benchmark's own figure in a unit that has one of these spellings, or NAN. */
-static double result_in(const throughput_t *work, const char *unit, const char *other_spelling)
+/* The benchmark's own figure as that rate, or NAN. */
+static double result_in(const throughput_t *work, rate_t rate)
 {
     for (size_t i = 0; work->result && !work->results_differ && i < work->result->n_values; i++) {
-        if (strcasestr(work->result->units[i], unit) ||
-            strcasestr(work->result->units[i], other_spelling)) {
-            return work->result->values[i];
+        double value = rate_convert(work->result->values[i], work->result->units[i], rate);
+        if (!isnan(value)) {
+            return value;
         }
     }
     return NAN;
@@ -159,7 +160,7 @@ void throughput_add_cells(const throughput_t *work, double gemm_tflops, const ca
         answer_real(answer, "bytes", bytes);
     }
     answer_duration(answer, "call_ns", KNOWN_IF(isfinite(call_ns), llround(call_ns)));
-    double returned = result_in(work, "tflop", "tf/s");
+    double returned = result_in(work, RATE_TFLOPS);
     answer_real(answer, "tflops",
                 work->rows > 0       ? flops / call_ns / 1000
                 : isfinite(returned) ? returned
@@ -167,7 +168,7 @@ void throughput_add_cells(const throughput_t *work, double gemm_tflops, const ca
     answer_real(answer, "gbps",
                 work->rows > 0               ? bytes / call_ns
                 : copies && copies->rows > 0 ? call_sums_gbps(copies)
-                                             : result_in(work, "gb/s", "gbps"));
+                                             : result_in(work, RATE_GBPS));
 }
 
 void throughput_add_result_cells(const throughput_t *work, answer_t *answer)
@@ -179,8 +180,8 @@ void throughput_add_result_cells(const throughput_t *work, answer_t *answer)
     answer_text(answer, "result_line", result ? result->line : NULL);
     answer_text(answer, "result_label", result ? work->result_label : NULL);
     answer_json(answer, "result_params", result ? work->result_params : NULL);
-    answer_real(answer, "result_tflops", result_in(work, "tflop", "tf/s"));
-    answer_real(answer, "result_gbps", result_in(work, "gb/s", "gbps"));
+    answer_real(answer, "result_tflops", result_in(work, RATE_TFLOPS));
+    answer_real(answer, "result_gbps", result_in(work, RATE_GBPS));
 }
 
 void calls_free(calls_t *calls)

@@ -89,15 +89,22 @@ def pop_point() -> None:
     shim.pop_label()
 
 
+def is_array(result: Any) -> bool:
+    return (type(result).__module__, type(result).__name__) == ("numpy", "ndarray")
+
+
 def middle_of(result: Any) -> float | None:
     """A benchmark returns a number, or several of which the first is the middle one."""
+    if is_array(result):
+        result = result.flat[0] if result.size else None
     number = described(result[0] if type(result) in (tuple, list) and result else result)
     return float(number) if type(number) in (int, float) and math.isfinite(number) else None
 
 
 def report_result(point: Message, units: Any, result: Any) -> None:
     """Intel's benchmarks have a list of units, and return a figure for each."""
-    has_several = isinstance(units, (list, tuple)) and type(result) in (tuple, list)
+    is_sequence = type(result) in (tuple, list) or (is_array(result) and result.ndim > 0)
+    has_several = isinstance(units, (list, tuple)) and is_sequence
     pairs = zip(units, result) if has_several else [(units, result)]
     figures = [(unit, middle_of(each)) for unit, each in pairs if isinstance(unit, str)]
     known = [(unit, value) for unit, value in figures[:UNITS_MAX] if value is not None]
