@@ -1,6 +1,7 @@
 """trackctl trend. tests/unit/test_steps.c has its statistics."""
 
 import random
+import re
 
 import pytest
 from recordings import record_history
@@ -89,6 +90,23 @@ def test_a_bad_history_says_so_and_has_no_step(track):
     says("failed")
     record_history(track, [70_000])
     says("the latest session stands apart")
+
+
+def test_the_latest_run_stands_apart_in_a_small_kernel(track):
+    def record(small, tiny):
+        source = f"""
+            for name, ns in ("big", 4_000_000), ("small", {small}), ("tiny", {tiny}):
+                library.standin_set_kernel_ns(ctypes.c_uint64(ns))
+                launch(function(name), 20 if name != "tiny" else 4)
+            synchronize()
+        """
+        track.cuda(source, "--label=n", "--timing=all")
+        return track.ctl("trend", "n").stderr
+
+    for _ in range(5):
+        record(10_000, 5_000)
+    assert "stands apart" not in record(10_000, 10_000)
+    assert re.search(r"stands apart.*; small changed by \+(9|10)\d%", record(20_000, 5_000))
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,7 @@ static void close_session(comparison_t *comparison, label_t *label)
             .value = time->total_ns,
             .error = hypot((double)time_error_ns(time).value / Z_OF_95_PERCENT,
                            label->overhead_error_ns),
+            .own_ns = (float)time->total_ns,
             .flushes = (float)label->flushes,
             .entries = (float)(side->entries - label->entries_before),
             .outer_entries = (float)(side->outer_entries - label->outer_entries_before),

@@ -29,9 +29,9 @@ typedef struct reading {
     double error;     /* as far as that session can tell */
     bool is_in_graph; /* a device time whose samples are all between a twin's stamps */
     /* For a history of device time. They are floats, since it may have a million readings. */
-    float launches; /* these three are a kernel's */
+    float own_ns;   /* the session's whole time in it */
+    float launches; /* these two are a kernel's */
     float graph_launches;
-    float own_ns;
     float flushes; /* and these a label's */
     float entries;
     float outer_entries;

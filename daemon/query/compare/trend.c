@@ -10,6 +10,12 @@
 
 enum { SUCCESSORS_MAX = 64, STEADY_ROWS_MAX = 100 };
 
+/* Among many kernels some are always a little odd, so one must matter, as in the gate, and must be
+ * this far from each of the runs just before. */
+enum { ODD_KERNEL_RUNS = 10 };
+static const double ODD_KERNEL_SHARE = 0.001;
+static const double ODD_KERNEL_FACTOR = 1.25;
+
 typedef struct {
     metric_t metric;
     const char *scope;
@@ -24,7 +30,9 @@ typedef struct {
     size_t count;
     buffer_t series; /* series_t */
     size_t steady_rows;
-    size_t odd_series;
+    size_t odd_sums;        /* labels and the total whose latest session stands apart */
+    const char *odd_kernel; /* words on the longest kernel that does */
+    double odd_kernel_ns;
 } trend_t;
 
 static const char *detail_of(const trend_t *trend, const series_t *series, const step_t *step)
@@ -201,6 +209,38 @@ static steps_t exact_steps(const point_t *points, size_t count)
     return found;
 }
 
+static double label_ns_in(const label_t *label, const session_t *session)
+{
+    for (const reading_t *reading = label->sides[0].readings; reading; reading = reading->next) {
+        if (reading->session == session) {
+            return reading->own_ns;
+        }
+    }
+    return INFINITY;
+}
+
+static void consider_odd_kernel(trend_t *trend, const series_t *series, const point_t *points,
+                                size_t count)
+{
+    const reading_t *latest = series->readings[trend->count - 1];
+    double least = INFINITY;
+    double most = 0;
+    for (size_t i = count > ODD_KERNEL_RUNS ? count - ODD_KERNEL_RUNS : 0; i + 1 < count; i++) {
+        least = fmin(least, points[i].value);
+        most = fmax(most, points[i].value);
+    }
+    double before = points[count - 2].value;
+    double ns = latest->own_ns * fmax(1, before / latest->value);
+    if ((latest->value > most * ODD_KERNEL_FACTOR || latest->value < least / ODD_KERNEL_FACTOR) &&
+        ns >= ODD_KERNEL_SHARE * label_ns_in(series->item->owner, latest->session) &&
+        ns > trend->odd_kernel_ns) {
+        trend->odd_kernel_ns = ns;
+        trend->odd_kernel =
+            arena_printf(&trend->query->arena, "%.80s changed by %+.0f%%, and ",
+                         series->item->sides[0].kernel.name, 100 * (latest->value / before - 1));
+    }
+}
+
 static void add_rows(trend_t *trend, const series_t *series)
 {
     point_t points[POINTS_MAX];
@@ -221,8 +261,12 @@ static void add_rows(trend_t *trend, const series_t *series)
                         ? exact_steps(points, count)
                         : steps_find(points, count, noise_resolution(usual, series->metric) / usual,
                                      BUFFER_COUNT(&trend->series, series_t));
-    trend->odd_series +=
-        found.last_is_odd && !series->item && places[count - 1] == trend->count - 1;
+    if (found.last_is_odd && places[count - 1] == trend->count - 1) {
+        trend->odd_sums += !series->item;
+        if (series->item && series->metric == METRIC_DEVICE) {
+            consider_odd_kernel(trend, series, points, count);
+        }
+    }
     FOR_EACH(step_t, step, &found.steps) {
         step->at = places[step->at];
         step->last = places[step->last];
@@ -299,9 +343,12 @@ static void find_steps(trend_t *trend, comparison_t *history)
         answer_note(&query->answer,
                     "some kernels are left out, since there are too many; choose with --kernel");
     }
-    if (trend->odd_series > 0) {
-        answer_note(&query->answer, "the latest session stands apart from those before it; one "
-                                    "more like it would make a step");
+    if (trend->odd_sums > 0 || trend->odd_kernel) {
+        answer_note(&query->answer,
+                    arena_printf(&query->arena,
+                                 "the latest session stands apart from those before it; %sone "
+                                 "more like it would make a step",
+                                 trend->odd_kernel ? trend->odd_kernel : ""));
     }
     buffer_free(&trend->series);
 }
