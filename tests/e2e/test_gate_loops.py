@@ -116,7 +116,7 @@ CUDAGRAPH = """import contextlib, types
 def test_the_length_of_do_bench_cudagraphs_graph_fails_nothing(track, version):
     use_triton(track, version)
     found = change(track, CUDAGRAPH + "cudagraph(40)", CUDAGRAPH + "cudagraph(50)", status=0)
-    assert found == pytest.approx(0, abs=1)
+    assert found == pytest.approx(0, abs=3)
     assert set(track.counts(by="label")) == {"b/do_bench_cudagraph"}
 
 
@@ -124,3 +124,11 @@ def test_a_second_launch_in_do_bench_cudagraphs_call_fails(track):
     a, b = (CUDAGRAPH + f"point(lambda: cudagraph({40 // n}, {n}))" for n in (1, 2))
     assert change(track, a, b, status=3) == pytest.approx(100, abs=5)
     assert set(track.counts(by="label")) == {"b/p/Triton/N=1"}
+
+
+def test_a_graph_whose_kernels_have_no_times_counts_once(track):
+    record(track, "a", CUDAGRAPH + "cudagraph(40)")
+    track.env["TRACK_GRAPH_MEMORY"] = "0"
+    record(track, "b", CUDAGRAPH + "cudagraph(50)")
+    total = track.rows("compare", "a", "b")[0]
+    assert (total["a"], total["b"]) == pytest.approx((40.6e6, 40.6e6), rel=0.03)

@@ -56,6 +56,7 @@ static void close_session(comparison_t *comparison, item_t *item)
     }
     side->samples += time->sketch.samples;
     side->total_ns += time->total_ns;
+    side->timed_launches += time->launches;
     side->own_ns += item->own_ns;
     item->own_ns = 0;
     for (metric_t metric = 0; metric < METRICS; metric++) {

@@ -56,6 +56,7 @@ typedef struct {
     uint64_t sessions;
     uint64_t launches;
     uint64_t graph_launches; /* those of them inside graphs */
+    uint64_t timed_launches; /* those that total_ns covers */
     uint64_t samples;
     double total_ns; /* these two are summed over its sessions */
     double own_ns;   /* the same; but for a graph, less its kernels' time */

@@ -90,7 +90,9 @@ static estimate_t time_of_part(const loop_part_t *part, int side, arena_t *arena
                             .error = part->ns[side] * whole->error / whole->value};
     }
     estimate_t median = estimate_of(own->readings[METRIC_DEVICE], METRIC_DEVICE, arena);
-    double weight = part->launches[side] * own->own_ns / own->total_ns;
+    /* A graph's kernels that have no time of their own are in its replay's. */
+    double weight =
+        per_session((double)own->timed_launches, own->sessions) * own->own_ns / own->total_ns;
     return (estimate_t){.value = weight * median.value, .error = weight * median.error};
 }
 
