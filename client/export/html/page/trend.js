@@ -24,12 +24,12 @@ function historyPlot(rows, show) {
   const point = (value, place) =>
     isKnown(value) &&
     svg("circle", { cx: x(place), cy: y(value), r: 2.5 }, svg("title", {}, show(value)));
-  const mark = ({ kind, place, before, after }) =>
+  const mark = ({ kind, place, before, after, drift_from, drift_to }) =>
     svg("path", {
       class: after > before ? "worse" : "better",
       d:
         kind === "drift"
-          ? `M${x(0)} ${y(before)}L${x(history.length - 1)} ${y(after)}`
+          ? `M${x(drift_from)} ${y(before)}L${x(drift_to)} ${y(after)}`
           : `M${x(place - 1.5)} ${y(before)}H${x(place - 0.5)}V${y(after)}H${x(place + 0.5)}`,
     });
   const tick = (value) => svg("text", { x: left - margin, y: y(value) + 4 }, show(value));
