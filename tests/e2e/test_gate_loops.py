@@ -117,7 +117,19 @@ def test_the_length_of_do_bench_cudagraphs_graph_fails_nothing(track, version):
     use_triton(track, version)
     found = change(track, CUDAGRAPH + "cudagraph(40)", CUDAGRAPH + "cudagraph(50)", status=0)
     assert found == pytest.approx(0, abs=3)
-    assert set(track.counts(by="label")) == {"b/do_bench_cudagraph"}
+    assert set(track.counts(by="label")) == {"b"}
+
+
+def test_other_work_beside_do_bench_cudagraph_still_counts(track):
+    a, b = (CUDAGRAPH + f'cudagraph(40), launch("other", 100, {times})' for times in (400, 800))
+    assert change(track, a, b, status=3) == pytest.approx(50, abs=3)
+
+
+def test_a_graph_that_grows_without_direct_calls_is_no_benchmark(track):
+    source = """stream = c.stream()
+    made = c.instantiate(c.capture(stream, lambda: launch("k", 100, {}, on=stream)))
+    c.replay(made, 10, on=stream)"""
+    assert change(track, source.format(40), source.format(50), status=3) == pytest.approx(25, abs=3)
 
 
 def test_a_second_launch_in_do_bench_cudagraphs_call_fails(track):

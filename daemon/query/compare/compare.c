@@ -65,7 +65,7 @@ static change_t change_of(const item_t *item, metric_t metric, size_t comparison
     for (int side = 0; side < SIDES; side++) {
         change.sides[side] = estimate_of(item->sides[side].readings[metric], metric, arena);
     }
-    if (item->is_replay && item->pairing && item->owner->is_point) {
+    if (item->is_replay && item->pairing && item->owner->has_clocked_graph) {
         change.verdict = "not compared";
         change.detail = "a benchmark's graph is as long as the clock allows";
     } else if (is_measured_twice(item, metric)) {

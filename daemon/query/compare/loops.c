@@ -16,7 +16,7 @@ static const double PART_OF_EVERY_CALL = 0.05;
 static const double FLUSH_NS = 50e3;  /* about the least that zeroing 256 MiB takes */
 static const double JOB_TO_LOOP = 10; /* a label with that much more time is mostly other work */
 enum { FIRST_FLUSHES = 5, FEW_LAUNCHES = 4 }; /* do_bench's estimate; a point's set-up */
-enum { DIRECT_CALLS = 6 };
+enum { DIRECT_CALLS = 6, REPLAYS = 10 };      /* of do_bench_cudagraph */
 
 /* What the counts say of a label that has flushes on both sides. */
 typedef struct {
@@ -30,11 +30,6 @@ typedef struct {
 static bool has_flushes(const loop_t *loop)
 {
     return loop->flushes[BASELINE] > 0 && loop->flushes[CANDIDATE] > 0;
-}
-
-bool loop_is_benchmark(const loop_t *loop)
-{
-    return loop->label->is_point || loop->label->lacks_entries || has_flushes(loop);
 }
 
 static bool is_matched(const loop_part_t *part)
@@ -161,15 +156,40 @@ static double calls_in_graph(const loop_t *loop, int side)
     return direct > 0 && fmod(direct, DIRECT_CALLS) == 0 ? in_graph * DIRECT_CALLS / direct : NAN;
 }
 
+/* Outside a point, only the counts tell do_bench_cudagraph from a model's graph: each of its
+ * kernels is also launched directly, and both sides have the same replays. */
+bool loop_is_of_graph(const loop_t *loop)
+{
+    double replays[SIDES] = {0};
+    bool fits = !has_flushes(loop) && loop->entries_growth == 1;
+    FOR_EACH(loop_part_t, part, &loop->parts) {
+        for (int side = 0; side < SIDES; side++) {
+            double direct = direct_launches(part, side);
+            replays[side] += part->item->is_replay ? part->launches[side] : 0;
+            fits &=
+                part->graph_launches[side] == 0 || (direct > 0 && fmod(direct, DIRECT_CALLS) == 0);
+        }
+    }
+    return fits && replays[BASELINE] == replays[CANDIDATE] &&
+           fmod(replays[BASELINE], REPLAYS) == 0 &&
+           !isnan(calls_in_graph(loop, BASELINE) / calls_in_graph(loop, CANDIDATE));
+}
+
+bool loop_is_benchmark(const loop_t *loop)
+{
+    return loop->label->is_point || loop->label->lacks_entries || has_flushes(loop) ||
+           loop_is_of_graph(loop);
+}
+
 static bool scale_graph_loop(loop_t *loop)
 {
     double scale = calls_in_graph(loop, BASELINE) / calls_in_graph(loop, CANDIDATE);
-    if (!loop->label->is_point || loop->label->lacks_entries || has_flushes(loop) || isnan(scale)) {
+    if (loop->label->lacks_entries || has_flushes(loop) || isnan(scale)) {
         return false;
     }
     FOR_EACH(loop_part_t, part, &loop->parts) {
         bool is_in_graph = part->graph_launches[CANDIDATE] > 0;
-        if (is_matched(part) && !part->item->is_replay) {
+        if (is_matched(part) && !part->item->is_replay && (is_in_graph || loop->label->is_point)) {
             double real = is_in_graph ? counts_growth(direct_launches(part, BASELINE),
                                                       direct_launches(part, CANDIDATE))
                                       : 1;

@@ -22,6 +22,8 @@ typedef struct {
     buffer_t parts;        /* loop_part_t */
 } loop_t;
 
+/* Both need the parts. The first says whether the launches are those of do_bench_cudagraph. */
+bool loop_is_of_graph(const loop_t *loop);
 bool loop_is_benchmark(const loop_t *loop);
 
 /* Sets each part's scale and is_changed. */

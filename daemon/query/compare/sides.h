@@ -100,8 +100,9 @@ typedef struct {
 typedef struct label {
     UT_hash_handle hh;
     const char *path;
-    bool is_point;      /* a benchmark's, whose count of calls depends on the clock */
-    bool lacks_entries; /* their count is unknown */
+    bool has_clocked_graph; /* a graph here is as long as the clock allows; set with the sums */
+    bool is_point;          /* a benchmark's, whose count of calls depends on the clock */
+    bool lacks_entries;     /* their count is unknown */
     item_t *items;
     label_side_t sides[SIDES];
 

@@ -99,7 +99,6 @@ static estimate_t time_of_part(const loop_part_t *part, int side, arena_t *arena
 /* Errors add up whole, since what makes one kernel of a run slow makes the others slow too. */
 static void count_as_many_calls(change_t *change, loop_t *loop, arena_t *arena)
 {
-    read_parts(loop);
     loop_scale_parts(loop);
     bool is_changed = false;
     for (int side = 0; side < SIDES; side++) {
@@ -112,7 +111,6 @@ static void count_as_many_calls(change_t *change, loop_t *loop, arena_t *arena)
             is_changed |= part->is_changed;
         }
     }
-    buffer_free(&loop->parts);
     change->detail = is_changed ? "at A's count of calls; the count of launches changed"
                                 : "at A's count of calls";
 }
@@ -162,16 +160,19 @@ buffer_t sums_of_labels(const comparison_t *comparison, change_t *total)
     bool is_adjusted = false;
     bool has_loops = false;
     buffer_t changes = {0};
-    for (const label_t *label = comparison->labels; label; label = label->hh.next) {
+    for (label_t *label = comparison->labels; label; label = label->hh.next) {
         change_t change = change_of(label, "label", arena);
         change.share_percent =
             100 * fmax(change.sides[BASELINE].value, change.sides[CANDIDATE].value) / whole_ns;
         loop_t loop = loop_of(label);
+        read_parts(&loop);
         bool is_loop = loop_is_benchmark(&loop);
+        label->has_clocked_graph = label->is_point || loop_is_of_graph(&loop);
         has_loops |= is_loop;
         if (is_loop && has_both_times(label)) {
             count_as_many_calls(&change, &loop, arena);
         }
+        buffer_free(&loop.parts);
         double scale = is_loop ? 1 : scale_for(label, true);
         is_adjusted |= scale != 1 || change.detail;
         for (int side = 0; side < SIDES; side++) {

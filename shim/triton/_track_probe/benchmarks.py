@@ -1,5 +1,5 @@
 """Gives each point of a triton.testing.Benchmark a label, plot/line name/M=512,N=64, and
-reports what it returned. Marks the cache flush of do_bench, and the loop of do_bench_cudagraph.
+reports what it returned. Marks the cache flush of do_bench.
 
 Triton's Mark drives a Benchmark, and so do other projects' own, such as Intel's. Each reads x_vals
 and then calls its own `fn` for each point. So whoever reads x_vals has its `fn` wrapped.
@@ -23,7 +23,6 @@ NAMESAKES_MAX = 1024
 UNITS_MAX = 8
 
 points_by_label: dict[str, list[object]] = {}
-open_points: list[None] = []
 
 
 def line_name(benchmark: Any, chosen: object) -> str:
@@ -80,13 +79,7 @@ def push_point(mark: Any, benchmark: Any, plot: str, arguments: Mapping[str, Any
     given = chosen, *(arguments[name] for name in benchmark.x_names), *benchmark.args.values()
     label = unique("/".join(filter(None, path)), hash(tuple(map(identity, given))))
     number = shim.push_point(wire.to_bytes(label).decode(), json.dumps(params))
-    open_points.append(None)
     return {"label": number, "plot": plot, "line": line}
-
-
-def pop_point() -> None:
-    open_points.pop()
-    shim.pop_label()
 
 
 def is_array(result: Any) -> bool:
@@ -147,7 +140,7 @@ class Labelled:
             result = function(*args, **kwargs)
         finally:
             if point:
-                pop_point()
+                shim.pop_label()
         if point:
             with guarded("reporting a benchmark's result"):
                 report_result(point, benchmark.ylabel, result)
@@ -166,29 +159,6 @@ def watch_flush(driver: Any) -> None:
             shim.swap_role("flush", was_flush)
 
     driver.clear_cache = flush
-
-
-def is_in_trial() -> bool:
-    was_trial = shim.swap_role("trial", True)
-    shim.swap_role("trial", was_trial)
-    return bool(was_trial)
-
-
-def watch_graph_loop(testing: Any, name: str) -> None:
-    """It has no flush to be known by, so it is a point of its own where it is in none."""
-    measure = getattr(testing, name)
-
-    @functools.wraps(measure)
-    def labelled(*args: Any, **kwargs: Any) -> Any:
-        if open_points or is_in_trial():
-            return measure(*args, **kwargs)
-        shim.push_point(name, "")  # with no params, so that those of an outer label hold
-        try:
-            return measure(*args, **kwargs)
-        finally:
-            shim.pop_label()
-
-    setattr(testing, name, labelled)
 
 
 class Points:
@@ -213,9 +183,6 @@ class Points:
 
 
 def watch(testing: Any) -> None:
-    for name in "do_bench_cudagraph", "do_bench_cudagraph_proton":
-        if hasattr(testing, name):
-            watch_graph_loop(testing, name)
     try:
         testing.Benchmark.x_vals = Points()
     except AttributeError as error:
