@@ -144,3 +144,16 @@ def test_the_flush_is_known_in_a_recording_of_release_0_1(track):
     import_real(track, "tut02")
     assert "FillFunctor" not in track.ctl("query", "--limit=0").stdout
     assert "FillFunctor" in track.ctl("query", "--kernel=*FillFunctor*").stdout
+
+
+@pytest.mark.unsanitized
+def test_a_kernel_that_sets_a_point_up_does_not_get_its_rate(track):
+    source = """
+    def rate(N, by):
+        cuda_driver.start(), cuda_driver.launch(cuda_driver.function("randn"), 2)
+        return max(work(700) for _ in range(50))
+    perf_report(plot("gemm", ["N"], [8], "TFLOPS"))(rate).run()
+    """
+    run(track, PRELUDE + source, "--label=b")
+    rows = track.query("--label=b/gemm/Triton")
+    assert {row["kernel"]: row["tflops"] for row in rows} == {"fill": 700, "randn": None}

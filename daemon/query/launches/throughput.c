@@ -20,7 +20,13 @@ struct call {
     uint64_t label_and_device;
     double ns;
     bool untimed;
+    uint64_t most_launches; /* of any row, in the entry that a point has for ANY_DEVICE */
 };
+
+static const uint32_t ANY_DEVICE = UINT32_MAX;
+
+/* A row with so many times fewer launches than another of its point only sets the benchmark up. */
+enum { LOOP_TO_SET_UP = 10 };
 
 /* The label whose work this row does, or NULL. */
 static const Track__Label *work_of(const launch_row_t *row)
@@ -35,10 +41,15 @@ static const Track__Label *work_of(const launch_row_t *row)
                : NULL;
 }
 
-static call_t *call_of(calls_t *calls, walk_t *walk, const Track__Label *work,
-                       const launch_row_t *row)
+static bool has_result(const launch_row_t *row)
 {
-    uint64_t key = (uint64_t)work->number << 32 | row->row->device;
+    const Track__PointResult *result = row->label_facts->result;
+    return result && result->n_values > 0 && !launch_row_is_overhead(row);
+}
+
+static call_t *call_of(calls_t *calls, walk_t *walk, uint32_t label, uint32_t device)
+{
+    uint64_t key = (uint64_t)label << 32 | device;
     call_t *call;
     HASH_FIND(hh, calls->calls, &key, sizeof key, call);
     if (!call) {
@@ -76,7 +87,14 @@ static void read_calls(calls_t *calls, walk_t *walk)
     while (launch_rows_next(&walk->definitions, &scan, &row)) {
         const Track__Label *work = work_of(&row);
         if (work) {
-            add_part(&parts, call_of(calls, walk, work, &row), &row, &walk->definitions.arena);
+            add_part(&parts, call_of(calls, walk, work->number, row.row->device), &row,
+                     &walk->definitions.arena);
+        }
+        if (has_result(&row)) {
+            call_t *point = call_of(calls, walk, row.label_facts->result->label, ANY_DEVICE);
+            point->most_launches = row.stored->launches > point->most_launches
+                                       ? row.stored->launches
+                                       : point->most_launches;
         }
     }
     for (part_t *part = parts; part; part = part->hh.next) {
@@ -89,13 +107,12 @@ static void read_calls(calls_t *calls, walk_t *walk)
     calls->read = true;
 }
 
-static void add_result(throughput_t *work, walk_t *walk, const launch_row_t *row)
+static void add_result(throughput_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row)
 {
     const Track__PointResult *result = row->label_facts->result;
     arena_t *arena = &walk->query->arena;
-    if (!result || result->n_values == 0 || launch_row_is_overhead(row)) {
-        return;
-    }
+    uint64_t most = call_of(calls, walk, result->label, ANY_DEVICE)->most_launches;
+    work->is_in_loop |= row->kind->is_replay || row->stored->launches > most / LOOP_TO_SET_UP;
     if (!work->result) {
         work->result = arena_message(arena, &result->base);
         work->result_label =
@@ -120,13 +137,15 @@ static double result_in(const throughput_t *work, rate_t rate)
 
 void throughput_add_row(throughput_t *work, calls_t *calls, walk_t *walk, const launch_row_t *row)
 {
-    add_result(work, walk, row);
     const Track__Label *stated = work_of(row);
+    if ((stated || has_result(row)) && !calls->read) {
+        read_calls(calls, walk);
+    }
+    if (has_result(row)) {
+        add_result(work, calls, walk, row);
+    }
     if (!stated) {
         return;
-    }
-    if (!calls->read) {
-        read_calls(calls, walk);
     }
     if (work->rows++ == 0) {
         work->label =
@@ -137,7 +156,7 @@ void throughput_add_row(throughput_t *work, calls_t *calls, walk_t *walk, const 
         work->flops = stated->flops;
         work->bytes = stated->bytes;
     }
-    const call_t *call = call_of(calls, walk, stated, row);
+    const call_t *call = call_of(calls, walk, stated->number, row->row->device);
     work->mixed |= work->flops != stated->flops || work->bytes != stated->bytes;
     work->untimed |= call->untimed;
     work->call_ns_sum += call->ns;
@@ -160,7 +179,7 @@ void throughput_add_cells(const throughput_t *work, double gemm_tflops, const ca
         answer_real(answer, "bytes", bytes);
     }
     answer_duration(answer, "call_ns", KNOWN_IF(isfinite(call_ns), llround(call_ns)));
-    double returned = result_in(work, RATE_TFLOPS);
+    double returned = work->is_in_loop ? result_in(work, RATE_TFLOPS) : NAN;
     answer_real(answer, "tflops",
                 work->rows > 0       ? flops / call_ns / 1000
                 : isfinite(returned) ? returned
@@ -168,7 +187,8 @@ void throughput_add_cells(const throughput_t *work, double gemm_tflops, const ca
     answer_real(answer, "gbps",
                 work->rows > 0               ? bytes / call_ns
                 : copies && copies->rows > 0 ? call_sums_gbps(copies)
-                                             : result_in(work, RATE_GBPS));
+                : work->is_in_loop           ? result_in(work, RATE_GBPS)
+                                             : NAN);
 }
 
 void throughput_add_result_cells(const throughput_t *work, answer_t *answer)

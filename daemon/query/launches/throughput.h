@@ -29,6 +29,7 @@ typedef struct {
     const char *result_label;
     const char *result_params;
     bool results_differ;
+    bool is_in_loop; /* and not only in its set-up */
 } throughput_t;
 
 /* Does nothing for a row that is not part of a call. */
