@@ -86,7 +86,7 @@ export function verdictOf([first], remark) {
       remark && hint(remark),
     ],
     first.streams > 1 &&
-      hint(`Kernels ran on ${count(first.streams)} streams, where times can overlap.`),
+      hint(`The job used ${count(first.streams)} streams, where kernels can overlap.`),
   );
 }
 
