@@ -69,7 +69,7 @@ static bool have_signal_sent(int number)
 static bool await_death(void)
 {
     uint64_t awaited = UINT64_C(1) << (WAKE_UP - 1);
-    if (prctl(PR_SET_PDEATHSIG, WAKE_UP) != 0 || !have_signal_sent(WAKE_UP)) {
+    if (!have_signal_sent(WAKE_UP)) {
         return false;
     }
     for (bool is_dead = false; !is_dead && getppid() == host.process;) {
@@ -93,8 +93,10 @@ static int survive(void *unused)
 {
     (void)unused;
     prctl(PR_SET_NAME, "track-survivor");
+    /* First: the host goes on once its descriptors are closed, and may call exec at once. */
+    bool is_watching = prctl(PR_SET_PDEATHSIG, WAKE_UP) == 0;
     close_hosts_descriptors();
-    if (await_death() && have_signal_sent(SIGKILL)) {
+    if (is_watching && await_death() && have_signal_sent(SIGKILL)) {
         host.finish();
     }
     return 0;
