@@ -12,6 +12,7 @@
 #include "client/run/preload.h"
 #include "client/run/recording.h"
 #include "client/run/summary.h"
+#include "client/run/survivors.h"
 #include "client/run/suspects.h"
 #include "client/run/workload.h"
 #include "proto/base/system.h"
@@ -134,6 +135,7 @@ static int attend(pid_t workload, const Track__Process *runner, bool quiet)
     }
     gpu_watch_start(runner->session, deliver_gpu_histories, (void *)runner);
     int wait_status = workload_wait(workload);
+    survivors_await();
     Track__Batch last = TRACK__BATCH__INIT;
     gpu_watch_stop(&last);
 

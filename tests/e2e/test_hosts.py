@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -179,6 +181,18 @@ def test_a_go_program_records_without_a_daemon_and_leaves_no_process(track, go_p
     wait_until(lambda: has_exited(survivor), "the survivor has exited")
     assert track.counts() == {"k": 1000}
     assert track.session()["exit_status"] is None  # nobody saw it
+
+
+def test_run_waits_for_a_go_programs_survivor_but_not_for_ever(track, go_program):
+    process = track.start(track.run_command([go_program, "pause"], []))
+    reach(process, "a")
+    (survivor,) = (each for child in children_of(process.pid) for each in children_of(child))
+    os.kill(survivor, signal.SIGSTOP)
+    began = time.monotonic()
+    resume(process)
+    process.wait(60)
+    assert time.monotonic() - began >= 1
+    os.kill(survivor, signal.SIGKILL)
 
 
 def test_a_go_programs_files_are_closed_when_it_calls_exec(track, go_program):
