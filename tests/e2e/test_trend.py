@@ -139,3 +139,69 @@ def test_a_new_variant_goes_on_with_its_functions_history(track):
         run(track, f"    fill[(1,)](Tensor(), 5, BLOCK={block})", "--label=n")
     step = steps(track, "--metric=size")["fill"]
     assert (step["place"], step["after"] > step["before"]) == (3, True)
+
+
+def record_kernels(track, runs):
+    "Each run is a list of (name, grid, microseconds)."
+    for kernels in runs:
+        source = f"""
+            for name, grid, us in {kernels}:
+                library.standin_set_kernel_ns(ctypes.c_uint64(1000 * us))
+                launch(function(name), 20, grid=(grid, 1, 1))
+            synchronize()
+        """
+        track.cuda(source, "--label=n", "--timing=all", "--quiet")
+
+
+def kernel_steps(track):
+    rows = track.rows("trend", "n")
+    return [(row["kernel"], row["place"], row["change_percent"]) for row in rows if row["kernel"]]
+
+
+def add(number, grid, us):
+    return (f"triton_poi_fused_add_{number}", grid, us)
+
+
+# What the first three runs launch, and the next three. Only add_2 gets slower.
+RENUMBERED = {
+    "alone, with a new grid": ([add(1, 1, 100)], [add(2, 4, 120)]),
+    "up": ([add(1, 1, 100), add(2, 2, 30)], [add(2, 1, 120), add(3, 2, 30)]),
+    "down": ([add(2, 2, 30), add(3, 1, 100)], [add(1, 2, 30), add(2, 1, 120)]),
+    "by a new one": ([add(1, 1, 100)], [add(1, 8, 400), add(2, 1, 120)]),
+    "by one that is gone": (
+        [add(1, 8, 400), add(2, 2, 30), add(3, 1, 100)],
+        [add(1, 2, 30), add(2, 1, 120)],
+    ),
+    "not at all, with new grids": (
+        [add(1, 1, 30), add(2, 2, 100)],
+        [add(1, 2, 30), add(2, 4, 120)],
+    ),
+}
+
+
+@pytest.mark.parametrize("how", RENUMBERED)
+def test_a_history_follows_a_kernel_that_inductor_renumbers(track, how):
+    before, after = RENUMBERED[how]
+    record_kernels(track, [before] * 3 + [after] * 3)
+    assert kernel_steps(track) == [("triton_poi_fused_add_2", 3, pytest.approx(20, abs=2))]
+
+
+def test_a_number_that_passes_to_another_kernel_is_no_step(track):
+    record_kernels(
+        track, [[add(1, 1, 100), add(2, 2, 30)]] * 3 + [[add(2, 4, 100), add(3, 8, 30)]] * 3
+    )
+    assert kernel_steps(track) == []
+
+
+def test_a_renumbering_that_is_undone_leaves_one_history(track):
+    first, second = [add(1, 1, 100), add(2, 2, 30)], [add(2, 1, 120), add(3, 2, 30)]
+    record_kernels(track, [first] * 4 + [second] * 4 + [first] * 4)
+    assert [step[:2] for step in kernel_steps(track)] == [
+        ("triton_poi_fused_add_1", 4),
+        ("triton_poi_fused_add_1", 8),
+    ]
+
+
+def test_only_inductors_numbers_are_set_aside(track):
+    record_kernels(track, [[("stage_1", 1, 100)]] * 3 + [[("stage_2", 1, 120)]] * 3)
+    assert kernel_steps(track) == []

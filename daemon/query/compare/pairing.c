@@ -17,9 +17,9 @@ static int by_label_and_kernel(const void *left, const void *right)
     return order ? order : strcmp(a->kernel, b->kernel);
 }
 
-/* Inductor ends a name with the kernel's place in its graph, which other kernels shift. */
-static size_t length_without_number(const char *name)
+size_t item_stem_length(const item_t *item)
 {
+    const char *name = item->kernel;
     size_t length = strlen(name);
     size_t stem = length;
     while (stem > 0 && isdigit((unsigned char)name[stem - 1])) {
@@ -28,15 +28,18 @@ static size_t length_without_number(const char *name)
     return text_starts_with(name, "triton_") && name[stem - 1] == '_' ? stem : length;
 }
 
-static int by_label_and_stem(const void *left, const void *right)
+int items_by_label_and_stem(const item_t *a, const item_t *b)
 {
-    const item_t *a = *(item_t *const *)left;
-    const item_t *b = *(item_t *const *)right;
-    size_t a_length = length_without_number(a->kernel);
-    size_t b_length = length_without_number(b->kernel);
+    size_t a_length = item_stem_length(a);
+    size_t b_length = item_stem_length(b);
     int order = strcmp(a->label, b->label);
     order = order ? order : (a_length > b_length) - (a_length < b_length);
     return order ? order : strncmp(a->kernel, b->kernel, a_length);
+}
+
+static int by_label_and_stem(const void *left, const void *right)
+{
+    return items_by_label_and_stem(*(item_t *const *)left, *(item_t *const *)right);
 }
 
 static bool is_same(const char *a, const char *b)

@@ -175,10 +175,20 @@ unsigned namesakes_place(comparison_t *comparison, const walk_t *walk, const buf
                          const kernel_t *kernel);
 void namesakes_free(comparison_t *comparison);
 
+/* Inductor ends a name with the kernel's place in its graph, which other kernels shift. The stem of
+ * an item's family is what comes before that number; for other kernels, all of it. */
+size_t item_stem_length(const item_t *item);
+int items_by_label_and_stem(const item_t *a, const item_t *b);
+
 /* Puts together launches that only one side has, where one plainly took the other's place. */
 void comparison_pair_leftovers(comparison_t *comparison);
 
 void comparison_free(comparison_t *comparison);
+
+static inline const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
 
 /* 1 if either is unknown. */
 static inline double counts_growth(double a, double b)

@@ -4,11 +4,11 @@
 #include "daemon/model/gpu_conditions.h"
 #include "daemon/model/json.h"
 #include "daemon/query/compare/change.h"
-#include "daemon/query/compare/label_history.h"
 #include "daemon/query/compare/requests.h"
+#include "daemon/query/compare/series.h"
 #include "daemon/query/compare/steps.h"
 
-enum { SUCCESSORS_MAX = 64, STEADY_ROWS_MAX = 100 };
+enum { STEADY_ROWS_MAX = 100 };
 
 /* Among many kernels some are always a little odd, so one must matter, as in the gate, and must be
  * this far from each of the runs just before. */
@@ -17,18 +17,8 @@ static const double ODD_KERNEL_SHARE = 0.001;
 static const double ODD_KERNEL_FACTOR = 1.25;
 
 typedef struct {
-    metric_t metric;
-    const char *scope;
-    const char *label; /* below the reference */
-    const item_t *item;
-    const reading_t **readings; /* for each session; NULL where it has none */
-} series_t;
-
-typedef struct {
     query_t *query;
-    const session_t **sessions; /* those that count, the oldest first */
-    size_t count;
-    buffer_t series; /* series_t */
+    series_set_t set;
     size_t steady_rows;
     size_t odd_sums;        /* labels and the total whose latest session stands apart */
     const char *odd_kernel; /* words on the longest kernel that does */
@@ -39,10 +29,10 @@ static const char *detail_of(const trend_t *trend, const series_t *series, const
 {
     if (!step->is_drift) {
         return series->metric == METRIC_DEVICE
-                   ? gpu_conditions_in_a_word(&trend->query->reader, trend->sessions[step->at])
+                   ? gpu_conditions_in_a_word(&trend->query->reader, trend->set.sessions[step->at])
                    : NULL;
     }
-    return step->last - step->at + 1 < trend->count
+    return step->last - step->at + 1 < trend->set.count
                ? arena_printf(&trend->query->arena, "over sessions %zu to %zu", step->at + 1,
                               step->last + 1)
                : NULL;
@@ -57,13 +47,13 @@ static void add_cells(const trend_t *trend, const series_t *series, const step_t
     answer_t *answer = &trend->query->answer;
     arena_t *arena = answer->arena;
     const item_side_t *shown = (series->item ? series->item : &NO_ITEM)->sides;
-    const session_t *latest = series->readings ? trend->sessions[trend->count - 1] : NULL;
-    const session_t *session = step && !is_drift ? trend->sessions[place] : NULL;
+    const session_t *latest = series->readings ? trend->set.sessions[trend->set.count - 1] : NULL;
+    const session_t *session = step && !is_drift ? trend->set.sessions[place] : NULL;
     const char *root = !latest            ? ""
                        : latest->named_as ? latest->named_as
                                           : latest->stored->labels[0];
     buffer_t history = {0};
-    for (size_t i = 0; latest && i < trend->count; i++) {
+    for (size_t i = 0; latest && i < trend->set.count; i++) {
         json_begin_item(&history);
         buffer_printf(&history, series->readings[i] ? "%.0f" : "null",
                       series->readings[i] ? series->readings[i]->value : 0);
@@ -91,107 +81,6 @@ static void add_cells(const trend_t *trend, const series_t *series, const step_t
     answer_ordinal(answer, "place", KNOWN_IF(session, place));
     answer_ordinal(answer, "drift_from", KNOWN_IF(is_drift, place));
     answer_ordinal(answer, "drift_to", KNOWN_IF(is_drift, step->last));
-}
-
-static size_t place_of(const trend_t *trend, const session_t *session)
-{
-    size_t place = 0;
-    while (place < trend->count && trend->sessions[place] != session) {
-        place++;
-    }
-    return place;
-}
-
-/* Adds nothing, and returns false, if the series has one of those sessions already. */
-static bool add_readings(const trend_t *trend, series_t *series, const reading_t *readings)
-{
-    for (int adding = 0; adding < 2; adding++) {
-        for (const reading_t *reading = readings; reading; reading = reading->next) {
-            size_t place = place_of(trend, reading->session);
-            if (place < trend->count && series->readings[place]) {
-                return false;
-            }
-            if (place < trend->count && adding && reading->value > 0 && isfinite(reading->value)) {
-                series->readings[place] = reading;
-            }
-        }
-    }
-    return true;
-}
-
-static void add_series(trend_t *trend, series_t series, const reading_t *readings)
-{
-    series.readings = ARENA_ARRAY(&trend->query->arena, const reading_t *, trend->count);
-    add_readings(trend, &series, readings);
-    BUFFER_PUSH(&trend->series, series_t, series);
-    require_memory(!trend->series.failed);
-}
-
-static int by_label_and_family(const item_t *a, const item_t *b)
-{
-    int order = strcmp(a->label, b->label);
-    return order ? order : strcmp(a->kernel, b->kernel);
-}
-
-static size_t count_readings(const reading_t *readings)
-{
-    size_t count = 0;
-    for (; readings; readings = readings->next) {
-        count++;
-    }
-    return count;
-}
-
-/* A new winner or grid goes on with its function's series, if it is plain which that is. */
-static void add_kernels(trend_t *trend, item_t **items, metric_t metric)
-{
-    HASH_SORT(*items, by_label_and_family);
-    size_t family = BUFFER_COUNT(&trend->series, series_t);
-    for (const item_t *item = *items; item; item = item->hh.next) {
-        size_t count = BUFFER_COUNT(&trend->series, series_t);
-        family = item->hh.prev && by_label_and_family(item->hh.prev, item) == 0 ? family : count;
-        /* A benchmark's graph is as long as the clock allows. */
-        const reading_t *readings =
-            item->is_replay && item->owner->is_point ? NULL : item->sides[0].readings[metric];
-        series_t *successor = NULL;
-        size_t candidates = 0;
-        for (size_t i = family; readings && i < count && count - family <= SUCCESSORS_MAX; i++) {
-            series_t *series = &BUFFER_ITEMS(&trend->series, series_t)[i];
-            size_t place = place_of(trend, readings->session);
-            if (place < trend->count && !series->readings[place]) {
-                successor = series;
-                candidates++;
-            }
-        }
-        /* One that nothing can follow must be long enough alone, which bounds their number. */
-        bool is_worth_it =
-            readings && (count - family < SUCCESSORS_MAX || count_readings(readings) >= POINTS_MIN);
-        if (!(candidates == 1 && add_readings(trend, successor, readings)) && is_worth_it &&
-            count * trend->count < HISTORY_READINGS_MAX) {
-            add_series(trend, (series_t){metric, "kernel", item->label, item, NULL}, readings);
-        }
-    }
-}
-
-/* Without its count of entries, a label's time says nothing. */
-static void add_labels(trend_t *trend, comparison_t *history)
-{
-    label_history_scale(history);
-    bool lacks_entries = false;
-    for (const label_t *label = history->labels; label; label = label->hh.next) {
-        lacks_entries |= label->lacks_entries;
-    }
-    const label_t *total = HASH_COUNT(history->labels) == 1 ? history->labels : &history->total;
-    if (!lacks_entries && total->sides[0].readings) {
-        add_series(trend, (series_t){.scope = "total"}, total->sides[0].readings);
-    }
-    for (const label_t *label = history->labels; label; label = label->hh.next) {
-        if (!label->lacks_entries && label != total &&
-            count_readings(label->sides[0].readings) >= POINTS_MIN) {
-            add_series(trend, (series_t){.scope = "label", .label = label->path},
-                       label->sides[0].readings);
-        }
-    }
 }
 
 /* A size has no noise, so each change is a step. */
@@ -222,7 +111,7 @@ static double label_ns_in(const label_t *label, const session_t *session)
 static void consider_odd_kernel(trend_t *trend, const series_t *series, const point_t *points,
                                 size_t count)
 {
-    const reading_t *latest = series->readings[trend->count - 1];
+    const reading_t *latest = series->readings[trend->set.count - 1];
     double least = INFINITY;
     double most = 0;
     for (size_t i = count > ODD_KERNEL_RUNS ? count - ODD_KERNEL_RUNS : 0; i + 1 < count; i++) {
@@ -246,7 +135,7 @@ static void add_rows(trend_t *trend, const series_t *series)
     point_t points[POINTS_MAX];
     size_t places[POINTS_MAX];
     size_t count = 0;
-    for (size_t place = 0; place < trend->count; place++) {
+    for (size_t place = 0; place < trend->set.count; place++) {
         if (series->readings[place]) {
             places[count] = place;
             points[count++] = (point_t){series->readings[place]->value,
@@ -260,8 +149,8 @@ static void add_rows(trend_t *trend, const series_t *series)
     steps_t found = series->metric == METRIC_SIZE
                         ? exact_steps(points, count)
                         : steps_find(points, count, noise_resolution(usual, series->metric) / usual,
-                                     BUFFER_COUNT(&trend->series, series_t));
-    if (found.last_is_odd && places[count - 1] == trend->count - 1) {
+                                     BUFFER_COUNT(&trend->set.list, series_t));
+    if (found.last_is_odd && places[count - 1] == trend->set.count - 1) {
         trend->odd_sums += !series->item;
         if (series->item && series->metric == METRIC_DEVICE) {
             consider_odd_kernel(trend, series, points, count);
@@ -295,11 +184,11 @@ static void choose_sessions(trend_t *trend, const buffer_t *read)
         if (own && strcmp(own, gpu) != 0) {
             other_gpu = own;
             on_others++;
-        } else if (trend->count < POINTS_MAX) {
-            kept[POINTS_MAX - ++trend->count] = *session;
+        } else if (trend->set.count < POINTS_MAX) {
+            kept[POINTS_MAX - ++trend->set.count] = *session;
         }
     }
-    trend->sessions = kept + POINTS_MAX - trend->count;
+    trend->set.sessions = kept + POINTS_MAX - trend->set.count;
     if (on_others > 0) {
         answer_note(
             &query->answer,
@@ -308,18 +197,18 @@ static void choose_sessions(trend_t *trend, const buffer_t *read)
                 "the history is that on %s; sessions on other GPUs, such as %s, are left out: %zu",
                 gpu, other_gpu, on_others));
     }
-    if (trend->count + on_others < BUFFER_COUNT(&query->answer.sessions, void *)) {
+    if (trend->set.count + on_others < BUFFER_COUNT(&query->answer.sessions, void *)) {
         answer_note(&query->answer,
                     arena_printf(&query->arena,
                                  "only the latest %zu sessions are read; choose others with "
                                  "--since and --until, or fewer kernels with --kernel",
-                                 trend->count));
+                                 trend->set.count));
     }
-    if (trend->count < POINTS_MIN) {
+    if (trend->set.count < POINTS_MIN) {
         answer_note(&query->answer, arena_printf(&query->arena,
                                                  "too few sessions to tell a step from noise: %zu, "
                                                  "where it takes %d; use trackctl compare",
-                                                 trend->count, POINTS_MIN));
+                                                 trend->set.count, POINTS_MIN));
     }
 }
 
@@ -328,18 +217,19 @@ static void find_steps(trend_t *trend, comparison_t *history)
     query_t *query = trend->query;
     choose_sessions(trend, &history->sessions);
     if (metric_is_wanted(query, METRIC_DEVICE)) {
-        add_labels(trend, history);
+        series_add_labels(&trend->set, history);
     }
     for (metric_t metric = 0; metric <= METRIC_SIZE; metric++) {
         if (metric_is_wanted(query, metric)) {
-            add_kernels(trend, metric == METRIC_DEVICE ? &history->launches : &history->variants,
-                        metric);
+            series_add_kernels(&trend->set,
+                               metric == METRIC_DEVICE ? &history->launches : &history->variants,
+                               metric);
         }
     }
-    FOR_EACH(series_t, series, &trend->series) {
+    FOR_EACH(series_t, series, &trend->set.list) {
         add_rows(trend, series);
     }
-    if (BUFFER_COUNT(&trend->series, series_t) * trend->count >= HISTORY_READINGS_MAX) {
+    if (series_set_is_full(&trend->set)) {
         answer_note(&query->answer,
                     "some kernels are left out, since there are too many; choose with --kernel");
     }
@@ -350,13 +240,13 @@ static void find_steps(trend_t *trend, comparison_t *history)
                                  "more like it would make a step",
                                  trend->odd_kernel ? trend->odd_kernel : ""));
     }
-    buffer_free(&trend->series);
+    buffer_free(&trend->set.list);
 }
 
 bool answer_trend(query_t *query)
 {
     const Track__Request *request = query->request;
-    trend_t trend = {.query = query};
+    trend_t trend = {.query = query, .set.arena = &query->arena};
     add_cells(&trend, &(series_t){0}, NULL);
     answer_end_columns(&query->answer);
     if (request->n_operands != 1 ||
