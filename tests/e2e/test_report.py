@@ -204,6 +204,15 @@ def test_a_trend_plots_each_history_with_its_steps(report, track):
     assert "<img src=x>" in report.text()
 
 
+def test_a_drift_is_drawn_over_the_runs_that_it_spans(report, track):
+    record_history(track, range(50_000, 60_000, 500))
+    report.open("trend", "n", "--kernel=moving")
+    plot = report.page.locator("figure").last
+    first, *_, last = [dot.bounding_box() for dot in plot.locator("circle").all()]
+    line = plot.locator("path.worse").bounding_box()
+    assert line["width"] == pytest.approx(last["x"] - first["x"], rel=0.05)
+
+
 def test_a_comparison_shows_both_runs_and_keeps_its_gate(report, track):
     track.ctl("import", EXAMPLE)
     report.open("compare", "before", "after", "--fail-above=5", status=3)

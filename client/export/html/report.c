@@ -365,7 +365,7 @@ bool export_html_trend(const table_t *steps, const char *label, const char *outp
     page_begin(destination.out);
     embed_table(destination.out, "trend", steps,
                 "metric scope label kernel constexprs grid kind before after change_percent "
-                "session tags detail history place");
+                "session tags detail history place drift_from drift_to");
     buffer_t json = {0};
     text_append_json(&json, label);
     embed_json(destination.out, "trend-of", &json);
