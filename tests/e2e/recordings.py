@@ -1,6 +1,6 @@
 """Sessions that the tests of several exports read."""
 
-from harness import HOSTILE, ROOT, WORKLOAD, frame
+from harness import HOSTILE, ROOT, TESTING, WORKLOAD, frame
 from synthetic import load_processes
 
 EXAMPLE = ROOT / "docs/examples/two-runs.bundle"
@@ -22,6 +22,16 @@ def record_history(track, times, *options, first=0, **keywords):
         track.cuda(
             source, "--label=n", "--timing=all", f"--tag=commit={place}", *options, **keywords
         )
+
+
+def gemms(track, source, major=12):
+    path = f"{TESTING / 'standin'}:{TESTING / f'cublas{major}'}"
+    load = f"""
+        caller = ctypes.CDLL("{TESTING}/libgemm_caller{major}.so")
+        def linear(m, n, k, on=None):
+            assert caller.linear(m, n, k, on) == 0
+    """
+    return track.cuda(load + source, env={"LD_LIBRARY_PATH": path})
 
 
 def record_ranks(track):

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import TESTING
+from recordings import gemms
 from synthetic import load_processes
 from with_triton import PRELUDE, each_triton, use_triton
 
@@ -51,16 +51,6 @@ def test_a_size_with_no_sample_borrows_from_the_nearest(track):
     [whole] = track.query("--by", "session")
     assert_total(track, whole, 2 * 40 * sum(2000 + 100 * size for size in range(1, 513)), 0.05)
     assert whole["estimated_launches"] > whole["launches"] / 4
-
-
-def gemms(track, source, major=12):
-    path = f"{TESTING / 'standin'}:{TESTING / f'cublas{major}'}"
-    load = f"""
-        caller = ctypes.CDLL("{TESTING}/libgemm_caller{major}.so")
-        def linear(m, n, k, on=None):
-            assert caller.linear(m, n, k, on) == 0
-    """
-    return track.cuda(load + source, env={"LD_LIBRARY_PATH": path})
 
 
 def test_one_kernel_and_grid_splits_by_shape_and_has_a_rate(track):

@@ -8,6 +8,7 @@ from harness import HOSTILE, as_shown
 from playwright.sync_api import expect
 from recordings import (
     EXAMPLE,
+    gemms,
     import_real,
     record_frames,
     record_history,
@@ -211,6 +212,20 @@ def test_a_drift_is_drawn_over_the_runs_that_it_spans(report, track):
     first, *_, last = [dot.bounding_box() for dot in plot.locator("circle").all()]
     line = plot.locator("path.worse").bounding_box()
     assert line["width"] == pytest.approx(last["x"] - first["x"], rel=0.05)
+
+
+def test_a_history_and_a_comparison_tell_gemms_apart_by_shape(report, track):
+    source = """
+        for _ in range(20):
+            linear(4000, 2000, 5000), linear(100, 2000, 1000)
+    """
+    for _ in range(5):
+        gemms(track, source)
+    for command in ["trend", "script.py"], ["compare", "script.py~1", "script.py"]:
+        report.open(*command)
+        text = report.text().replace("\N{MULTIPLICATION SIGN}", "x")
+        assert "100x2000x1000" in text
+        assert "4000x2000x5000" in text
 
 
 def test_a_comparison_shows_both_runs_and_keeps_its_gate(report, track):

@@ -267,7 +267,7 @@ bool export_html(const Track__Selection *selection, const char *output, failure_
 static void embed_changes(FILE *out, const table_t *changes, const char *verdict)
 {
     embed_table(out, "changes", changes,
-                "metric scope label kernel constexprs grid variant_a variant_b verdict a b "
+                "metric scope label kernel constexprs grid shape variant_a variant_b verdict a b "
                 "change_percent noise_percent share_percent stage detail name text_a text_b");
     embed_notes(out, changes);
     buffer_t json = {0};
@@ -364,7 +364,7 @@ bool export_html_trend(const table_t *steps, const char *label, const char *outp
     }
     page_begin(destination.out);
     embed_table(destination.out, "trend", steps,
-                "metric scope label kernel constexprs grid kind before after change_percent "
+                "metric scope label kernel constexprs grid shape kind before after change_percent "
                 "session tags detail history place drift_from drift_to");
     buffer_t json = {0};
     text_append_json(&json, label);

@@ -3,7 +3,7 @@
 import { readTable, readValues, sessionName, sessionsOfSide } from "./data.js";
 import { hint, html, section } from "./dom.js";
 import { bytes, count, duration, groupBy, isKnown, members, percent, UNKNOWN } from "./format.js";
-import { GRID_COLUMN } from "./kernels.js";
+import { GRID_COLUMN, SHAPE_COLUMN } from "./kernels.js";
 import { chartColumn, numberColumn, sortableTable, textColumn } from "./table.js";
 import { describeVariant, kernelLink } from "./variants.js";
 
@@ -69,6 +69,7 @@ function figuresTable(rows, show) {
     ),
     textColumn("Constexprs", describeBothVariants),
     GRID_COLUMN,
+    SHAPE_COLUMN,
     numberColumn("A", "a", show),
     numberColumn("B", "b", show),
     numberColumn("Change", "change_percent", (change, row) => toned(signedPercent(change), row)),

@@ -23,7 +23,7 @@ export const KERNEL_COLUMNS = [
 
 export const GRID_COLUMN = textColumn("Grid", (row) => row.grid && dimensions(row.grid));
 
-const SHAPE_COLUMN = textColumn(
+export const SHAPE_COLUMN = textColumn(
   "M×N×K",
   ({ shape }) => shape && `${shape.batch ? `${shape.batch}*` : ""}${shape.M}×${shape.N}×${shape.K}`,
 );

@@ -4,6 +4,7 @@ import { signedPercent } from "./comparison.js";
 import { readTable } from "./data.js";
 import { hint, html, section, svg } from "./dom.js";
 import { bytes, duration, groupBy, isKnown, members } from "./format.js";
+import { SHAPE_COLUMN } from "./kernels.js";
 
 const HISTORIES = [
   ["device", "Device time", duration],
@@ -61,15 +62,19 @@ function describeStep(row, show) {
   );
 }
 
+function describeSeries(row) {
+  const parts = [row.label, members(row.constexprs), row.grid?.join("x"), SHAPE_COLUMN.value(row)];
+  return parts.filter(Boolean).join(" · ");
+}
+
 function historySection([metric, title, show]) {
   const series = groupBy(
     readTable("trend").filter((row) => row.metric === metric),
-    (row) =>
-      JSON.stringify([row.scope, row.label, row.kernel, row.constexprs, row.grid, row.history]),
+    (row) => JSON.stringify([row.scope, row.kernel, describeSeries(row), row.history]),
   );
   const isSteady = ([row]) => row.kind === "steady" && row.scope !== "total";
   const entry = (rows) => {
-    const [{ label, scope, short_kernel: kernel, constexprs, grid }] = rows;
+    const [{ scope, short_kernel: kernel }] = rows;
     return html(
       "figure",
       {},
@@ -78,11 +83,7 @@ function historySection([metric, title, show]) {
         {},
         html("b", {}, scope === "kernel" ? kernel : scope),
         " ",
-        html(
-          "span",
-          { class: "faint" },
-          [label, members(constexprs), grid?.join("x")].filter(Boolean).join(" · "),
-        ),
+        html("span", { class: "faint" }, describeSeries(rows[0])),
       ),
       historyPlot(rows, show),
       html(
