@@ -44,7 +44,7 @@ static void render_sparkline(const table_t *table, size_t row, size_t column, bu
 static void render_subject(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
     if (table_text(table, row, "kernel") && table_find_column(table, "kernel", &column)) {
-        render_kernel(table, row, column, out);
+        render_launched_name(table, row, column, out);
     } else {
         buffer_append_text(out,
                            table_is(table, row, "scope", "total") ? "(total)" : "(the label's)");
@@ -58,6 +58,7 @@ static const view_column_t VIEW[] = {
     {"constexprs", "CONSTEXPRS", CONSTEXPRS | SHRINKS | SPARE | UNLESS_EMPTY, NULL},
     {"shape", "MxNxK", SPARE | UNLESS_EMPTY, render_shape},
     {"grid", "GRID", SPARE | UNLESS_EMPTY, render_dimensions},
+    {"kernel", "GRAPH ID", SPARE | UNLESS_EMPTY, render_graph_id},
     {"history", "HISTORY", 0, render_sparkline},
     {"kind", "KIND", 0, NULL},
     {"before", "BEFORE", SPARE | UNLESS_EMPTY, render_figure},

@@ -32,19 +32,9 @@ static void render_winner(const table_t *table, size_t row, size_t column, buffe
     append_members(out, own);
 }
 
-static void render_name(const table_t *table, size_t row, size_t column, buffer_t *out)
-{
-    const char *main_kernel = table_optional_field(table, row, "graph_main_kernel")->text;
-    if (main_kernel) {
-        append_graph_name(out, main_kernel, table_integer(table, row, "graph_kernels"));
-    } else {
-        render_kernel(table, row, column, out);
-    }
-}
-
 static const view_column_t FIGURES_VIEW[] = {
     {"label", "LABEL", AS_LABEL | UNLESS_EMPTY, NULL},
-    {"kernel", "KERNEL", AS_NAME | UNLESS_EMPTY, render_name},
+    {"kernel", "KERNEL", AS_NAME | UNLESS_EMPTY, render_launched_name},
     {"constexprs", "CONSTEXPRS", AS_KEY | CONSTEXPRS | UNLESS_EMPTY, NULL},
     {"grid", "GRID", IDENTIFIES | SPARE | UNLESS_EMPTY, render_dimensions},
     {"shape", "MxNxK", IDENTIFIES | SPARE | UNLESS_EMPTY, render_shape},

@@ -120,6 +120,16 @@ void append_graph_name(buffer_t *out, const char *main_kernel, int64_t kernels)
     buffer_append_text(out, kernels > 1 ? ", .." : "");
 }
 
+void render_launched_name(const table_t *table, size_t row, size_t column, buffer_t *out)
+{
+    const char *main_kernel = table_optional_field(table, row, "graph_main_kernel")->text;
+    if (main_kernel) {
+        append_graph_name(out, main_kernel, table_integer(table, row, "graph_kernels"));
+    } else {
+        render_kernel(table, row, column, out);
+    }
+}
+
 void render_graph_id(const table_t *table, size_t row, size_t column, buffer_t *out)
 {
     static const char LEAD[] = "graph:";

@@ -29,6 +29,9 @@ render_t render_compiled_name;
 /* "graph of 115: its_main_kernel, ..". `kernels` is 0 if it is unknown. */
 void append_graph_name(buffer_t *out, const char *main_kernel, int64_t kernels);
 
+/* That name, where the row has a graph_main_kernel. */
+render_t render_launched_name;
+
 /* The first digits of graph:f95f3b77d130, and nothing for a kernel. */
 render_t render_graph_id;
 

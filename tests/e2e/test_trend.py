@@ -205,3 +205,19 @@ def test_a_renumbering_that_is_undone_leaves_one_history(track):
 def test_only_inductors_numbers_are_set_aside(track):
     record_kernels(track, [[("stage_1", 1, 100)]] * 3 + [[("stage_2", 1, 120)]] * 3)
     assert kernel_steps(track) == []
+
+
+def test_a_graph_is_named_by_its_main_kernel(track):
+    for us in [100] * 3 + [120] * 3:
+        source = f"""
+            library.standin_set_kernel_ns(ctypes.c_uint64({1000 * us}))
+            replay(instantiate(graph(node(function("attention")))[0]), 20)
+            synchronize()
+        """
+        track.cuda(source, "--label=n", "--timing=all", "--quiet")
+    [row] = [row for row in track.rows("trend", "n") if row["kernel"] and row["grid"] is None]
+    assert row["kernel"].startswith("graph:")
+    table = track.ctl("trend", "n").stdout
+    assert "graph of attention" in table
+    assert "graph:" not in table
+    assert row["kernel"].removeprefix("graph:")[:6] in table

@@ -81,6 +81,8 @@ static void add_cells(const trend_t *trend, const series_t *series, const step_t
     answer_ordinal(answer, "place", KNOWN_IF(session, place));
     answer_ordinal(answer, "drift_from", KNOWN_IF(is_drift, place));
     answer_ordinal(answer, "drift_to", KNOWN_IF(is_drift, step->last));
+    answer_text(answer, "graph_main_kernel", shown->graph_main_kernel);
+    answer_integer(answer, "graph_kernels", shown->graph_kernels);
 }
 
 /* A size has no noise, so each change is a step. */

@@ -64,7 +64,8 @@ function describeStep(row, show) {
 
 function describeSeries(row) {
   const parts = [row.label, members(row.constexprs), row.grid?.join("x"), SHAPE_COLUMN.value(row)];
-  return parts.filter(Boolean).join(" · ");
+  const graph = row.kernel?.startsWith("graph:") && row.kernel;
+  return [...parts, graph].filter(Boolean).join(" · ");
 }
 
 function historySection([metric, title, show]) {
