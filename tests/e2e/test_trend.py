@@ -186,6 +186,17 @@ def test_a_history_follows_a_kernel_that_inductor_renumbers(track, how):
     assert kernel_steps(track) == [("triton_poi_fused_add_2", 3, pytest.approx(20, abs=2))]
 
 
+@pytest.mark.parametrize(("grids", "followed"), [(64, 64), (65, 0)])
+def test_up_to_64_grids_of_a_renumbered_kernel_keep_their_histories(track, grids, followed):
+    before, after = (
+        [add(number, grid, us * grid) for grid in range(10, 10 + grids)]
+        for number, us in [(1, 10), (2, 12)]
+    )
+    record_kernels(track, [before] * 3 + [after] * 5)
+    step = ("triton_poi_fused_add_2", 3, pytest.approx(20, abs=3))
+    assert kernel_steps(track) == [step] * followed
+
+
 def test_a_number_that_passes_to_another_kernel_is_no_step(track):
     record_kernels(
         track, [[add(1, 1, 100), add(2, 2, 30)]] * 3 + [[add(2, 4, 100), add(3, 8, 30)]] * 3

@@ -114,7 +114,8 @@ static bool are_alike(const item_side_t *a, const item_side_t *b)
 {
     return strcmp(or_empty(a->kernel.constexprs), or_empty(b->kernel.constexprs)) == 0 &&
            strcmp(or_empty(a->kernel.signature), or_empty(b->kernel.signature)) == 0 &&
-           strcmp(or_empty(a->grid), or_empty(b->grid)) == 0;
+           strcmp(or_empty(a->grid), or_empty(b->grid)) == 0 &&
+           strcmp(or_empty(a->shape), or_empty(b->shape)) == 0;
 }
 
 static bool has_several_bits(uint64_t bits)
@@ -122,10 +123,12 @@ static bool has_several_bits(uint64_t bits)
     return (bits & (bits - 1)) != 0;
 }
 
-/* Whether `old`, which was last seen at `place`, is the same function as `now`. Where the numbers
- * in use have changed, a name may have passed to another kernel. */
-static bool is_same_function(const series_set_t *set, const family_t *family, const item_t *old,
-                             size_t place, const item_t *now)
+typedef enum { OTHER_FUNCTION, SAME_FUNCTION, SAME_LAUNCH } likeness_t;
+
+/* `old` was last seen at `place`. Where the numbers in use have changed, a name may have passed to
+ * another kernel. */
+static likeness_t likeness_of(const series_set_t *set, const family_t *family, const item_t *old,
+                              size_t place, const item_t *now)
 {
     const reading_t *next = readings_of(now, family->metric);
     while (next->next &&
@@ -134,14 +137,16 @@ static bool is_same_function(const series_set_t *set, const family_t *family, co
     }
     uint64_t before = family->numbers[place];
     uint64_t after = family->numbers[place_of(set, next->session)];
-    if (before == after) {
-        return strcmp(old->kernel, now->kernel) == 0;
+    if (before == after && strcmp(old->kernel, now->kernel) != 0) {
+        return OTHER_FUNCTION;
     }
-    return !(has_several_bits(before) || has_several_bits(after)) ||
-           are_alike(old->sides, now->sides);
+    bool is_plain = before == after || !(has_several_bits(before) || has_several_bits(after));
+    return are_alike(old->sides, now->sides) ? SAME_LAUNCH
+           : is_plain                        ? SAME_FUNCTION
+                                             : OTHER_FUNCTION;
 }
 
-/* The only series that `item` can go on with, or NULL. */
+/* The series that `item` is more like than any other that is free for it, or NULL. */
 static series_t *find_successor(const series_set_t *set, const family_t *family, const item_t *item)
 {
     size_t count = BUFFER_COUNT(&set->list, series_t);
@@ -156,19 +161,21 @@ static series_t *find_successor(const series_set_t *set, const family_t *family,
         return NULL;
     }
     series_t *successor = NULL;
-    size_t candidates = 0;
+    likeness_t best = OTHER_FUNCTION;
     for (size_t i = family->first_series; i < count; i++) {
         series_t *series = &BUFFER_ITEMS(&set->list, series_t)[i];
         const member_t *member = series->readings[first_place] ? NULL : series->members;
+        likeness_t own = OTHER_FUNCTION;
         for (size_t seen = 0; member && seen < MEMBERS_MAX; seen++, member = member->next) {
-            if (is_same_function(set, family, item, place, member->item)) {
-                successor = series;
-                candidates++;
-                break;
-            }
+            likeness_t likeness = likeness_of(set, family, item, place, member->item);
+            own = likeness > own ? likeness : own;
+        }
+        if (own >= best) {
+            successor = own > best ? series : NULL;
+            best = own;
         }
     }
-    return candidates == 1 ? successor : NULL;
+    return successor;
 }
 
 /* An earlier winner, grid or number goes on with its function's series, if it is plain which that
