@@ -178,6 +178,17 @@ static void mark_nested_runners(session_t *session, arena_t *arena)
     HASH_CLEAR(hh, leaders);
 }
 
+static span_t life_of(const session_t *session)
+{
+    int64_t first = slot_of((int64_t)session->stored->started_unix_ns);
+    span_t life = {first, first + 1};
+    for (size_t i = 0; i < session->process_count; i++) {
+        life = spans_join(
+            life, span_of_process(session->processes[i].facts, session->processes[i].progress));
+    }
+    return life;
+}
+
 void session_load_processes(const reader_t *reader, session_t *session)
 {
     if (session->processes) {
@@ -214,6 +225,7 @@ void session_load_processes(const reader_t *reader, session_t *session)
         session->processes[i].variants = session->variants;
     }
     session->state = state_of(session);
+    session->life = life_of(session);
 }
 
 static const char *const STATE_NAMES[] = {"running", "ended", "cut"};

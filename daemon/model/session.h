@@ -3,6 +3,7 @@
 #define TRACK_DAEMON_MODEL_SESSION_H
 
 #include "daemon/model/reader.h"
+#include "proto/spans.h"
 
 typedef struct binaries binaries_t;
 typedef struct variant_cache variant_cache_t;
@@ -43,6 +44,7 @@ typedef struct {
     process_t *processes;
     size_t process_count;
     session_state_t state;
+    span_t life; /* from its start to its processes' last news */
 
     /* Set by the selection. */
     bool selected;

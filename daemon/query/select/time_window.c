@@ -57,20 +57,9 @@ bool time_window_check(query_t *query)
            FAIL_USAGE(&query->failure, "a window must end after it starts");
 }
 
-static span_t life_of(const session_t *session)
-{
-    int64_t first = slot_of((int64_t)session->stored->started_unix_ns);
-    span_t life = {first, first + 1};
-    for (size_t i = 0; i < session->process_count; i++) {
-        life = spans_join(
-            life, span_of_process(session->processes[i].facts, session->processes[i].progress));
-    }
-    return life;
-}
-
 static span_t life_until_now(const session_t *session)
 {
-    span_t life = life_of(session);
+    span_t life = session->life;
     life.end = session->state == SESSION_RUNNING ? later(life.end, slot_of((int64_t)unix_ns()) + 1)
                                                  : life.end;
     return life;
@@ -92,7 +81,7 @@ axis_t time_window_axis(const selected_t *selected)
     axis_t axis = {0, WINDOW_RATIO};
     for (const session_t *session = selected->sessions;
          session < selected->sessions + selected->count; session++) {
-        axis.latest = later(axis.latest, life_of(session).end - 1);
+        axis.latest = later(axis.latest, session->life.end - 1);
         for (size_t i = 0; i < session->process_count; i++) {
             const Track__StoredProgress *progress = session->processes[i].progress;
             if (progress->has_window_ratio && progress->window_ratio < axis.ratio) {
