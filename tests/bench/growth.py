@@ -25,7 +25,12 @@ EXPORTS = "html perfetto tritonparse hatchet csv jsonl clickhouse clickhouse-com
 COMMANDS = [
     "status",
     "sessions",
+    "summary --all",
+    "summary --all --last 1h",
+    "last --all",
     "query --all",
+    "query --all --by time",
+    "export --all --last 1h --format jsonl -o out",
     "query --all --by session,label,rank,variant,grid --format json",
     "compiles --all",
     "compiles --all --by kernel",
