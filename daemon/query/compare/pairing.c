@@ -63,6 +63,13 @@ static bool differ(const char *a, const char *b)
     return (a || b) && !is_same(a, b);
 }
 
+bool sides_are_alike(const item_side_t *a, const item_side_t *b)
+{
+    return !differ(a->kernel.constexprs, b->kernel.constexprs) &&
+           !differ(a->kernel.signature, b->kernel.signature) && !differ(a->grid, b->grid) &&
+           !differ(a->shape, b->shape);
+}
+
 static bool are_opposite(const item_t *old, const item_t *now)
 {
     return old->sides[BASELINE].present && !old->sides[CANDIDATE].present &&

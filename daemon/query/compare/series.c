@@ -110,14 +110,6 @@ static const item_t *read_numbers(const series_set_t *set, family_t *family, con
     return item;
 }
 
-static bool are_alike(const item_side_t *a, const item_side_t *b)
-{
-    return strcmp(or_empty(a->kernel.constexprs), or_empty(b->kernel.constexprs)) == 0 &&
-           strcmp(or_empty(a->kernel.signature), or_empty(b->kernel.signature)) == 0 &&
-           strcmp(or_empty(a->grid), or_empty(b->grid)) == 0 &&
-           strcmp(or_empty(a->shape), or_empty(b->shape)) == 0;
-}
-
 static bool has_several_bits(uint64_t bits)
 {
     return (bits & (bits - 1)) != 0;
@@ -141,9 +133,9 @@ static likeness_t likeness_of(const series_set_t *set, const family_t *family, c
         return OTHER_FUNCTION;
     }
     bool is_plain = before == after || !(has_several_bits(before) || has_several_bits(after));
-    return are_alike(old->sides, now->sides) ? SAME_LAUNCH
-           : is_plain                        ? SAME_FUNCTION
-                                             : OTHER_FUNCTION;
+    return sides_are_alike(old->sides, now->sides) ? SAME_LAUNCH
+           : is_plain                              ? SAME_FUNCTION
+                                                   : OTHER_FUNCTION;
 }
 
 /* The series that `item` is more like than any other that is free for it, or NULL. */

@@ -8,6 +8,11 @@
 
 const char *const METRIC_NAMES[METRICS] = {"device", "compile", "size", "registers", "spills"};
 
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
 static kernel_t keep_kernel(kernel_t kernel, arena_t *arena)
 {
     const char **texts[] = {&kernel.name,          &kernel.family,     &kernel.variant,

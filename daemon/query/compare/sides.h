@@ -180,15 +180,13 @@ void namesakes_free(comparison_t *comparison);
 size_t item_stem_length(const item_t *item);
 int items_by_label_and_stem(const item_t *a, const item_t *b);
 
+/* Whether their constexprs, signature, grid and shape are the same. */
+bool sides_are_alike(const item_side_t *a, const item_side_t *b);
+
 /* Puts together launches that only one side has, where one plainly took the other's place. */
 void comparison_pair_leftovers(comparison_t *comparison);
 
 void comparison_free(comparison_t *comparison);
-
-static inline const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
 
 /* 1 if either is unknown. */
 static inline double counts_growth(double a, double b)
