@@ -142,15 +142,18 @@ static likeness_t likeness_of(const series_set_t *set, const family_t *family, c
 static series_t *find_successor(const series_set_t *set, const family_t *family, const item_t *item)
 {
     size_t count = BUFFER_COUNT(&set->list, series_t);
-    const reading_t *latest = readings_of(item, family->metric);
-    size_t first_place = place_of(set, latest->session);
-    size_t place = first_place;
-    for (; latest; latest = latest->next) {
-        size_t own = place_of(set, latest->session);
-        place = own < set->count ? own : place;
-    }
-    if (first_place == set->count || count - family->first_series > SUCCESSORS_MAX) {
+    if (count == family->first_series || count - family->first_series > SUCCESSORS_MAX) {
         return NULL;
+    }
+    const reading_t *reading = readings_of(item, family->metric);
+    size_t first_place = place_of(set, reading->session);
+    if (first_place == set->count) {
+        return NULL;
+    }
+    size_t place = first_place;
+    while ((reading = reading->next)) {
+        size_t own = place_of(set, reading->session);
+        place = own < set->count ? own : place;
     }
     series_t *successor = NULL;
     likeness_t best = OTHER_FUNCTION;
