@@ -197,6 +197,15 @@ def test_up_to_64_grids_of_a_renumbered_kernel_keep_their_histories(track, grids
     assert kernel_steps(track) == [step] * followed
 
 
+@pytest.mark.parametrize(("others", "followed"), [(15, 1), (16, 0)])
+def test_a_renumbered_kernel_is_sought_among_its_next_16_grids(track, others, followed):
+    before = [add(1, 1, 100), add(5, 900, 30)]
+    after = [[add(2, grid, 120), add(6, 900, 30)] for grid in range(others + 1, 0, -1)]
+    record_kernels(track, [before] * 3 + after)
+    step = ("triton_poi_fused_add_2", 3, pytest.approx(20, abs=2))
+    assert kernel_steps(track) == [step] * followed
+
+
 def test_a_number_that_passes_to_another_kernel_is_no_step(track):
     record_kernels(
         track, [[add(1, 1, 100), add(2, 2, 30)]] * 3 + [[add(2, 4, 100), add(3, 8, 30)]] * 3
