@@ -10,10 +10,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum {
     FIRST_SLOTS = 64,
     SLOTS_KEPT = 1 << 14,
-    SLOTS_MAX = 1 << 15, /* 2 MiB. A launch that has no slot finds its row under the lock. */
+    SLOTS_MAX = 1 << 15, /* 2 MiB */
     TIMELINE_PER_BATCH_MAX_SIZE = 1 << 20
 };
 
@@ -92,8 +95,8 @@ static launch_cache_t *adopt(void)
     return cache;
 }
 
-/* Handles can be forgotten often, so a large table is not kept only to be cleared again. */
-static void shrink_slots(launch_cache_t *cache)
+/* A large table is not kept only to be cleared again, or searched in vain. */
+static void clear_slots(launch_cache_t *cache)
 {
     known_launch_t *small =
         cache->slot_mask >= SLOTS_KEPT ? pages_allocate(FIRST_SLOTS * sizeof *small) : NULL;
@@ -102,10 +105,6 @@ static void shrink_slots(launch_cache_t *cache)
         cache->slots = small;
         cache->slot_mask = FIRST_SLOTS - 1;
     }
-}
-
-static void clear_slots(launch_cache_t *cache)
-{
     memset(cache->slots, 0, (cache->slot_mask + 1) * sizeof *cache->slots);
     cache->slots_used = 0;
 }
@@ -147,26 +146,60 @@ bool launch_cache_prepare(void)
         return false;
     }
     uint32_t generation = handle_generation;
-    if (cache->generation != generation) {
-        shrink_slots(cache);
+    if (cache->generation != generation || (is_crowded(cache) && !double_slots(cache))) {
         clear_slots(cache);
         cache->generation = generation;
-    } else if (is_crowded(cache) && !double_slots(cache)) {
-        clear_slots(cache);
     }
     return true;
+}
+
+/* It holds all that a slot would, and whose table that is. One tally is tried for a launch, so the
+ * chance of a wrong one is 2^-64. */
+static uint64_t fingerprint_of(const launch_cache_t *cache, const launch_key_t *key,
+                               const void *context_state)
+{
+    struct {
+        launch_key_t key;
+        const void *context_state;
+        uint32_t generation;
+        uint32_t thread;
+    } facts = {*key, context_state, cache->generation, cache->number};
+    return XXH3_64bits(&facts, sizeof facts);
+}
+
+const known_launch_t *launch_cache_try_next_tally(launch_cache_t *cache, const launch_key_t *key)
+{
+    uint32_t number = cache->followed_number + 1;
+    tally_t *tally = number <= rows_tally_count() ? rows_tally_at(number) : NULL;
+    if (!tally || LOAD_RELAXED(&tally->fingerprint) !=
+                      fingerprint_of(cache, key, cache->followed.context_state)) {
+        return NULL;
+    }
+    /* What this launch's sampler and the next launch will read is far from the processor. */
+    __builtin_prefetch(tally->row);
+    __builtin_prefetch((char *)tally + 2 * sizeof *tally - 1);
+    cache->followed_number = number;
+    cache->followed.tally = tally;
+    return &cache->followed;
 }
 
 const known_launch_t *launch_cache_remember(const launch_key_t *key, row_t *row,
                                             void *context_state)
 {
-    tally_t *tally = row ? rows_tally(row, own_launch_cache->number) : NULL;
-    if (row && !tally) {
+    launch_cache_t *cache = own_launch_cache;
+    uint32_t number = row ? rows_tally(row, cache->number) : 0;
+    if (row && !number) {
         return NULL;
     }
-    known_launch_t *slot = launch_cache_slot(own_launch_cache, key);
+    tally_t *tally = row ? rows_tally_at(number) : NULL;
+    if (tally) {
+        STORE_RELAXED(&tally->fingerprint, fingerprint_of(cache, key, context_state));
+        cache->followed_number = number;
+        cache->followed.context_state = context_state;
+    }
+    known_launch_t *slot = launch_cache_slot(cache, key);
     *slot = (known_launch_t){*key, tally, context_state};
-    own_launch_cache->slots_used++;
+    cache->slots_used++;
     return slot;
 }
 

@@ -1,6 +1,9 @@
 /* The launch path, for any backend: find the tally in the calling thread's own table, count, and
  * stamp. That takes no lock or allocation for a launch that the thread has seen since handles were
- * last forgotten. A backend's samples, marks and captures come on top, and may take both. */
+ * last forgotten. A backend's samples, marks and captures come on top, and may take both.
+ *
+ * The table is too small for a job with very many rows. But such a job repeats its launches in the
+ * order in which their tallies were made, so a launch that is not in the table tries the next. */
 #ifndef TRACK_SHIM_RECORD_LAUNCH_CACHE_H
 #define TRACK_SHIM_RECORD_LAUNCH_CACHE_H
 
@@ -60,7 +63,9 @@ typedef struct launch_cache {
     _Atomic uint64_t blocked_since; /* the ticks when it entered a copy or a wait, or 0 */
     _Atomic uint32_t blocked_in;    /* that call's row, as it is sent */
     bool in_use;
-    uint16_t number; /* from 1 */
+    uint16_t number;          /* from 1 */
+    uint32_t followed_number; /* of the last tally that was found outside the table, or 0 */
+    known_launch_t followed;  /* that launch, without its key */
     struct launch_cache *next;
     ring_t ring;
 } launch_cache_t;
@@ -100,15 +105,18 @@ HOT bool launch_cache_is_current(const launch_cache_t *cache)
     return LIKELY(cache) && LIKELY(cache->generation == LOAD_RELAXED(&handle_generation));
 }
 
-/* NULL if this thread has not remembered such a launch since handles were last forgotten. */
+const known_launch_t *launch_cache_try_next_tally(launch_cache_t *cache, const launch_key_t *key);
+
+/* NULL if this thread has not remembered such a launch since handles were last forgotten, and
+ * sometimes if it has. The result is valid until its next call, and its `key` is not to be read. */
 HOT const known_launch_t *launch_cache_find(const launch_key_t *key)
 {
-    const launch_cache_t *cache = own_launch_cache;
+    launch_cache_t *cache = own_launch_cache;
     if (!launch_cache_is_current(cache)) {
         return NULL;
     }
     const known_launch_t *slot = launch_cache_slot(cache, key);
-    return LIKELY(slot->key.handle) ? slot : NULL;
+    return LIKELY(slot->key.handle) ? slot : launch_cache_try_next_tally(cache, key);
 }
 
 /* The `context_state` of a key that has only a handle and a context, found by those two alone. No

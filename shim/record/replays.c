@@ -301,7 +301,8 @@ static tally_t *shared_tally(const row_t *replay, const function_t *function)
         row = rows_find(&key);
     }
     row = row ? row : rows_add(&key, NULL, false);
-    return row ? rows_tally(row, 0) : NULL;
+    uint32_t number = row ? rows_tally(row, 0) : 0;
+    return number ? rows_tally_at(number) : NULL;
 }
 
 bool replays_find_shares_locked(const row_t *row, replay_kernel_t *kernels, size_t count,

@@ -172,12 +172,12 @@ static void leave_gap_before_tally(uint16_t thread)
     }
 }
 
-tally_t *rows_tally(row_t *row, uint16_t thread)
+uint32_t rows_tally(row_t *row, uint16_t thread)
 {
     for (uint32_t number = row->newest_tally; number;) {
-        tally_t *tally = rows_tally_at(number);
+        const tally_t *tally = rows_tally_at(number);
         if (tally->thread == thread) {
-            return tally;
+            return number;
         }
         number = tally->earlier_tally;
     }
@@ -187,11 +187,10 @@ tally_t *rows_tally(row_t *row, uint16_t thread)
                                                            .row = row,
                                                            .earlier_tally = row->newest_tally,
                                                            .thread = thread});
-    if (!number) {
-        return NULL;
+    if (number) {
+        row->newest_tally = tallies_shown = number;
     }
-    row->newest_tally = tallies_shown = number;
-    return rows_tally_at(number);
+    return number;
 }
 
 uint32_t rows_count(void)

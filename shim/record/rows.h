@@ -62,6 +62,7 @@ typedef struct {
 /* One thread's share of a row. Only that thread writes to it, except for `reported`. */
 typedef struct {
     _Atomic uint64_t launches;
+    _Atomic uint64_t fingerprint; /* of the launch that last led here: see launch_cache.c */
     row_t *row;
     uint32_t row_number : 24; /* here too, so that a launch need not touch the row */
     uint32_t
@@ -77,7 +78,7 @@ typedef struct {
     uint32_t earlier_tally; /* of the same row: a number, or 0 */
 } tally_t;
 
-_Static_assert(sizeof(row_t) + sizeof(tally_t) == 80, "docs/performance.md has a row's memory");
+_Static_assert(sizeof(row_t) + sizeof(tally_t) == 88, "docs/performance.md has a row's memory");
 
 /* The caller of all that follows holds shim_lock, unless it says otherwise. */
 
@@ -114,12 +115,12 @@ bool rows_are_scarce(void);
 /* As if the process had reached ROWS_MAX. */
 void rows_fold_from_now(void);
 
-/* Finds or adds the tally of `thread`. Thread 0 is whoever holds shim_lock. NULL when out of
- * memory. */
-tally_t *rows_tally(row_t *row, uint16_t thread);
+/* Finds or adds the tally of `thread`, and returns its number, or 0 when out of memory. Thread 0 is
+ * whoever holds shim_lock. */
+uint32_t rows_tally(row_t *row, uint16_t thread);
 
-/* For the sender, which needs no lock. Numbers go from 1 to the count. A tally that only
- * keeps two threads' apart is all zeros. */
+/* These need no lock. Numbers go from 1 to the count. A tally that only keeps two threads' apart is
+ * all zeros. */
 uint32_t rows_count(void);
 uint32_t rows_tally_count(void);
 const row_t *rows_at(uint32_t number);
