@@ -115,6 +115,29 @@ def test_153600_rows_take_20_mb(track, daemon_lags):
     resume(process), finish(process)
 
 
+def test_counts_are_exact_with_more_rows_in_turn_than_a_threads_table_holds(track):
+    """The handles are then given to other kernels, which are launched in the same order."""
+    track.cuda(
+        """
+        def sweep(handles):
+            call("cuCtxSetCurrent", context)
+            for grid in range(1, 1001):
+                for handle in handles:
+                    launch(handle, grid=(grid, 1, 1))
+        for name in "ab":
+            modules, handles = zip(*(load(f"{name}{index}") for index in range(26)))
+            sweep(handles), sweep(handles)
+            other = threading.Thread(target=sweep, args=[handles])
+            other.start(), sweep(handles), other.join()
+            for module in modules:
+                call("cuModuleUnload", module)
+        """,
+        *UNTIMED,
+    )
+    assert track.counts() == {f"{name}{index}": 4000 for name in "ab" for index in range(26)}
+    assert {row["launches"] for row in track.query("--by=grid")} == {52 * 4}
+
+
 def take_rows(listener, rows):
     """Plays the daemon until it has that many counts. Gives what it was told, and in what sizes."""
     defined, counted, sizes = Counter(), Counter(), []
