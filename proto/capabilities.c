@@ -77,6 +77,20 @@ static found_t find_queued_times(Track__Batch *batch, bool remove)
     return found;
 }
 
+static found_t find_stream_stamps(Track__Batch *batch, bool remove)
+{
+    uint32_t method = TRACK__TIMING_METHOD__STREAM_STAMPS;
+    found_t found = {find_samples(batch, remove, method, method), false};
+    for (size_t i = 0; i < batch->n_calibrations; i++) {
+        Track__Calibration *calibration = batch->calibrations[i];
+        found.serves |= calibration->n_stamp_pair_ns + calibration->n_stamped_kernel_ns > 0;
+        if (remove) {
+            calibration->n_stamp_pair_ns = calibration->n_stamped_kernel_ns = 0;
+        }
+    }
+    return found;
+}
+
 static found_t find_graph_times(Track__Batch *batch, bool remove)
 {
     found_t found = {find_samples(batch, remove, TRACK__TIMING_METHOD__STAMPS,
@@ -339,6 +353,7 @@ static const struct {
     {"calls", "copies, fills and waits", find_calls},
     {"flights", "streams' progress and the driver's errors", find_flights},
     {"timed-launches", NULL, find_timed_launches},
+    {"stream-stamps", "samples by stamps in a stream", find_stream_stamps},
 };
 _Static_assert(ALL_CAPABILITIES == (1 << COUNT_OF(CAPABILITIES)) - 1, "each has a row");
 

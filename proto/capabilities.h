@@ -23,7 +23,8 @@ typedef enum {
     CAN_STORE_CALLS = 1 << 14,
     CAN_STORE_FLIGHTS = 1 << 15,
     CAN_STORE_TIMED_LAUNCHES = 1 << 16,
-    ALL_CAPABILITIES = (1 << 17) - 1,
+    CAN_TIME_BY_STREAM_STAMPS = 1 << 17,
+    ALL_CAPABILITIES = (1 << 18) - 1,
 } capability_t;
 
 /* A set of capability_t. */

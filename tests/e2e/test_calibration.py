@@ -14,7 +14,7 @@ BUSY = {
     "empty_kernel_ns": "3584 3296 3456 3648 2752 3424 3200 2816 2784 3424 2656 2848 2656 3392 3808",
     "wide_kernel_ns": "4832 4096 4000 2944 4192 3136 3808 2944 2912 2912 3680 3648 3648 3616 2944",
 }
-GATED, QUEUED, QUEUED_COLD = 1, 4, 9
+GATED, QUEUED, QUEUED_COLD, STREAM_STAMPS = 1, 4, 9, 11
 
 
 def record(
@@ -49,6 +49,15 @@ def test_a_busy_calibration_hardly_moves_a_kernels_time(track, method, parameter
     constant_ns = (1280 + 2688) / 2 + (2784 - 2624 if parameter_bytes else 0)
     assert quiet == round(3500 - constant_ns - (200 * 39 / 41 if method == QUEUED else 0))
     assert record(track, "busy", BUSY, method, parameter_bytes) == pytest.approx(quiet, abs=250)
+
+
+def test_stamps_have_a_constant_of_their_own_and_no_time_without_it(track):
+    rounds = QUIET | {
+        "stamp_pair_ns": "1088 608 576 1408 640",
+        "stamped_kernel_ns": "2176 2944 2272 3100 3008",
+    }
+    assert record(track, "job", rounds, STREAM_STAMPS, 4000) == 3500 - (608 + 2272) / 2 - 100
+    assert record(track, "lost", QUIET, STREAM_STAMPS) is None
 
 
 @pytest.mark.parametrize("delay_ns", [1000, 2_000_000])

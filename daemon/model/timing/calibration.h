@@ -1,4 +1,4 @@
-/* What a device's events read beyond a kernel's own time. */
+/* What a device's events and stamps read beyond a kernel's own time. */
 #ifndef TRACK_DAEMON_MODEL_TIMING_CALIBRATION_H
 #define TRACK_DAEMON_MODEL_TIMING_CALIBRATION_H
 
@@ -14,8 +14,9 @@ typedef struct {
 /* All zeros is a device that has none. */
 typedef struct {
     overhead_t gated;
-    overhead_t queued;        /* behind a backlog */
-    double parameter_byte_ns; /* what each byte of a kernel's parameters adds to both */
+    overhead_t queued; /* behind a backlog */
+    overhead_t stamped;
+    double parameter_byte_ns; /* what each byte of a kernel's parameters adds to the first two */
     double deviation_ns;      /* of the overhead's error, from one process to the next */
     bool queued_rounds_vary;
 } calibration_t;

@@ -9,7 +9,7 @@
 static const double COLD_NS = 300;
 static const double COLD_BEHIND_WORK_NS = 600;
 
-static sample_meaning_t of_events(overhead_t overhead, double more_ns)
+static sample_meaning_t less_overhead(overhead_t overhead, double more_ns)
 {
     return (sample_meaning_t){overhead.is_known, TIME_DEVICE, overhead.ns + more_ns};
 }
@@ -21,17 +21,19 @@ sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const de
     double parameters_ns = row->parameter_bytes * calibration->parameter_byte_ns;
     switch (method) {
     case TRACK__TIMING_METHOD__GATED_EVENTS:
-        return of_events(calibration->gated, parameters_ns);
+        return less_overhead(calibration->gated, parameters_ns);
     case TRACK__TIMING_METHOD__PLAIN_EVENTS:
         /* It is an upper bound in any case, so it needs no calibration. AMD's devices have none. */
-        return calibration->gated.is_known ? of_events(calibration->gated, parameters_ns)
+        return calibration->gated.is_known ? less_overhead(calibration->gated, parameters_ns)
                                            : (sample_meaning_t){true, TIME_DEVICE, 0};
     case TRACK__TIMING_METHOD__GATED_COLD:
-        return of_events(calibration->gated, parameters_ns + COLD_NS);
+        return less_overhead(calibration->gated, parameters_ns + COLD_NS);
     case TRACK__TIMING_METHOD__QUEUED_EVENTS:
-        return of_events(calibration->queued, parameters_ns);
+        return less_overhead(calibration->queued, parameters_ns);
     case TRACK__TIMING_METHOD__QUEUED_COLD:
-        return of_events(calibration->queued, parameters_ns + COLD_BEHIND_WORK_NS);
+        return less_overhead(calibration->queued, parameters_ns + COLD_BEHIND_WORK_NS);
+    case TRACK__TIMING_METHOD__STREAM_STAMPS:
+        return less_overhead(calibration->stamped, 0);
     case TRACK__TIMING_METHOD__TIMESTAMPS:
         return (sample_meaning_t){true, TIME_DEVICE, 0};
     case TRACK__TIMING_METHOD__WAITING:
