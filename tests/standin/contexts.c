@@ -98,7 +98,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     (void)device;
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-        *value = 9;
+        *value = getenv("STANDIN_BEFORE_HOPPER") ? 8 : 9;
         break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
         *value = 0;
@@ -271,6 +271,9 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     bool is_ptx = image && strncmp(image, ".version", strlen(".version")) == 0;
     if (is_ptx && strstr(image, "trackd_") && context_is_busy(current_context())) {
         violation("the shim's load would wait for the program's kernels");
+    }
+    if (is_ptx && strstr(image, ".target sm_90") && getenv("STANDIN_BEFORE_HOPPER")) {
+        return CUDA_ERROR_INVALID_PTX;
     }
     pthread_mutex_lock(&pool_lock);
     for (*module = modules; (*module)->live;) {

@@ -82,8 +82,7 @@ static uint64_t run_node(CUgraphNode node, progress_t *at)
         if (!is_function(kernel_function(&node->kernel))) {
             violation("a graph ran a kernel whose module is gone");
         }
-        if (strstr(kernel_function(&node->kernel)->name, "trackd_stamp") &&
-            !has_stopped(running_on)) {
+        if (kernel_is_stamp(&node->kernel) && !has_stopped(running_on)) {
             **(uint64_t **)node->kernel.arguments = at->ns;
             stamps_run++;
         }

@@ -106,6 +106,11 @@ bool kernel_is_shims(const kernel_t *kernel)
     return strncmp(kernel_function(kernel)->name, "trackd_", strlen("trackd_")) == 0;
 }
 
+bool kernel_is_stamp(const kernel_t *kernel)
+{
+    return strncmp(kernel_function(kernel)->name, "trackd_stamp", strlen("trackd_stamp")) == 0;
+}
+
 uint64_t digest_add(uint64_t digest, const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++) {

@@ -44,11 +44,21 @@ void standin_set_wait_us(unsigned us);
 /* As a driver without stream memory operations. */
 void standin_refuse_waits(void);
 
+/* From now on, the launch of a stamp in a stream fails. */
+void standin_refuse_stamps(void);
+
+/* From now on, a kernel starts so much later after a stamp in that stream. */
+void standin_drift_stamps(CUstream stream, unsigned ns);
+
+/* The stamps that were launched in streams. */
+unsigned standin_stamps_queued(void);
+
 /* A digest of what this thread has had the device do since it last asked, arguments and order
  * included. The shim's own kernels are not in it. */
 uint64_t standin_work_digest(void);
 
-/* How many times one of the shim's stamps has run, and how many executable graphs exist. */
+/* How many times one of the shim's stamps has run in a graph, and how many executable graphs exist.
+ */
 unsigned standin_stamps_run(void);
 unsigned standin_execs_live(void);
 
@@ -80,6 +90,8 @@ struct CUstream_st {
     const _Atomic uint32_t *_Atomic gate;
     _Atomic uint32_t ticket;
     _Atomic bool just_gated;
+    _Atomic bool just_stamped;
+    _Atomic unsigned stamp_drift_ns;
     _Atomic bool stuck;
     _Atomic unsigned spin;         /* the spin that it is in, unless that is over */
     _Atomic unsigned busy_in_hold; /* as a context's */
@@ -174,6 +186,7 @@ CUresult kernel_set(kernel_t *kernel, const CUDA_KERNEL_NODE_PARAMS *params);
 CUfunction kernel_function(const kernel_t *kernel);
 uint64_t kernel_ns(const kernel_t *kernel);
 bool kernel_is_shims(const kernel_t *kernel);
+bool kernel_is_stamp(const kernel_t *kernel);
 uint64_t kernel_digest(const kernel_t *kernel);
 uint64_t digest_add(uint64_t digest, const void *bytes, size_t size);
 void note_work(uint64_t digest);
@@ -198,7 +211,10 @@ bool stream_is_held(CUstream stream);
 /* The error that a wait or a question gets in that context, if any. */
 CUresult learn_of_fault(CUcontext context);
 
-/* Writes the marks that waited for a hold or a spin. */
+/* Writes the stream's clock there, once the stream is no longer held up. */
+void write_stamp(CUstream stream, _Atomic uint64_t *address);
+
+/* Writes the marks and stamps that waited for a hold or a spin. */
 void write_due_marks(void);
 
 void check_event(CUevent event);

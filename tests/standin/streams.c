@@ -22,7 +22,7 @@ static _Thread_local struct CUstream_st per_thread_stream;
 static _Thread_local CUstreamCaptureMode capture_mode;
 static _Atomic unsigned global_captures, blocking_captures, gates_queued;
 static _Atomic bool capture_invalidated, launches_block, freeing, host_blocked, torn_down,
-    refuses_waits;
+    refuses_waits, refuses_stamps;
 static _Atomic unsigned hold, launch_delay;
 static _Atomic int launches_until_delay;
 static _Atomic(CUstream) last_gated;
@@ -75,6 +75,16 @@ bool context_is_busy(CUcontext context)
 void standin_refuse_waits(void)
 {
     refuses_waits = true;
+}
+
+void standin_refuse_stamps(void)
+{
+    refuses_stamps = true;
+}
+
+void standin_drift_stamps(CUstream stream, unsigned ns)
+{
+    resolve(stream, false)->stamp_drift_ns = ns;
 }
 
 void standin_make_launches_block(void)
@@ -378,12 +388,13 @@ CUresult begin_work(CUstream *given, bool per_thread, CUfunction function)
     if (!function ||
         (!function->is_transfer && strncmp(function->name, "trackd_", strlen("trackd_")) != 0)) {
         static _Thread_local CUfunction last;
-        stream->clock_ns += function && function != last
+        stream->clock_ns += function && function != last && !stream->just_stamped
                                 ? (hold && !stream->just_gated ? COLD_BEHIND_WORK_NS : COLD_NS)
                                 : 0;
         last = function;
     }
     atomic_store_explicit(&stream->just_gated, false, memory_order_relaxed);
+    atomic_store_explicit(&stream->just_stamped, false, memory_order_relaxed);
     if (hold) {
         (stream->context->primary ? stream->context->primary : stream->context)->busy_in_hold =
             hold;
@@ -407,6 +418,40 @@ static CUresult capture(CUstream stream, const CUlaunchConfig *config, const ker
     return CUDA_SUCCESS;
 }
 
+static bool is_dependent(const CUlaunchConfig *config)
+{
+    bool found = false;
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        found |= config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+                 config->attrs[i].value.programmaticStreamSerializationAllowed;
+    }
+    return found;
+}
+
+/* A stamp hides what the next kernel's parameters take, and a dependent launch's latency too. */
+static void run(CUstream stream, const CUlaunchConfig *config, const kernel_t *kernel,
+                bool follows_stamp)
+{
+    if (!follows_stamp && !kernel_is_stamp(kernel)) {
+        stream->clock_ns += kernel->size / PARAMETER_BYTES_PER_NS;
+    } else if (is_dependent(config)) {
+        stream->clock_ns -= LAUNCH_LATENCY_NS;
+    } else if (follows_stamp) {
+        stream->clock_ns += stream->stamp_drift_ns;
+    }
+    if (kernel_is_stamp(kernel)) {
+        bool waits = strstr(kernel_function(kernel)->name, "_dependent") != NULL;
+        if (waits != is_dependent(config)) {
+            violation("a stamp was launched so that it could start too early, or late");
+        }
+        write_stamp(stream, *(_Atomic uint64_t **)kernel->arguments);
+        stream->just_stamped = !waits;
+    }
+    /* A sample may get stamps or events by chance, and should fall in the same bucket. */
+    stream->clock_ns += kernel_is_stamp(kernel) ? EVENT_NS : kernel_ns(kernel);
+    note_kernel(kernel);
+}
+
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **arguments,
                        void **extra, bool per_thread)
 {
@@ -421,11 +466,16 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
                                    config->blockDimX, config->blockDimY, config->blockDimZ,
                                    config->sharedMemBytes, arguments, extra, NULL, NULL});
     CUstream stream = resolve(config->hStream, per_thread);
-    if (!result && stream && stream->capture) {
+    bool follows_stamp = stream && stream->just_stamped;
+    if (!result && kernel_is_stamp(&kernel) && refuses_stamps) {
+        result = CUDA_ERROR_NOT_SUPPORTED;
+    } else if (!result && stream && stream->capture) {
+        if (kernel_is_shims(&kernel)) {
+            violation("one of the shim's kernels went into a capture");
+        }
         result = capture(stream, config, &kernel);
     } else if (!result && !(result = begin_work(&stream, per_thread, function))) {
-        stream->clock_ns += kernel.size / PARAMETER_BYTES_PER_NS + kernel_ns(&kernel);
-        note_kernel(&kernel);
+        run(stream, config, &kernel, follows_stamp);
     }
     free(kernel.arguments);
     return result;

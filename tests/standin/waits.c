@@ -3,7 +3,7 @@
 
 #include "tests/standin/standin.h"
 
-enum { POLL_US = 200, MARKS_MAX = 1024 };
+enum { POLL_US = 200, MARKS_MAX = 1024, STAMPS_MAX = 1 << 14 };
 
 /* The newest that has not been written, for each address. */
 typedef struct {
@@ -12,11 +12,24 @@ typedef struct {
     uint32_t value;
 } mark_t;
 
+typedef struct {
+    CUstream stream;
+    _Atomic uint64_t *address;
+    uint64_t ns;
+} stamp_t;
+
 static pthread_mutex_t marks_lock = PTHREAD_MUTEX_INITIALIZER;
 static mark_t marks[MARKS_MAX];
+static stamp_t stamps[STAMPS_MAX]; /* those that have not been written, in order */
+static size_t stamps_waiting;
 static _Atomic unsigned spin_now = 1;
 static _Atomic bool is_sparing;
-static _Atomic unsigned waits, wait_us, marks_queued;
+static _Atomic unsigned waits, wait_us, marks_queued, stamps_queued;
+
+unsigned standin_stamps_queued(void)
+{
+    return stamps_queued;
+}
 
 unsigned standin_waits(void)
 {
@@ -92,6 +105,27 @@ void write_due_marks(void)
             *mark->address = mark->value;
             mark->stream = NULL;
         }
+    }
+    size_t kept = 0;
+    for (const stamp_t *stamp = stamps; stamp < stamps + stamps_waiting; stamp++) {
+        if (is_behind(stamp->stream)) {
+            stamps[kept++] = *stamp;
+        } else {
+            *stamp->address = stamp->ns;
+        }
+    }
+    stamps_waiting = kept;
+    pthread_mutex_unlock(&marks_lock);
+}
+
+void write_stamp(CUstream stream, _Atomic uint64_t *address)
+{
+    stamps_queued++;
+    pthread_mutex_lock(&marks_lock);
+    if (!is_behind(stream)) {
+        *address = stream->clock_ns;
+    } else if (stamps_waiting < STAMPS_MAX) {
+        stamps[stamps_waiting++] = (stamp_t){stream, address, stream->clock_ns};
     }
     pthread_mutex_unlock(&marks_lock);
 }
