@@ -8,6 +8,7 @@
 #include "shim/compilers/probe.h"
 #include "shim/gpu/cublas/hooks.h"
 #include "shim/gpu/cuda/backend.h"
+#include "shim/gpu/cuda/stamps/profilers.h"
 #include "shim/gpu/hip/backend.h"
 #include "shim/gpu/level_zero/backend.h"
 #include "shim/host/compiler.h"
@@ -49,8 +50,9 @@ static void *find_module_entry(void *handle, const char *name)
         } else {
             compilers_attach();
         }
-        if (is_named(name, TORCH_ENTRY_NAME)) {
+        if (is_named(name, TORCH_ENTRY_NAME) && torch_is_in(handle)) {
             torch_attach(handle);
+            profilers_watch_torch(handle);
         }
         errno = host_errno;
     }
@@ -61,6 +63,9 @@ RUNS_EARLY dlsym_t *dlsym_dispatch(void *handle, const char *name)
 {
     /* Whoever asks for the next definition is another interposer, and knows what it wants. */
     if (name && handle != RTLD_NEXT) {
+        if (has_prefix(name, CUPTI_ENABLE_NAME)) {
+            profilers_note_lookup();
+        }
         if (has_prefix(name, "cublas") && handle != RTLD_DEFAULT && cublas_hooks(name)) {
             return cublas_find_hooked;
         }

@@ -152,6 +152,17 @@ static void read_timing(void)
     reject("TRACK_TIMING", "auto, off, sampled or all");
 }
 
+/* Nsight and other tools that the driver loads would see the stamps as the program's kernels. */
+static void read_stream_stamps(void)
+{
+    const char *text = variable("TRACK_STREAM_STAMPS");
+    bool is_off = text && strcmp(text, "off") == 0;
+    if (text && !is_off && strcmp(text, "auto") != 0) {
+        reject("TRACK_STREAM_STAMPS", "auto or off");
+    }
+    settings.stream_stamps = !is_off && !variable("CUDA_INJECTION64_PATH");
+}
+
 static bool may_be_stored(const char *assignment)
 {
     bool listed = false;
@@ -201,6 +212,7 @@ void settings_read(void)
     read_label();
     read_rank();
     read_timing();
+    read_stream_stamps();
     read_location();
     if (!captures_parse(variable("TRACK_CAPTURE"), &settings.captures)) {
         reject("TRACK_CAPTURE", "a list of " CAPTURE_CHOICES);

@@ -26,6 +26,7 @@ typedef struct {
     bool timing_was_asked_for; /* it is neither auto nor off */
     unsigned captures;
     bool launches_block; /* CUDA_LAUNCH_BLOCKING */
+    bool stream_stamps;  /* launches may be timed by kernels of the shim's own */
     bool debug;
     location_hints_t location;
     Track__ClockAnchor started;

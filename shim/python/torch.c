@@ -66,13 +66,15 @@ SERVICE(hold_place)
     return python_none();
 }
 
+bool torch_is_in(void *library)
+{
+    return real_dlsym(library, "_ZN2at14RecordFunction3endEv") != NULL;
+}
+
 void torch_attach(void *library)
 {
     static _Atomic bool attached;
     lifecycle_start();
-    if (!real_dlsym(library, "_ZN2at14RecordFunction3endEv")) {
-        return; /* another package's _C */
-    }
     distributed_attach();
     if (!(settings.captures & CAPTURE_CALLSITES) || attached) {
         return;

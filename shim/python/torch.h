@@ -3,10 +3,13 @@
 #ifndef TRACK_SHIM_PYTHON_TORCH_H
 #define TRACK_SHIM_PYTHON_TORCH_H
 
+#include <stdbool.h>
+
 /* Python looks this up when it imports torch._C. */
 #define TORCH_ENTRY_NAME "PyInit__C"
 
-/* `library` is the handle of that lookup, which may be another package's. Changes dlerror. */
+/* `library` is the handle of that lookup, which may be another package's. Both change dlerror. */
+bool torch_is_in(void *library);
 void torch_attach(void *library);
 
 #endif

@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 
 import pytest
-from harness import BUILD, RELEASED, WORKLOAD, Track, finish
+from harness import BUILD, RELEASED, WORKLOAD, Track, finish, wait_until
 
 pytestmark = [
     pytest.mark.unsanitized,
@@ -68,6 +68,24 @@ def test_an_older_daemon_gets_no_copy_as_a_launch(track, each_release):
     assert "restart it from the newer trackd" in done.stderr
     assert (track.counts(), track.session()["launches"]) == ({"k": 20}, 20)
     assert list(track.problems()) == ["older_daemon"]
+
+
+def test_an_older_daemon_gets_times_by_events_once_it_has_answered(track, each_release):
+    start_daemon(track, "old")
+    source = """
+        launch(function("early"))
+        while not os.path.exists("stored"):
+            time.sleep(0.01)
+        stamps = library.standin_stamps_queued()
+        launch(function("k_takes_20000ns"), 20)
+        assert library.standin_stamps_queued() == stamps
+    """
+    script = track.script("import os, time\nfrom cuda_driver import *\nstart()", source)
+    job = track.start([sys.executable, script], env={"LD_PRELOAD": BUILD / "lib/libtrack.so"})
+    wait_until(lambda: [s["launches"] for s in track.rows("sessions")] == [1], "it is stored")
+    (track.root / "stored").touch()
+    finish(job)
+    assert track.kernels()["k_takes_20000ns"]["device_p50_ns"] == pytest.approx(20000, rel=0.03)
 
 
 GRAPH_JOB = """

@@ -137,6 +137,38 @@ def test_proton_gives_its_usual_profile(track):
     assert beside_us["add"]["time (ns)"] == pytest.approx(alone["add"]["time (ns)"], rel=0.1)
 
 
+def test_a_profile_in_mid_run_has_only_the_programs_kernels(track):
+    """Inductor's helper fails unless each call shows the same number of kernels."""
+    source = """
+        from torch._inductor.utils import do_bench_using_profiling
+        launch = vector_add(1 << 20)
+        launch(), time.sleep(0.2)
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+            for _ in range(300):
+                launch()
+            torch.cuda.synchronize()
+        kernels = [e.name for e in profile.events() if e.device_type.name == "CUDA"]
+        assert kernels == ["add"] * 300, set(kernels)
+        assert do_bench_using_profiling(vector_add(1 << 22)) > 0
+    """
+    track.python(source, "--timing=all", prelude=TORCH)
+    assert track.kernels()["add"]["samples"] > 200
+
+
+def test_stamps_keep_the_order_of_a_chain_with_dependent_launches(track):
+    source = """
+        x = torch.zeros(4096 * 1024, device="cuda")
+        increment[(4096,)](x, DEPENDENT=True), time.sleep(0.2)
+        for index in range(2999):
+            increment[(4096,)](x, DEPENDENT=True, launch_pdl=index % 3 == 0)
+            if index % 100 == 0:
+                assert x.cpu().min() == index + 2
+        assert x.min() == x.max() == 3000
+    """
+    track.python(source, "--timing=all", prelude=TORCH)
+    assert track.kernels()["increment"]["samples"] > 1000
+
+
 @pytest.mark.skipif(not shutil.which("nsys"), reason="Nsight Systems is not installed")
 def test_nsys_gives_its_usual_trace(track):
     script = track.script(

@@ -1,11 +1,15 @@
 #include "shim/gpu/cuda/calibration.h"
 
+#include "proto/base/system.h"
+#include "shim/gpu/cuda/brackets.h"
 #include "shim/host/lock.h"
 #include "shim/record/definitions.h"
+#include "shim/record/sampler.h"
 
 enum { ENOUGH_ROUNDS = 5 };
 
-bool calibration_begin(context_t *context)
+/* If true, each sample is added as pending, and one more settlement follows them all. */
+static bool begin(context_t *context)
 {
     if (context->device->calibrated) {
         return false;
@@ -17,7 +21,7 @@ bool calibration_begin(context_t *context)
     return needed;
 }
 
-void calibration_add_pending(context_t *context)
+static void add_pending(context_t *context)
 {
     shim_lock();
     context->calibration.under_way++;
@@ -32,6 +36,19 @@ void calibration_record(context_t *context, sample_kind_t kind, uint64_t raw_ns)
         calibration->raw_ns[kind][calibration->taken[kind]++] = raw_ns;
     }
     shim_unlock();
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return (*(const uint64_t *)left > *(const uint64_t *)right) -
+           (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+/* What the fastest of a few rounds is expected to be. It sorts them. */
+static uint32_t usual_fastest_ns(uint64_t *raw_ns, size_t count)
+{
+    qsort(raw_ns, count, sizeof *raw_ns, ascending);
+    return (uint32_t)raw_ns[count / (REFERENCES_KEPT + 1)];
 }
 
 void calibration_settle(context_t *context)
@@ -60,9 +77,86 @@ void calibration_settle(context_t *context)
             message.n_queued_kernel_ns = calibration->taken[SAMPLE_QUEUED_KERNEL];
             message.queued_kernel_ns = calibration->raw_ns[SAMPLE_QUEUED_KERNEL];
         }
+        bool has_stamped = calibration->taken[SAMPLE_STAMP_PAIR] >= ENOUGH_ROUNDS &&
+                           calibration->taken[SAMPLE_STAMPED_KERNEL] >= ENOUGH_ROUNDS;
+        if (has_stamped) {
+            message.n_stamp_pair_ns = calibration->taken[SAMPLE_STAMP_PAIR];
+            message.stamp_pair_ns = calibration->raw_ns[SAMPLE_STAMP_PAIR];
+            message.n_stamped_kernel_ns = calibration->taken[SAMPLE_STAMPED_KERNEL];
+            message.stamped_kernel_ns = calibration->raw_ns[SAMPLE_STAMPED_KERNEL];
+            context->device->reference_ns =
+                usual_fastest_ns(message.stamped_kernel_ns, message.n_stamped_kernel_ns);
+        }
+        context->device->calibrated_for_stamps = has_stamped;
         context->device->calibrated_for_backlog = has_queued;
         context->device->calibrated = definitions_add(DEFINED_CALIBRATION, message.device, 0,
                                                       BATCH_OF(calibrations, &message));
     }
     shim_unlock();
+}
+
+static bool measure_nothing(context_t *context, CUstream stream, sample_kind_t kind)
+{
+    bool is_queued = kind == SAMPLE_QUEUED_PAIR || kind == SAMPLE_QUEUED_KERNEL;
+    bool is_pair =
+        kind == SAMPLE_EMPTY_PAIR || kind == SAMPLE_QUEUED_PAIR || kind == SAMPLE_STAMP_PAIR;
+    sample_t *sample = brackets_open(context, stream, NULL,
+                                     is_queued ? TRACK__TIMING_METHOD__QUEUED_EVENTS
+                                               : TRACK__TIMING_METHOD__GATED_EVENTS,
+                                     kind == SAMPLE_STAMP_PAIR || kind == SAMPLE_STAMPED_KERNEL);
+    if (!sample) {
+        return false;
+    }
+    sample->kind = (uint8_t)kind;
+    add_pending(context);
+    bool launched = is_pair || brackets_launch_empty(context, stream, kind == SAMPLE_WIDE_KERNEL);
+    return brackets_close(sample, launched) != CLOSED_AFTER_STALL && context->gate;
+}
+
+/* The backlog is a kernel behind a gate. */
+static bool measure_nothing_queued(context_t *context, CUstream stream)
+{
+    if (!brackets_close_gate(context, stream)) {
+        return false;
+    }
+    bool going = brackets_launch_empty(context, stream, false) &&
+                 measure_nothing(context, stream, SAMPLE_QUEUED_KERNEL) &&
+                 measure_nothing(context, stream, SAMPLE_QUEUED_PAIR);
+    if (!gate_open(context->gate)) {
+        sampler_back_off(GATE_LONGEST_NS);
+        return false;
+    }
+    return going;
+}
+
+static bool measure_round(context_t *context, CUstream stream)
+{
+    return measure_nothing(context, stream, SAMPLE_EMPTY_PAIR) &&
+           measure_nothing(context, stream, SAMPLE_EMPTY_KERNEL) &&
+           measure_nothing(context, stream, SAMPLE_WIDE_KERNEL) &&
+           measure_nothing_queued(context, stream) &&
+           (!context->has_stamps || (measure_nothing(context, stream, SAMPLE_STAMP_PAIR) &&
+                                     measure_nothing(context, stream, SAMPLE_STAMPED_KERNEL)));
+}
+
+/* The first try may lose one round, as when the thread is preempted: a short program would be gone
+ * before the second. */
+bool calibration_queue(context_t *context, CUstream stream)
+{
+    if (!begin(context)) {
+        return true;
+    }
+    uint64_t began = monotonic_ns();
+    /* A first launch is never gated. */
+    bool going = brackets_launch_empty(context, stream, false) &&
+                 brackets_launch_empty(context, stream, true);
+    int spare_rounds = context->prepared ? 0 : 1;
+    for (int round = 0; going && round < CALIBRATION_ROUNDS; round++) {
+        going = measure_round(context, stream) || (context->gate && spare_rounds-- > 0);
+    }
+    calibration_settle(context);
+    if (going && context->prepared) {
+        sampler_back_off(monotonic_ns() - began); /* a second try is not free */
+    }
+    return going;
 }

@@ -5,7 +5,7 @@
 #include "shim/gpu/cuda/events.h"
 #include "shim/gpu/cuda/gate.h"
 
-enum { CALIBRATION_ROUNDS = 15 };
+enum { CALIBRATION_ROUNDS = 15, REFERENCES_KEPT = 4, REFERENCED_STREAMS_MAX = 32 };
 
 typedef enum {
     SAMPLE_EMPTY_PAIR,
@@ -13,7 +13,10 @@ typedef enum {
     SAMPLE_WIDE_KERNEL,
     SAMPLE_QUEUED_PAIR,
     SAMPLE_QUEUED_KERNEL,
-    SAMPLE_LAUNCH
+    SAMPLE_STAMP_PAIR,
+    SAMPLE_STAMPED_KERNEL,
+    CALIBRATION_KINDS,
+    SAMPLE_REFERENCE
 } sample_kind_t;
 
 typedef struct device {
@@ -21,15 +24,29 @@ typedef struct device {
     uint32_t number; /* 0 when the driver would not say which device */
     _Atomic bool calibrated;
     _Atomic bool calibrated_for_backlog;
+    _Atomic bool calibrated_for_stamps;
+    _Atomic uint32_t reference_ns; /* what a reference took at that time */
     struct device *next;
 } device_t;
 
 /* Under shim_lock. */
 typedef struct {
     unsigned under_way;
-    unsigned taken[SAMPLE_LAUNCH];
-    uint64_t raw_ns[SAMPLE_LAUNCH][CALIBRATION_ROUNDS];
+    unsigned taken[CALIBRATION_KINDS];
+    uint64_t raw_ns[CALIBRATION_KINDS][CALIBRATION_ROUNDS];
 } calibration_t;
+
+/* One stream's: see stamps/references.h. The claimant has the first four, and the collector the
+ * rest. */
+typedef struct {
+    const void *stream;
+    uint32_t streams_in_use; /* at its last sample */
+    uint32_t samples;
+    uint8_t owed;
+    uint32_t taken;
+    uint32_t recent_ns[REFERENCES_KEPT];
+    int32_t drift_ns;
+} references_t;
 
 /* It is never freed: a thread may still hold it when the host destroys the context. */
 typedef struct context {
@@ -42,8 +59,13 @@ typedef struct context {
 
     _Atomic bool prepared;
     _Atomic(gate_t *) gate; /* NULL if launches here cannot be timed */
+    mapped_t stamps;        /* two for each sample: see stamps/stamps.h */
+    bool has_stamps;
+    references_t references[REFERENCED_STREAMS_MAX];
+    unsigned referenced_streams;
     struct {
         CUevent end;
+        const _Atomic uint64_t *closing_stamp; /* if it has one, that stands for `end` */
         CUstream stream;
         uint64_t at_ns;
         bool is_behind;

@@ -71,6 +71,7 @@
     X(cuKernelGetParamInfo, "", CUfunction, size_t, size_t *, size_t *)                            \
     X(cuLaunchKernel, "", CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,  \
       unsigned, CUstream, void **, void **)                                                        \
+    X(cuLaunchKernelEx, "", const CUlaunchConfig *, CUfunction, void **, void **)                  \
     X(cuMemHostGetDevicePointer, "_v2", CUdeviceptr *, void *, unsigned)                           \
     X(cuMemHostRegister, "_v2", void *, size_t, unsigned)                                          \
     X(cuModuleGetFunction, "", CUfunction *, CUmodule, const char *)                               \

@@ -4,6 +4,7 @@
 #include "shim/gpu/cuda/flight/errors.h"
 #include "shim/gpu/cuda/flight/polling.h"
 #include "shim/gpu/cuda/graphs/twins.h"
+#include "shim/gpu/cuda/stamps/references.h"
 
 static bool create(void **event)
 {
@@ -48,6 +49,12 @@ static void visit(sample_pool_t *pool, void (*read)(sample_pool_t *pool))
 
 static void calibrated(const sample_t *sample, const uint64_t *raw_ns)
 {
+    if (sample->kind == SAMPLE_REFERENCE) {
+        if (raw_ns) {
+            references_record(sample, *raw_ns);
+        }
+        return;
+    }
     if (raw_ns) {
         calibration_record(context_of(sample->pool), sample->kind, *raw_ns);
     }
@@ -94,4 +101,5 @@ const event_driver_t CUDA_EVENTS = {.create = create,
                                     .is_capturing = is_capturing,
                                     .visit = visit,
                                     .calibrated = calibrated,
+                                    .drift_ns = references_drift_ns,
                                     .chores = &CHORES};

@@ -5,6 +5,7 @@
 #include "shim/gpu/cuda/graphs/captured_gemms.h"
 #include "shim/gpu/cuda/graphs/graphs.h"
 #include "shim/gpu/cuda/names.h"
+#include "shim/gpu/cuda/stamps/stamps.h"
 #include "shim/gpu/cuda/stream_context.h"
 #include "shim/gpu/cuda/timing.h"
 #include "shim/host/lock.h"
@@ -131,9 +132,11 @@ HOT void identify(launch_t *launch, const call_t *call, CUstream stream)
     }
 }
 
-RARE static void begin_timing(launch_t *launch, void *const *arguments, bool follows_another)
+RARE static void begin_timing(launch_t *launch, const CUlaunchConfig *config,
+                              void *const *arguments, bool follows_another)
 {
-    launch->sample = timing_begin(launch->context, launch->stream, launch->tally);
+    timed_work_t work = !launch->is_graph && stamps_suit(config) ? WORK_PLAIN_KERNEL : WORK_OTHER;
+    launch->sample = timing_begin(launch->context, launch->stream, launch->tally, work);
     if (launch->sample && !launch->is_graph) {
         launch->sample->is_cold = follows_another;
         if (settings.captures & CAPTURE_ARGUMENTS) {
@@ -142,10 +145,11 @@ RARE static void begin_timing(launch_t *launch, void *const *arguments, bool fol
     }
 }
 
-HOT void begin(launch_t *launch, void *const *arguments)
+/* `config` is NULL for a call that has none. */
+HOT void begin(launch_t *launch, const CUlaunchConfig *config, void *const *arguments)
 {
     if (LIKELY(launch->tally) && UNLIKELY(sampler_is_due(launch->tally))) {
-        begin_timing(launch, arguments, last_launched != launch->key.handle);
+        begin_timing(launch, config, arguments, last_launched != launch->key.handle);
     }
     launch->phase = LIKELY(launch->context) ? launch->context->pool.phase : 0;
 }
@@ -179,7 +183,7 @@ HANDLER(launch_kernel)
     launch_t launch;
     describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
     identify(&launch, call, stream);
-    begin(&launch, params);
+    begin(&launch, NULL, params);
     return end(&launch, FORWARD(launch_kernel));
 }
 
@@ -188,7 +192,7 @@ HANDLER(launch_cooperative)
     launch_t launch;
     describe(&launch, function, (shape_t){{gx, gy, gz}, {bx, by, bz}}, false);
     identify(&launch, call, stream);
-    begin(&launch, params);
+    begin(&launch, NULL, params);
     return end(&launch, FORWARD(launch_cooperative));
 }
 
@@ -200,7 +204,7 @@ HANDLER(launch_kernel_ex)
     launch_t launch;
     describe(&launch, function, SHAPE_OF(config), false);
     identify(&launch, call, config->hStream);
-    begin(&launch, params);
+    begin(&launch, config, params);
     return end(&launch, FORWARD(launch_kernel_ex));
 }
 
@@ -216,7 +220,7 @@ HANDLER(graph_launch)
     if (graphs_launch_twin(exec, launch.context, launch.stream, launch.tally)) {
         return end(&launch, CUDA_SUCCESS);
     }
-    begin(&launch, NULL);
+    begin(&launch, NULL, NULL);
     CUresult result = end(&launch, FORWARD(graph_launch));
     if (result == CUDA_SUCCESS && launch.tally && replays_row_is_shared(launch.tally->row)) {
         graphs_count_shared(exec, launch.tally->row);

@@ -7,37 +7,30 @@
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
 
-/* PTX runs on every GPU. The driver compiles it once, and keeps the result in its cache. */
-static const char KERNELS[] =
-    ".version 6.0\n"
-    ".target sm_50\n"
-    ".address_size 64\n"
-    ".visible .entry trackd_calibration()\n"
-    "{\n"
-    "ret;\n"
+#define STAMP(name, before, after)                                                                 \
+    ".visible .entry " name "(.param .u64 place)\n"                                                \
+    "{\n"                                                                                          \
+    ".reg .u64 address, now;\n" before "mov.u64 now, %globaltimer;\n"                              \
+    "ld.param.u64 address, [place];\n"                                                             \
+    "st.volatile.global.u64 [address], now;\n" after "ret;\n"                                      \
     "}\n"
-    ".visible .entry trackd_wide_calibration(.param .align 8 .b8 unused[4000])\n"
-    "{\n"
-    "ret;\n"
-    "}\n"
-    ".visible .entry trackd_stamp(.param .u64 place)\n"
-    "{\n"
-    ".reg .u64 address, now;\n"
-    "mov.u64 now, %globaltimer;\n"
-    "ld.param.u64 address, [place];\n"
-    "st.volatile.global.u64 [address], now;\n"
-    "ret;\n"
-    "}\n"
-    /* A stamp that must outlast a fault has to leave the device before the next kernel starts. */
-    ".visible .entry trackd_stamp_with_fence(.param .u64 place)\n"
-    "{\n"
-    ".reg .u64 address, now;\n"
-    "mov.u64 now, %globaltimer;\n"
-    "ld.param.u64 address, [place];\n"
-    "st.volatile.global.u64 [address], now;\n"
-    "membar.sys;\n"
-    "ret;\n"
-    "}\n";
+
+/* A stamp that must outlast a fault has to leave the device before the next kernel starts. */
+#define COMMON_KERNELS                                                                             \
+    ".address_size 64\n"                                                                           \
+    ".visible .entry trackd_calibration()\n"                                                       \
+    "{\n"                                                                                          \
+    "ret;\n"                                                                                       \
+    "}\n"                                                                                          \
+    ".visible .entry trackd_wide_calibration(.param .align 8 .b8 unused[4000])\n"                  \
+    "{\n"                                                                                          \
+    "ret;\n"                                                                                       \
+    "}\n" STAMP("trackd_stamp", "", "") STAMP("trackd_stamp_with_fence", "", "membar.sys;\n")
+
+/* PTX runs on every later GPU. The driver compiles it once, and keeps the result in its cache. */
+static const char KERNELS[] = ".version 6.0\n.target sm_50\n" COMMON_KERNELS;
+static const char KERNELS_SINCE_HOPPER[] = ".version 7.8\n.target sm_90\n" COMMON_KERNELS STAMP(
+    "trackd_stamp_dependent", "griddepcontrol.wait;\n", "");
 
 /* Other threads' first launches wait here, so that none gets a kernel in ahead of the load. */
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
@@ -73,6 +66,22 @@ static const char *missing_function(void)
     return NULL;
 }
 
+static bool has_dependent_launches(void)
+{
+    enum { HOPPER = 9 };
+    CUdevice device = 0;
+    int major = 0;
+    return DRIVER(cuCtxGetDevice, &device) == CUDA_SUCCESS &&
+           DRIVER(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                  device) == CUDA_SUCCESS &&
+           major >= HOPPER;
+}
+
+static bool find_kernel(CUmodule module, const char *name, CUfunction *kernel)
+{
+    return DRIVER(cuModuleGetFunction, kernel, module, name) == CUDA_SUCCESS;
+}
+
 static const char *load_kernels(setup_t *setup)
 {
     if (settings.launches_block) {
@@ -83,14 +92,18 @@ static const char *load_kernels(setup_t *setup)
     }
     CUmodule module = NULL;
     driver_visit_t visit = driver_visit(setup->context);
-    bool loaded = DRIVER(cuModuleLoadData, &module, KERNELS) == CUDA_SUCCESS &&
-                  DRIVER(cuModuleGetFunction, &setup->empty_kernel, module, "trackd_calibration") ==
-                      CUDA_SUCCESS &&
-                  DRIVER(cuModuleGetFunction, &setup->wide_kernel, module,
-                         "trackd_wide_calibration") == CUDA_SUCCESS &&
-                  DRIVER(cuModuleGetFunction, &setup->stamp_kernel, module,
-                         settings.captures & CAPTURE_PROGRESS ? "trackd_stamp_with_fence"
-                                                              : "trackd_stamp") == CUDA_SUCCESS;
+    bool is_recent = has_dependent_launches();
+    bool loaded =
+        DRIVER(cuModuleLoadData, &module, is_recent ? KERNELS_SINCE_HOPPER : KERNELS) ==
+            CUDA_SUCCESS &&
+        find_kernel(module, "trackd_calibration", &setup->empty_kernel) &&
+        find_kernel(module, "trackd_wide_calibration", &setup->wide_kernel) &&
+        find_kernel(module,
+                    settings.captures & CAPTURE_PROGRESS ? "trackd_stamp_with_fence"
+                                                         : "trackd_stamp",
+                    &setup->stamp_kernel) &&
+        (!is_recent || (find_kernel(module, "trackd_stamp", &setup->opening_stamp) &&
+                        find_kernel(module, "trackd_stamp_dependent", &setup->closing_stamp)));
     driver_leave(visit);
     return loaded ? NULL : "the driver could not compile the calibration kernel's PTX";
 }

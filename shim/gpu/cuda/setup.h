@@ -16,8 +16,10 @@ typedef struct setup {
     CUcontext context;
     const char *obstacle; /* why launches here cannot be timed, or NULL */
     CUfunction empty_kernel;
-    CUfunction wide_kernel;  /* empty too, with one parameter of WIDE_KERNEL_BYTES */
-    CUfunction stamp_kernel; /* writes the device's clock to the address that it is given */
+    CUfunction wide_kernel;   /* empty too, with one parameter of WIDE_KERNEL_BYTES */
+    CUfunction stamp_kernel;  /* writes the device's clock to the address that it is given */
+    CUfunction opening_stamp; /* these two do so in a stream, and are NULL before Hopper */
+    CUfunction closing_stamp;
     _Atomic bool destroyed;
     struct setup *next;
 } setup_t;

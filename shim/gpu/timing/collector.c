@@ -52,6 +52,9 @@ static void retire(sample_t *sample, const uint64_t *raw_ns, bool reusable)
 
 static Track__TimingMethod method_of(const sample_t *sample)
 {
+    if (sample->stamps) {
+        return TRACK__TIMING_METHOD__STREAM_STAMPS;
+    }
     if (!sample->is_cold || sample->method == TRACK__TIMING_METHOD__WAITING) {
         return sample->method;
     }
@@ -90,18 +93,43 @@ static bool is_a_loss(const sample_t *sample)
     return sample->row && !sample->unused && !sample->is_a_try;
 }
 
+static event_state_t state_of(const sample_t *sample)
+{
+    if (!sample->ends_with_stamp) {
+        return sample->pool->driver->query(sample->end);
+    }
+    if (sample->stamps[CLOSING_STAMP] != 0) {
+        return EVENT_REACHED;
+    }
+    return sample->pool->has_failed ? EVENT_FATAL : EVENT_PENDING;
+}
+
+static bool read_time(const sample_t *sample, uint64_t *raw_ns)
+{
+    if (sample->stamps) {
+        uint64_t opened = sample->stamps[OPENING_STAMP];
+        uint64_t closed = sample->stamps[CLOSING_STAMP];
+        int64_t ns =
+            (int64_t)(closed - opened) - (sample->row ? sample->pool->driver->drift_ns(sample) : 0);
+        *raw_ns = ns > 0 ? (uint64_t)ns : 0;
+        return opened != 0 && closed >= opened;
+    }
+    float ms = -1;
+    bool is_read = sample->pool->driver->elapsed(&ms, sample->start, sample->end) && ms >= 0;
+    *raw_ns = is_read ? (uint64_t)((double)ms * (double)NS_PER_MS + 0.5) : 0;
+    return is_read;
+}
+
 /* False if the device has not got there yet. */
 static bool read_sample(sample_t *sample)
 {
-    const event_driver_t *driver = sample->pool->driver;
-    event_state_t state = driver->query(sample->end);
+    event_state_t state = state_of(sample);
     if (state == EVENT_PENDING) {
         return false;
     }
-    float ms = -1;
-    bool measured = state == EVENT_REACHED && !sample->spoiled && !sample->unused &&
-                    driver->elapsed(&ms, sample->start, sample->end) && ms >= 0;
-    uint64_t raw_ns = measured ? (uint64_t)((double)ms * (double)NS_PER_MS + 0.5) : 0;
+    uint64_t raw_ns = 0;
+    bool measured =
+        state == EVENT_REACHED && !sample->spoiled && !sample->unused && read_time(sample, &raw_ns);
     stream_t *stream = streams_find(sample->stream_handle, sample->pool->context);
     if (measured && sample->row) {
         record(sample, raw_ns, stream);

@@ -39,6 +39,9 @@ typedef struct {
     /* A calibration's sample is over. `raw_ns` is NULL if it measured nothing. */
     void (*calibrated)(const sample_t *sample, const uint64_t *raw_ns);
 
+    /* What to take off a launch's time from stamp to stamp. NULL if the driver has no stamps. */
+    int32_t (*drift_ns)(const sample_t *sample);
+
     const collector_chores_t *chores; /* may be NULL */
 } event_driver_t;
 

@@ -5,19 +5,18 @@
 #include "shim/host/lock.h"
 #include "shim/record/launch_cache.h"
 
-enum { SAMPLES_PER_POOL_MAX = 2048 };
-
 static sample_t *new_sample(sample_pool_t *pool)
 {
     if (pool->made == SAMPLES_PER_POOL_MAX) {
         return NULL;
     }
-    pool->made++;
+    unsigned index = pool->made++;
     sample_t *sample = calloc(1, sizeof *sample);
-    if (sample && !(pool->driver->create(&sample->start) && pool->driver->create(&sample->end))) {
+    if (!sample || !pool->driver->create(&sample->start) || !pool->driver->create(&sample->end)) {
         free(sample);
         return NULL;
     }
+    sample->index = index;
     return sample;
 }
 
@@ -35,6 +34,7 @@ sample_t *samples_open(sample_pool_t *pool, void *stream, row_t *row, Track__Tim
     }
     *sample = (sample_t){.start = sample->start,
                          .end = sample->end,
+                         .index = sample->index,
                          .pool = pool,
                          .stream = stream,
                          .row = row,

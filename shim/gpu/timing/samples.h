@@ -7,11 +7,15 @@
 #include "shim/record/parameters.h"
 #include "shim/record/rows.h"
 
+enum { SAMPLES_PER_POOL_MAX = 2048 };
+enum { OPENING_STAMP, CLOSING_STAMP, STAMPS_PER_SAMPLE };
+
 /* One for each context. It is never freed: a thread may hold it when the host destroys that. */
 struct sample_pool {
     const event_driver_t *driver;
     const void *context;
     _Atomic bool destroyed;
+    _Atomic bool has_failed; /* the context does no more work, so no stamp is to be waited for */
 
     /* One launch at a time is timed, by the thread that holds `claimed`. */
     _Atomic bool claimed;
@@ -24,10 +28,15 @@ struct sample_pool {
     sample_pool_t *next;
 };
 
-/* A pair of events, which is used again and again. */
+/* A pair of events or stamps, which is used again and again. */
 struct sample {
     void *start;
     void *end;
+    unsigned index;           /* among the pool's */
+    _Atomic uint64_t *stamps; /* if not NULL, the device writes the times here; 0 until it has */
+    bool ends_with_stamp;     /* and `end` is not recorded */
+    uint8_t references_ahead; /* these two are the backend's */
+    void *references;
     sample_pool_t *pool;
     void *stream;
     row_t *row;   /* NULL for a calibration */

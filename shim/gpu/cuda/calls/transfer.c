@@ -67,9 +67,9 @@ RARE static void begin_timing(transfer_t *transfer)
         !(is_on_device(transfer->kind.source) && is_on_device(transfer->kind.destination));
     timing_prepare(transfer->context, transfer->stream);
     if (may_gate) {
-        transfer->sample = timing_begin(transfer->context, transfer->stream, tally);
+        transfer->sample = timing_begin(transfer->context, transfer->stream, tally, WORK_OTHER);
     } else if (is_long) {
-        transfer->sample = timing_begin_plainly(transfer->context, transfer->stream, tally);
+        transfer->sample = timing_begin(transfer->context, transfer->stream, tally, WORK_MAY_BLOCK);
     } else {
         sampler_put_off(tally, returns_at_once(transfer) ? 1 : UINT16_MAX);
     }

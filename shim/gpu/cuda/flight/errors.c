@@ -43,7 +43,10 @@ bool errors_note(CUresult result, const char *call)
     error.call = (char *)call;
     CUcontext handle = NULL;
     DRIVER(cuCtxGetCurrent, &handle);
-    const context_t *context = contexts_find(handle);
+    context_t *context = contexts_find(handle);
+    if (context) {
+        context->pool.has_failed = true;
+    }
     if (context && context->device->number) {
         SET_FIELD(&error, device, context->device->number);
     }

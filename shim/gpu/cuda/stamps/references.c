@@ -1,0 +1,88 @@
+#include "shim/gpu/cuda/stamps/references.h"
+
+#include "shim/gpu/cuda/brackets.h"
+#include "shim/gpu/cuda/flight/progress.h"
+
+enum { SAMPLES_PER_REFERENCE = 16 };
+
+/* A reference that is later than this has waited for other streams' kernels. */
+enum { DRIFT_MAX_NS = 1500 };
+
+/* With more streams than there is room for, they take turns. */
+static references_t *references_of(context_t *context, const void *stream)
+{
+    for (size_t i = 0; i < REFERENCED_STREAMS_MAX; i++) {
+        if (context->references[i].stream == stream) {
+            return &context->references[i];
+        }
+    }
+    references_t *oldest =
+        &context->references[context->referenced_streams++ % REFERENCED_STREAMS_MAX];
+    oldest->stream = stream;
+    oldest->owed = REFERENCES_KEPT;
+    return oldest;
+}
+
+/* A stream that is new changes the drift of them all. */
+static void add_to_owed(references_t *references)
+{
+    uint32_t in_use = streams_count();
+    if (references->streams_in_use != in_use) {
+        references->streams_in_use = in_use;
+        references->owed = REFERENCES_KEPT;
+    } else if (references->owed == 0 && ++references->samples % SAMPLES_PER_REFERENCE == 0) {
+        references->owed = 1;
+    }
+}
+
+static bool queue_reference(context_t *context, CUstream stream, Track__TimingMethod method,
+                            references_t *references)
+{
+    sample_t *sample = brackets_open(context, stream, NULL, method, true);
+    if (!sample) {
+        return false;
+    }
+    sample->kind = SAMPLE_REFERENCE;
+    sample->references = references;
+    return brackets_close(sample, brackets_launch_empty(context, stream, false)) == CLOSED_IN_TIME;
+}
+
+sample_t *references_open_sample(context_t *context, CUstream stream, row_t *row,
+                                 Track__TimingMethod method)
+{
+    references_t *references = references_of(context, progress_handle(stream));
+    add_to_owed(references);
+    uint8_t ahead = references->owed;
+    for (; references->owed > 0; references->owed--) {
+        if (!queue_reference(context, stream, method, references)) {
+            return NULL;
+        }
+    }
+    sample_t *sample = brackets_open(context, stream, row, method, context->has_stamps);
+    if (sample) {
+        sample->references = references;
+        sample->references_ahead = ahead;
+    }
+    return sample;
+}
+
+/* A reference can be held up, and never hastened. */
+void references_record(const sample_t *sample, uint64_t raw_ns)
+{
+    references_t *references = sample->references;
+    uint32_t usual_ns = context_of(sample->pool)->device->reference_ns;
+    if (raw_ns > usual_ns + DRIFT_MAX_NS) {
+        return;
+    }
+    references->recent_ns[references->taken++ % REFERENCES_KEPT] = (uint32_t)raw_ns;
+    uint32_t fastest_ns = (uint32_t)raw_ns;
+    for (size_t i = 0; i < REFERENCES_KEPT && i < references->taken; i++) {
+        fastest_ns = references->recent_ns[i] < fastest_ns ? references->recent_ns[i] : fastest_ns;
+    }
+    references->drift_ns = (int32_t)fastest_ns - (int32_t)usual_ns;
+}
+
+int32_t references_drift_ns(const sample_t *sample)
+{
+    return ((const references_t *)sample->references)->drift_ns;
+}
