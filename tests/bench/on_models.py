@@ -114,7 +114,7 @@ def without_overlap(seen):
 
 def busy_share(title, row, seen, scale):
     ours, theirs = 100 * row["busy"], 100 * scale * sum(k["ns"] for k in seen) / row["wall_ns"]
-    measured = f"{ours:.1f}% against {theirs:.1f}%, and {row['verdict']}"
+    measured = f"{ours:.1f}% against {theirs:.1f}%"
     return f"{title}: busy share", measured, "3 points", abs(ours - theirs) <= 3
 
 
@@ -133,7 +133,9 @@ def warm_workers(track, names, *options):
 
 def models_untimed(track):
     """The part of the wall time that counting adds, without samples, twins and marks."""
-    for name, worker in warm_workers(track, ["decode", "train"], "--timing=off").items():
+    for name, worker in warm_workers(
+        track, ["decode", "train", "jax_step"], "--timing=off"
+    ).items():
         change = mean_change(**worker.do("model_off_and_on", name, 10))
         worker.close()
         yield f"{JOBS[name]}: wall time with `--timing off`", f"{change}", "", None
@@ -142,7 +144,8 @@ def models_untimed(track):
 def models(track):
     for name, worker in warm_workers(track, JOBS).items():
         change = mean_change(**worker.do("model_off_and_on", name, 10))
-        seen, scale = worker.do("model_beside_profiler", name, name in WITH_GRAPHS)
+        seen, scale = worker.do("model_then_profiler", name)
+        same = None if name in WITH_GRAPHS else worker.do("model_under_profiler", name)
         worker.close()
         seen = list(without_overlap(seen))
         rows = track.query("--label", f"{name}/{name}", "--by", "kernel,grid,shape")
@@ -151,6 +154,10 @@ def models(track):
         [whole] = track.rows("summary", "--label", f"{name}/{name}")
         yield busy_share(JOBS[name], whole, seen, scale)
         yield f"{JOBS[name]}: wall time", f"{change}", "0.5%", change.percent <= 0.5
+        if same:
+            rows = track.query("--label", f"{name}/profiled", "--by", "kernel,grid,shape")
+            title = f"{JOBS[name]}, under the profiler"
+            yield from totals(title, rows, list(without_overlap(same)), 1)
 
 
 def graph_memory(track):

@@ -236,22 +236,35 @@ def steps_in(name, wall_seconds):
     return 1 + int(wall_seconds / seconds(model(name)[0], 2))
 
 
-def model_beside_profiler(name, has_graphs):
-    """Labels some steps. Returns the kernels that torch.profiler saw, and how many labelled steps
-    go to each that it saw. It comes last, since the profiler slows the process for good."""
-    step, steps = model(name)[0], steps_in(name, 3)
-    if not has_graphs:
-        with profiled() as seen, label(name):
-            seconds(step, steps)
-        return seen, 1
-    # The profiler widens the gaps in a graph, so it gets steps of its own.
+def model_then_profiler(name):
+    """Labels some steps. Returns the kernels that torch.profiler saw in later ones, and how many
+    labelled steps go to each of those. A profiler changes how launches are timed, widens the gaps
+    in a graph, and slows the process for good."""
+    step = model(name)[0]
+    # Flat out, the power limit would slow the GPU by more without the profiler than with it.
+    period = 1.5 * seconds(step, 3)
+    steps = 2 * int(2.5 / period)
+
+    def paced_step():
+        due = time.perf_counter() + period
+        step()
+        while time.perf_counter() < due:
+            pass
+
+    seconds(paced_step, steps // 4)
     with label(name):
-        seconds(step, steps)
+        seconds(paced_step, steps)
     with unrecorded(), profiled() as seen:
-        seconds(step, 4 * (steps // 4))
-    seen.sort(key=lambda kernel: kernel["at"])
-    # The profiler's start gives the GPU a rest, after which its clocks are higher for a while.
-    return seen[3 * len(seen) // 4 :], steps / (steps // 4)
+        seconds(paced_step, steps // 2)
+    return seen, 2
+
+
+def model_under_profiler(name):
+    """Labels some steps, and returns the kernels that torch.profiler saw in the same ones."""
+    step, steps = model(name)[0], steps_in(name, 3)
+    with profiled() as seen, label("profiled"):
+        seconds(step, steps)
+    return seen
 
 
 def model_off_and_on(name, wall_seconds):
