@@ -18,6 +18,7 @@ import long_jobs
 import on_cpu
 import on_device
 import on_models
+import on_tutorials
 import shim_growth
 from harness import TESTING, Track
 
@@ -40,7 +41,7 @@ def main():
     standin = {"LD_LIBRARY_PATH": TESTING / "standin", "TRITON_LIBCUDA_PATH": TESTING / "standin"}
     parts = {
         f"gpu.{measure.__name__}": (measure, {})
-        for measure in on_device.MEASURES + on_models.MEASURES
+        for measure in on_device.MEASURES + on_models.MEASURES + on_tutorials.MEASURES
     }
     parts |= {
         f"cpu.{measure.__name__}": (measure, standin)
