@@ -59,34 +59,37 @@ static void *find_module_entry(void *handle, const char *name)
     return real_dlsym(handle, name);
 }
 
+RUNS_EARLY static dlsym_t *finder_of(void *handle, const char *name)
+{
+    if (has_prefix(name, CUPTI_ENABLE_NAME)) {
+        profilers_note_lookup();
+    }
+    if (has_prefix(name, "cublas") && handle != RTLD_DEFAULT && cublas_hooks(name)) {
+        return cublas_find_hooked;
+    }
+    for (size_t i = 0; i < COUNT_OF(DRIVERS); i++) {
+        if (has_prefix(name, DRIVERS[i].prefix) && DRIVERS[i].backend->hooks(name)) {
+            return DRIVERS[i].backend->find_hooked;
+        }
+    }
+    if ((has_prefix(name, "nv") || has_prefix(name, "__nv")) && compilers_hooks(handle, name)) {
+        return compilers_find_hooked;
+    }
+    if (has_prefix(name, "roctx") && roctx_hooks(name)) {
+        return roctx_find_hooked;
+    }
+    if (handle != RTLD_DEFAULT && is_named(name, NVTX_ENTRY_NAME)) {
+        return nvtx_find_entry;
+    }
+    if (has_prefix(name, "PyInit_") &&
+        (is_named(name, TRITON_ENTRY_NAME) || compilers_is_entry(name))) {
+        return find_module_entry;
+    }
+    return real_dlsym_address();
+}
+
 RUNS_EARLY dlsym_t *dlsym_dispatch(void *handle, const char *name)
 {
     /* Whoever asks for the next definition is another interposer, and knows what it wants. */
-    if (name && handle != RTLD_NEXT) {
-        if (has_prefix(name, CUPTI_ENABLE_NAME)) {
-            profilers_note_lookup();
-        }
-        if (has_prefix(name, "cublas") && handle != RTLD_DEFAULT && cublas_hooks(name)) {
-            return cublas_find_hooked;
-        }
-        for (size_t i = 0; i < COUNT_OF(DRIVERS); i++) {
-            if (has_prefix(name, DRIVERS[i].prefix) && DRIVERS[i].backend->hooks(name)) {
-                return DRIVERS[i].backend->find_hooked;
-            }
-        }
-        if ((has_prefix(name, "nv") || has_prefix(name, "__nv")) && compilers_hooks(handle, name)) {
-            return compilers_find_hooked;
-        }
-        if (has_prefix(name, "roctx") && roctx_hooks(name)) {
-            return roctx_find_hooked;
-        }
-        if (handle != RTLD_DEFAULT && is_named(name, NVTX_ENTRY_NAME)) {
-            return nvtx_find_entry;
-        }
-        if (has_prefix(name, "PyInit_") &&
-            (is_named(name, TRITON_ENTRY_NAME) || compilers_is_entry(name))) {
-            return find_module_entry;
-        }
-    }
-    return real_dlsym_address();
+    return name && handle != RTLD_NEXT ? finder_of(handle, name) : real_dlsym_address();
 }
