@@ -64,12 +64,14 @@ enum {
     CU_STREAM_WAIT_VALUE_GEQ = 0,
 };
 
+typedef union {
+    _Alignas(8) char pad[64];
+    int programmaticStreamSerializationAllowed;
+} CUlaunchAttributeValue;
+
 typedef struct {
     int id;
-    union {
-        int flag;
-        uint64_t words[8];
-    } value;
+    CUlaunchAttributeValue value;
 } CUlaunchAttribute;
 
 typedef struct {

@@ -8,7 +8,7 @@ static bool launch_stamp(const context_t *context, CUstream stream, size_t place
 {
     bool is_closing = place % STAMPS_PER_SAMPLE == CLOSING_STAMP;
     CUlaunchAttribute dependent = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                   .value.flag = 1};
+                                   .value.programmaticStreamSerializationAllowed = 1};
     CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, stream, &dependent, is_closing};
     CUdeviceptr address = context->stamps.device + place * sizeof(uint64_t);
     return DRIVER(cuLaunchKernelEx, &config,
@@ -70,7 +70,7 @@ bool stamps_suit(const CUlaunchConfig *config)
     for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++) {
         const CUlaunchAttribute *attribute = &config->attrs[i];
         if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-            attribute->value.flag) {
+            attribute->value.programmaticStreamSerializationAllowed) {
             return false;
         }
     }
