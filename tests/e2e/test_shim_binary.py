@@ -64,7 +64,11 @@ def test_it_exports_only_hooks_and_labels():
     allowed += r"track_shim_(label_push|label_push_work|label_pop|bypass)|"
     allowed += r"track_shim_(label_begin|label_end|thread_label_push|thread_label_pop)"
     assert [name for name in exported if not re.fullmatch(allowed, name)] == []
-    assert "cupti" not in SHIM.read_bytes().decode("latin1").lower()
+
+
+def test_it_names_nothing_of_cupti_but_the_two_calls_that_it_watches():
+    names = re.findall(rb"(?:lib)?cupti\w*", SHIM.read_bytes())
+    assert set(names) == {b"cuptiActivityEnable", b"cuptiActivityDisable"}
 
 
 def test_the_programs_need_only_what_every_node_has():
@@ -79,7 +83,7 @@ def test_our_declarations_agree_with_nvidias_header(track):
     facts = re.findall(r"^    (CU\w+) = \d+,", ours, re.M) + re.findall(r"#define (CU_\w+)", ours)
     for body, name in re.findall(r"typedef struct \{\n(.*?)\n\} (\w+);", ours, re.S):
         facts += [f"offsetof({name}, {m})" for m in re.findall(r"(\w+)(?:\[\d+\])?[,;]", body)]
-    facts += ["sizeof(CUDA_KERNEL_NODE_PARAMS)", "sizeof(CUdeviceptr)"]
+    facts += ["sizeof(CUDA_KERNEL_NODE_PARAMS)", "sizeof(CUdeviceptr)", "sizeof(CUlaunchAttribute)"]
     assert len(facts) > 40
     sizes = re.findall(r"SIZE_OF_(\w+) = (\d+)", ours)
     prints = "".join(f'printf("{fact} %ld\\n", (long){fact});' for fact in facts)
