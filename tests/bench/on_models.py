@@ -173,6 +173,17 @@ def graph_memory(track):
     yield "Memory added with 200 graphs of 500 nodes", measured, "64 MB", ours - plain <= 64
 
 
+def take_turns(runs):
+    """Each is ready, does its work when it is resumed, and exits when it is resumed again."""
+    for run in runs:
+        resume(run)
+        reach(run, "done")
+    for run in runs:
+        resume(run)
+    for run in runs:
+        finish(run)
+
+
 def record_in_turn(track, job, lengths, steps):
     """The runs warm up together, and then have the GPU one after another."""
     command = [sys.executable, Path(__file__).with_name("model_run.py"), job]
@@ -187,13 +198,7 @@ def record_in_turn(track, job, lengths, steps):
     ]
     for run in runs:
         reach(run, "ready")
-    for run in runs:
-        resume(run)
-        reach(run, "done")
-    for run in runs:
-        resume(run)
-    for run in runs:
-        finish(run)
+    take_turns(runs)
 
 
 def gate_of(job, length, longer, steps):

@@ -8,7 +8,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from harness import finish, reach, resume
+from harness import reach
+from on_models import take_turns
 
 # Proton changes how launches are timed. So its times also serve a run of the tutorial without it.
 RUNS = list(itertools.product(("traced", "alone"), ("02", "03", "06", "09")))
@@ -50,13 +51,7 @@ def agreements(track, number, how):
 
 
 def finish_tutorials(track, runs):
-    for run in runs:
-        resume(run)
-        reach(run, "done")
-    for run in runs:
-        resume(run)
-    for run in runs:
-        finish(run)
+    take_turns(runs)
     for how, number in RUNS:
         agree = list(agreements(track, number, how))
         what = f"Tutorial {number}, {how}: medians within 0.5 us or 3% of Proton's"
