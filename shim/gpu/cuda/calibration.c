@@ -51,39 +51,41 @@ static uint32_t usual_fastest_ns(uint64_t *raw_ns, size_t count)
     return (uint32_t)raw_ns[count / (REFERENCES_KEPT + 1)];
 }
 
+static bool has_enough(const calibration_t *calibration, sample_kind_t kind)
+{
+    return calibration->taken[kind] >= ENOUGH_ROUNDS;
+}
+
+#define LEND_ROUNDS(message, field, calibration, kind)                                             \
+    ((message)->n_##field = (calibration)->taken[kind],                                            \
+     (message)->field = (calibration)->raw_ns[kind])
+
 void calibration_settle(context_t *context)
 {
     calibration_t *calibration = &context->calibration;
     shim_lock();
     if (--calibration->under_way == 0 && !context->device->calibrated &&
-        calibration->taken[SAMPLE_EMPTY_PAIR] >= ENOUGH_ROUNDS &&
-        calibration->taken[SAMPLE_EMPTY_KERNEL] >= ENOUGH_ROUNDS) {
+        has_enough(calibration, SAMPLE_EMPTY_PAIR) &&
+        has_enough(calibration, SAMPLE_EMPTY_KERNEL)) {
         Track__Calibration message = TRACK__CALIBRATION__INIT;
         message.device = context->device->number;
-        message.n_empty_pair_ns = calibration->taken[SAMPLE_EMPTY_PAIR];
-        message.empty_pair_ns = calibration->raw_ns[SAMPLE_EMPTY_PAIR];
-        message.n_empty_kernel_ns = calibration->taken[SAMPLE_EMPTY_KERNEL];
-        message.empty_kernel_ns = calibration->raw_ns[SAMPLE_EMPTY_KERNEL];
-        if (calibration->taken[SAMPLE_WIDE_KERNEL] >= ENOUGH_ROUNDS) {
-            message.n_wide_kernel_ns = calibration->taken[SAMPLE_WIDE_KERNEL];
-            message.wide_kernel_ns = calibration->raw_ns[SAMPLE_WIDE_KERNEL];
+        LEND_ROUNDS(&message, empty_pair_ns, calibration, SAMPLE_EMPTY_PAIR);
+        LEND_ROUNDS(&message, empty_kernel_ns, calibration, SAMPLE_EMPTY_KERNEL);
+        if (has_enough(calibration, SAMPLE_WIDE_KERNEL)) {
+            LEND_ROUNDS(&message, wide_kernel_ns, calibration, SAMPLE_WIDE_KERNEL);
             SET_FIELD(&message, wide_kernel_bytes, WIDE_KERNEL_BYTES);
         }
-        bool has_queued = calibration->taken[SAMPLE_QUEUED_PAIR] >= ENOUGH_ROUNDS &&
-                          calibration->taken[SAMPLE_QUEUED_KERNEL] >= ENOUGH_ROUNDS;
+        bool has_queued = has_enough(calibration, SAMPLE_QUEUED_PAIR) &&
+                          has_enough(calibration, SAMPLE_QUEUED_KERNEL);
         if (has_queued) {
-            message.n_queued_pair_ns = calibration->taken[SAMPLE_QUEUED_PAIR];
-            message.queued_pair_ns = calibration->raw_ns[SAMPLE_QUEUED_PAIR];
-            message.n_queued_kernel_ns = calibration->taken[SAMPLE_QUEUED_KERNEL];
-            message.queued_kernel_ns = calibration->raw_ns[SAMPLE_QUEUED_KERNEL];
+            LEND_ROUNDS(&message, queued_pair_ns, calibration, SAMPLE_QUEUED_PAIR);
+            LEND_ROUNDS(&message, queued_kernel_ns, calibration, SAMPLE_QUEUED_KERNEL);
         }
-        bool has_stamped = calibration->taken[SAMPLE_STAMP_PAIR] >= ENOUGH_ROUNDS &&
-                           calibration->taken[SAMPLE_STAMPED_KERNEL] >= ENOUGH_ROUNDS;
+        bool has_stamped = has_enough(calibration, SAMPLE_STAMP_PAIR) &&
+                           has_enough(calibration, SAMPLE_STAMPED_KERNEL);
         if (has_stamped) {
-            message.n_stamp_pair_ns = calibration->taken[SAMPLE_STAMP_PAIR];
-            message.stamp_pair_ns = calibration->raw_ns[SAMPLE_STAMP_PAIR];
-            message.n_stamped_kernel_ns = calibration->taken[SAMPLE_STAMPED_KERNEL];
-            message.stamped_kernel_ns = calibration->raw_ns[SAMPLE_STAMPED_KERNEL];
+            LEND_ROUNDS(&message, stamp_pair_ns, calibration, SAMPLE_STAMP_PAIR);
+            LEND_ROUNDS(&message, stamped_kernel_ns, calibration, SAMPLE_STAMPED_KERNEL);
             context->device->reference_ns =
                 usual_fastest_ns(message.stamped_kernel_ns, message.n_stamped_kernel_ns);
         }
