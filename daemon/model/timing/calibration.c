@@ -11,10 +11,9 @@ static const double USUAL_DELAY_NS = 200;
 /* As seen between identical jobs. It is less on a device whose rounds agree more closely. */
 static const double DEVIATION_NS = 80;
 
-enum { REFERENCE_PARTS = 5 }; /* see Calibration in record.proto */
-
 typedef struct {
     double least_ns;
+    double fifth_ns; /* the round with a fifth of them below it: see Calibration in record.proto */
     double median_ns;
     double most_ns;
 } series_t;
@@ -29,12 +28,13 @@ static int ascending(const void *left, const void *right)
 static series_t series_of(uint64_t *ns, size_t count)
 {
     if (count == 0) {
-        return (series_t){NAN, NAN, NAN};
+        return (series_t){NAN, NAN, NAN, NAN};
     }
     qsort(ns, count, sizeof *ns, ascending);
     size_t below = (count - 1) / 2;
     size_t above = count / 2;
-    return (series_t){(double)ns[0], ((double)ns[below] + (double)ns[above]) / 2,
+    size_t fifth = count / 5;
+    return (series_t){(double)ns[0], (double)ns[fifth], ((double)ns[below] + (double)ns[above]) / 2,
                       (double)ns[count - 1]};
 }
 
@@ -48,22 +48,12 @@ static overhead_t midway(series_t pair, series_t kernel, double most_delay_ns)
 
 /* The shim refers each sample to the round a fifth of the way up, by the fastest of four new ones.
  * On a real device, a usual launch starts a little later than that. */
-static overhead_t stamped_overhead(const Track__Calibration *rounds)
+static overhead_t stamped_overhead(series_t pair, series_t kernel)
 {
     static const double USUALLY_LATER_NS = 100;
-    size_t pairs = rounds->n_stamp_pair_ns;
-    size_t kernels = rounds->n_stamped_kernel_ns;
-    if (pairs == 0 || kernels == 0) {
-        return (overhead_t){0};
-    }
-    series_of(rounds->stamp_pair_ns, pairs);
-    series_t kernel = series_of(rounds->stamped_kernel_ns, kernels);
-    size_t pair_place = pairs / REFERENCE_PARTS;
-    size_t kernel_place = kernels / REFERENCE_PARTS;
-    double ns = ((double)rounds->stamp_pair_ns[pair_place] +
-                 (double)rounds->stamped_kernel_ns[kernel_place]) /
-                2;
-    return (overhead_t){true, ns + (kernel.most_ns > kernel.least_ns ? USUALLY_LATER_NS : 0)};
+    double ns = (pair.fifth_ns + kernel.fifth_ns) / 2 +
+                (kernel.most_ns > kernel.least_ns ? USUALLY_LATER_NS : 0);
+    return isnan(ns) ? (overhead_t){0} : (overhead_t){true, ns};
 }
 
 calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
@@ -80,7 +70,9 @@ calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
                         most_delay_ns),
         .queued = midway(series_of(rounds->queued_pair_ns, rounds->n_queued_pair_ns), queued,
                          most_delay_ns),
-        .stamped = stamped_overhead(rounds),
+        .stamped =
+            stamped_overhead(series_of(rounds->stamp_pair_ns, rounds->n_stamp_pair_ns),
+                             series_of(rounds->stamped_kernel_ns, rounds->n_stamped_kernel_ns)),
         .parameter_byte_ns = wider_ns > 0 && rounds->wide_kernel_bytes > 0
                                  ? wider_ns / rounds->wide_kernel_bytes
                                  : 0,
