@@ -15,8 +15,8 @@ include_directories(SYSTEM ${TRACKD_CUDA_INCLUDE})
 
 function(add_standin target directory)
   add_library(${target} SHARED standin/contexts.c standin/execs.c standin/for_triton.c
-              standin/graphs.c standin/kernels.c standin/lookup.c standin/memory.c standin/streams.c
-              standin/waits.c)
+              standin/graphs.c standin/kernels.c standin/launches.c standin/lookup.c standin/memory.c
+              standin/streams.c standin/waits.c)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/testing/${directory})
   target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)

@@ -1,4 +1,4 @@
-/* Streams, events, launches and capture. */
+/* Streams and events: the order of the work, and what holds it up. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ static _Thread_local struct CUstream_st per_thread_stream;
 static _Thread_local CUstreamCaptureMode capture_mode;
 static _Atomic unsigned global_captures, blocking_captures, gates_queued;
 static _Atomic bool capture_invalidated, launches_block, freeing, host_blocked, torn_down,
-    refuses_waits, refuses_stamps;
+    refuses_waits;
 static _Atomic unsigned hold, launch_delay;
 static _Atomic int launches_until_delay;
 static _Atomic(CUstream) last_gated;
@@ -75,16 +75,6 @@ bool context_is_busy(CUcontext context)
 void standin_refuse_waits(void)
 {
     refuses_waits = true;
-}
-
-void standin_refuse_stamps(void)
-{
-    refuses_stamps = true;
-}
-
-void standin_drift_stamps(CUstream stream, unsigned ns)
-{
-    resolve(stream, false)->stamp_drift_ns = ns;
 }
 
 void standin_make_launches_block(void)
@@ -404,107 +394,4 @@ CUresult begin_work(CUstream *given, bool per_thread, CUfunction function)
         apply_fate(stream, function);
     }
     return CUDA_SUCCESS;
-}
-
-static CUresult capture(CUstream stream, const CUlaunchConfig *config, const kernel_t *kernel)
-{
-    CUgraphNode last = stream->last_captured;
-    cuGraphAddKernelNode(&stream->last_captured, stream->capture, &last, last != NULL,
-                         &kernel->params);
-    for (unsigned i = 0; i < config->numAttrs; i++) {
-        cuGraphKernelNodeSetAttribute(stream->last_captured, config->attrs[i].id,
-                                      &config->attrs[i].value);
-    }
-    return CUDA_SUCCESS;
-}
-
-static bool is_dependent(const CUlaunchConfig *config)
-{
-    bool found = false;
-    for (unsigned i = 0; i < config->numAttrs; i++) {
-        found |= config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-                 config->attrs[i].value.programmaticStreamSerializationAllowed;
-    }
-    return found;
-}
-
-/* A stamp hides what the next kernel's parameters take, and a dependent launch's latency too. */
-static void run(CUstream stream, const CUlaunchConfig *config, const kernel_t *kernel,
-                bool follows_stamp)
-{
-    if (!follows_stamp && !kernel_is_stamp(kernel)) {
-        stream->clock_ns += kernel->size / PARAMETER_BYTES_PER_NS;
-    } else if (is_dependent(config)) {
-        stream->clock_ns -= LAUNCH_LATENCY_NS;
-    } else if (follows_stamp) {
-        stream->clock_ns += stream->stamp_drift_ns;
-    }
-    if (kernel_is_stamp(kernel)) {
-        bool waits = strstr(kernel_function(kernel)->name, "_dependent") != NULL;
-        if (waits != is_dependent(config)) {
-            violation("a stamp was launched so that it could start too early, or late");
-        }
-        write_stamp(stream, *(_Atomic uint64_t **)kernel->arguments);
-        stream->just_stamped = !waits;
-    }
-    /* A sample may get stamps or events by chance, and should fall in the same bucket. */
-    stream->clock_ns += kernel_is_stamp(kernel) ? EVENT_NS : kernel_ns(kernel);
-    note_kernel(kernel);
-}
-
-static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **arguments,
-                       void **extra, bool per_thread)
-{
-    if (!config) {
-        return CUDA_ERROR_INVALID_VALUE;
-    }
-    kernel_t kernel;
-    kernel.arguments = NULL;
-    CUresult result = kernel_set(
-        &kernel,
-        &(CUDA_KERNEL_NODE_PARAMS){function, config->gridDimX, config->gridDimY, config->gridDimZ,
-                                   config->blockDimX, config->blockDimY, config->blockDimZ,
-                                   config->sharedMemBytes, arguments, extra, NULL, NULL});
-    CUstream stream = resolve(config->hStream, per_thread);
-    bool follows_stamp = stream && stream->just_stamped;
-    if (!result && kernel_is_stamp(&kernel) && refuses_stamps) {
-        result = CUDA_ERROR_NOT_SUPPORTED;
-    } else if (!result && stream && stream->capture) {
-        if (kernel_is_shims(&kernel)) {
-            violation("one of the shim's kernels went into a capture");
-        }
-        result = capture(stream, config, &kernel);
-    } else if (!result && !(result = begin_work(&stream, per_thread, function))) {
-        run(stream, config, &kernel, follows_stamp);
-    }
-    free(kernel.arguments);
-    return result;
-}
-
-#define DIMENSIONS unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
-#define CONFIG (&(CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream, NULL, 0})
-#define DEFINE_LAUNCHES(suffix, per_thread)                                                        \
-    CUresult cuLaunchKernel##suffix(CUfunction function, DIMENSIONS, unsigned shared,              \
-                                    CUstream stream, void **params, void **extra)                  \
-    {                                                                                              \
-        return launch(CONFIG, function, params, extra, per_thread);                                \
-    }                                                                                              \
-    CUresult cuLaunchCooperativeKernel##suffix(CUfunction function, DIMENSIONS, unsigned shared,   \
-                                               CUstream stream, void **params)                     \
-    {                                                                                              \
-        return launch(CONFIG, function, params, NULL, per_thread);                                 \
-    }                                                                                              \
-    CUresult cuLaunchKernelEx##suffix(const CUlaunchConfig *config, CUfunction function,           \
-                                      void **params, void **extra)                                 \
-    {                                                                                              \
-        return launch(config, function, params, extra, per_thread);                                \
-    }
-
-DEFINE_LAUNCHES(, false)
-DEFINE_LAUNCHES(_ptsz, true)
-
-CUresult cuLaunchGrid(CUfunction function, int width, int height)
-{
-    return cuLaunchKernel(function, (unsigned)width, (unsigned)height, 1, 1, 1, 1, 0, NULL, NULL,
-                          NULL);
 }
