@@ -36,6 +36,17 @@ class Worker:
         finish(self.process)
 
 
+def take_turns(runs):
+    """Each is ready, does its work when it is resumed, and exits when it is resumed again."""
+    for run in runs:
+        resume(run)
+        reach(run, "done")
+    for run in runs:
+        resume(run)
+    for run in runs:
+        finish(run)
+
+
 def launch(track):
     peers = ["Proton", "torch.profiler", *(["TritonParse"] if find_spec("tritonparse") else [])]
     us = {}
@@ -169,13 +180,8 @@ def gate(track):
     for run in runs.values():
         reach(run, "ready")
     for name, run in runs.items():
-        run.stdin.write(f"{plan[name]}")
-        resume(run)
-        reach(run, "done")
-    for run in runs.values():
-        resume(run)
-    for run in runs.values():
-        finish(run)
+        run.stdin.write(f"{plan[name]}")  # resuming it ends the line
+    take_turns(runs.values())
     for kind, wanted, what in (
         ("", 0, "passes identical runs"),
         ("slow", 3, "catches 10% more work"),

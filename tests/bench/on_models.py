@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from figures import mean_change
-from harness import finish, reach, resume
-from on_device import Worker
+from harness import reach
+from on_device import Worker, take_turns
 from slower_kernel import slow_down
 
 JOBS = {
@@ -171,17 +171,6 @@ def graph_memory(track):
     timed = sum(row["graph_note"] is None for row in graphs)
     measured = f"{ours - plain:.0f} MB; {timed} of them had their kernels timed within 12 s"
     yield "Memory added with 200 graphs of 500 nodes", measured, "64 MB", ours - plain <= 64
-
-
-def take_turns(runs):
-    """Each is ready, does its work when it is resumed, and exits when it is resumed again."""
-    for run in runs:
-        resume(run)
-        reach(run, "done")
-    for run in runs:
-        resume(run)
-    for run in runs:
-        finish(run)
 
 
 def record_in_turn(track, job, lengths, steps):

@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from harness import reach
-from on_models import take_turns
+from on_device import take_turns
 
 # Proton changes how launches are timed. So its times also serve a run of the tutorial without it.
 RUNS = list(itertools.product(("traced", "alone"), ("02", "03", "06", "09")))
