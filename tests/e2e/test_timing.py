@@ -22,7 +22,9 @@ def test_times_are_gated_and_corrected(track):
     assert rows["b_takes_5000000ns"]["device_total_ns"] == near(200_000_000)
 
 
-def test_the_time_to_copy_a_kernels_parameters_is_not_the_kernels(track):
+@pytest.mark.parametrize("stamps", ["auto", "off"])
+def test_the_time_to_copy_a_kernels_parameters_is_not_the_kernels(track, stamps):
+    track.env["TRACK_STREAM_STAMPS"] = stamps
     track.cuda("""
         wide = ptx("wide_takes_1000ns").replace(b"()", b"(.param .align 8 .b8 table[3000])")
         module = make("cuModuleLoadData", wide)
@@ -153,7 +155,9 @@ def test_collectives_are_never_gated_and_count_as_waiting(track, name):
     assert collective["waiting_total_ns"] > 0
 
 
-def test_a_launch_behind_a_backlog_is_timed_with_no_gate(track):
+@pytest.mark.parametrize("stamps", ["auto", "off"])
+def test_a_launch_behind_a_backlog_is_timed_with_no_gate(track, stamps):
+    track.env["TRACK_STREAM_STAMPS"] = stamps
     track.cuda(
         """
         handle = function("k_takes_30000ns")
