@@ -174,6 +174,8 @@ def test_the_integer_arguments_of_timed_launches_are_kept_on_request(track, vers
         ({"n": n, "seed": 2**40 + 1}, 5000) for n in (-7, 1001)
     ]
     assert "n=-7 seed=1099511627777, and others" in track.ctl("query").stdout
+    # A set takes a place for each way it was timed, and stamps would take over at any moment.
+    track.env["TRACK_STREAM_STAMPS"] = "off"
     script.write_text(
         script.read_text().replace("[-7] * 8 + [1001] * 3", "[*range(3, 99, 2), *[-7] * 50]")
     )
