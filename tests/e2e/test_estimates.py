@@ -7,7 +7,7 @@ from recordings import gemms
 from synthetic import load_processes
 from with_triton import PRELUDE, each_triton, use_triton
 
-TIMESTAMPS = 3  # a TimingMethod that has no constant
+TIMESTAMPS, PLAIN_EVENTS = 3, 10  # TimingMethods that need no constant
 
 
 def assert_total(track, row, truth_ns, within):
@@ -174,8 +174,6 @@ def test_the_integer_arguments_of_timed_launches_are_kept_on_request(track, vers
         ({"n": n, "seed": 2**40 + 1}, 5000) for n in (-7, 1001)
     ]
     assert "n=-7 seed=1099511627777, and others" in track.ctl("query").stdout
-    # A set takes a place for each way it was timed, and stamps would take over at any moment.
-    track.env["TRACK_STREAM_STAMPS"] = "off"
     script.write_text(
         script.read_text().replace("[-7] * 8 + [1001] * 3", "[*range(3, 99, 2), *[-7] * 50]")
     )
@@ -184,6 +182,25 @@ def test_the_integer_arguments_of_timed_launches_are_kept_on_request(track, vers
     assert (len(sets), sets[0]["values"]["n"]) == (8, -7)
     track.run(sys.executable, script)
     assert track.query()[0]["arguments"] is None
+
+
+def test_a_set_of_arguments_takes_one_place_however_it_was_timed(track):
+    process = {
+        "devices": {"number": 1, "backend": "cuda", "name": "H100"},
+        "functions": {"number": 1, "name": "scale", "argument_names": ["n"]},
+        "rows": {"number": 1, "function": 1, "device": 1},
+        "counts": {"rows": [1], "launches": [40]},
+        "arguments": [  # protobuf writes a signed n as 2n
+            {"row": 1, "values": [2 * n], "raw_ns": 1000 * n + late_ns, "method": method}
+            for n in range(1, 21)
+            for method, late_ns in ((PLAIN_EVENTS, 200), (TIMESTAMPS, 0))
+        ],
+    }
+    load_processes(track, [process])
+    [row] = track.query()
+    assert {each["values"]["n"]: each["device_mean_ns"] for each in row["arguments"]} == {
+        n: 1000 * n + 100 for n in range(1, 9)
+    }
 
 
 def test_a_stall_in_one_label_does_not_swamp_the_error_of_another(track):

@@ -67,10 +67,31 @@ void row_samples_free(row_samples_t *samples)
     *samples = NULL;
 }
 
-static bool has_arguments(const Track__StoredArguments *set, const Track__Arguments *sample)
+static bool has_values(const Track__StoredArguments *set, const int64_t *values, size_t count)
 {
-    return set->method == sample->method && set->n_values == sample->n_values &&
-           memcmp(set->values, sample->values, set->n_values * sizeof *set->values) == 0;
+    return set->n_values == count && memcmp(set->values, values, count * sizeof *values) == 0;
+}
+
+/* A set of values has an entry for each method that timed it. */
+static size_t entries_with(const Track__StoredRow *stored, size_t first, const int64_t *values,
+                           size_t count)
+{
+    size_t entries = 0;
+    for (size_t i = first; i < stored->n_arguments; i++) {
+        entries += has_values(stored->arguments[i], values, count);
+    }
+    return entries;
+}
+
+static bool has_room_for(const Track__StoredRow *stored, const Track__Arguments *sample)
+{
+    size_t methods = entries_with(stored, 0, sample->values, sample->n_values);
+    size_t sets = 0;
+    for (size_t i = 0; i < stored->n_arguments; i++) {
+        const Track__StoredArguments *set = stored->arguments[i];
+        sets += entries_with(stored, i, set->values, set->n_values) == 1;
+    }
+    return methods > 0 ? methods < METHODS_PER_ROW_MAX : sets < ARGUMENT_SETS_MAX;
 }
 
 /* With no room, the newest set that was seen once gives way: seeds and offsets never repeat. */
@@ -81,14 +102,17 @@ void row_add_arguments(Track__StoredRow *stored, const Track__Arguments *sample,
     }
     Track__StoredArguments *set = NULL;
     for (size_t i = 0; i < stored->n_arguments; i++) {
-        if (has_arguments(stored->arguments[i], sample)) {
-            stored->arguments[i]->samples++;
-            stored->arguments[i]->raw_sum_ns += (double)sample->raw_ns;
+        Track__StoredArguments *old = stored->arguments[i];
+        if (old->method == sample->method && has_values(old, sample->values, sample->n_values)) {
+            old->samples++;
+            old->raw_sum_ns += (double)sample->raw_ns;
             return;
         }
-        set = stored->arguments[i]->samples == 1 ? stored->arguments[i] : set;
+        if (old->samples == 1 && entries_with(stored, 0, old->values, old->n_values) == 1) {
+            set = old;
+        }
     }
-    if (stored->n_arguments < ARGUMENT_SETS_MAX) {
+    if (has_room_for(stored, sample)) {
         set = ARENA_ARRAY(arena, Track__StoredArguments, 1);
         ARENA_APPEND(arena, stored, arguments, set);
     }
