@@ -3,6 +3,7 @@
 #include "proto/base/system.h"
 #include "shim/host/settings.h"
 #include "shim/record/budget.h"
+#include "shim/record/labels.h"
 
 enum {
     FIRST_SAMPLES = 3, /* what a median needs */
@@ -16,7 +17,8 @@ enum {
 
 static const float GREATEST_PROBABILITY = 0.5F;
 static const float LEAST_PROBABILITY = 1e-7F;
-static const float YOUNG_ROW_SAMPLES = 4; /* launch n of a row is timed with probability 4/n */
+static const float YOUNG_ROW_SAMPLES = 4;    /* launch n of a row is timed with probability 4/n */
+static const float GOOD_MEDIAN_SAMPLES = 20; /* the same, for twice as many effective samples */
 static const float OLD_ROW_PROBABILITY = 1.0F / 1024;
 static const float GREATEST_SLOWDOWN = 0.02F; /* of any one kernel, by the samples for the total */
 static const float UNKNOWN_KERNEL_NS = 20000;
@@ -42,6 +44,7 @@ static _Atomic float usual_cost_ns = USUAL_SAMPLE_COST_NS;
 static _Atomic uint32_t stalls_since_a_sample;
 
 static _Atomic uint64_t skipped_ns;
+static _Atomic uint64_t benchmark_ends_ns; /* a second after the last flush by do_bench */
 
 static uint64_t sampler_clock(void)
 {
@@ -126,11 +129,18 @@ static void note_new_row(tally_t *tally)
 }
 
 /* With a label for each step, a row's first launches are always a model's first layers. Unless the
- * later ones can be afforded too, its first samples are spread over its likely length. */
+ * later ones can be afforded too, its first samples are spread over its likely length. In a
+ * benchmark all calls are alike, and one point's length says little of the next one's. */
 static bool spreads_first_samples(const tally_t *tally, uint64_t now)
 {
     return tally->usual_length > 1 && LOAD_RELAXED(&tally->launches) < tally->usual_length &&
-           !first_budget_is_rich(now);
+           !first_budget_is_rich(now) && now >= LOAD_RELAXED(&benchmark_ends_ns);
+}
+
+/* Rounded down, so that a row of the usual length gets all its first samples. */
+static uint32_t spread_stretch(const tally_t *tally)
+{
+    return tally->usual_length < FIRST_SAMPLES ? 1 : tally->usual_length / FIRST_SAMPLES;
 }
 
 /* A function's first samples wait for no budget. While every gate stalls, it gets one try. */
@@ -160,10 +170,14 @@ static float expected_ns(const row_t *row)
     return own > 0 ? own : shared > 0 ? shared : UNKNOWN_KERNEL_NS;
 }
 
-/* A sample cuts the total's error in proportion to how much its launch's time varies. */
+/* A sample cuts the total's error in proportion to how much its launch's time varies. do_bench's
+ * flush is in no total, and would take most of the samples from the kernels that it serves. */
 static float probability_for_total(const row_t *row, float launches, uint64_t now)
 {
     static const float LEAST_VARIATION = 0.1F * 0.1F; /* a few samples can miss the slow launches */
+    if (own_roles & IN_FLUSH) {
+        return 0;
+    }
     float cost_ns = LOAD_RELAXED(&usual_cost_ns);
     float mean_ns = expected_ns(row);
     float deviation_ns =
@@ -172,13 +186,25 @@ static float probability_for_total(const row_t *row, float launches, uint64_t no
                    GREATEST_SLOWDOWN * mean_ns / cost_ns);
 }
 
+/* One sample in four is 0.9 us off, which often moves the median of eight. This tapers off with the
+ * allowance, so that the first rows leave some of it to later ones. */
+static float probability_for_good_median(uint64_t age, uint64_t now)
+{
+    if (own_roles & (IN_FLUSH | IN_TRIAL)) {
+        return 0;
+    }
+    float left = (float)budget_balance_ns(&first_budget, now) / (float)first_budget.capacity_ns;
+    return smaller(1, 4 * left - 2) * GOOD_MEDIAN_SAMPLES / ((float)age + 2 * GOOD_MEDIAN_SAMPLES);
+}
+
 /* So that short kernels get medians too. A short run can afford all that its rows want. */
 static float probability_for_row(const tally_t *tally, float launches, uint64_t now)
 {
     uint64_t age = LOAD_RELAXED(&tally->launches);
     bool spreads = spreads_first_samples(tally, now);
-    float wanted = spreads ? (float)FIRST_SAMPLES / (float)tally->usual_length
-                           : YOUNG_ROW_SAMPLES / ((float)age + 1);
+    float wanted = spreads ? 1 / (float)spread_stretch(tally)
+                           : larger(YOUNG_ROW_SAMPLES / ((float)age + 1),
+                                    probability_for_good_median(age, now));
     wanted = smaller(GREATEST_PROBABILITY, larger(OLD_ROW_PROBABILITY, wanted));
     float cost_ns = LOAD_RELAXED(&usual_cost_ns);
     if (spreads ? first_budget_allows(tally->usual_length, 0, now)
@@ -203,8 +229,9 @@ static void plan(tally_t *tally, uint64_t now)
     uint32_t weight = (uint32_t)(0.5F + 1 / smaller(GREATEST_PROBABILITY,
                                                     larger(LEAST_PROBABILITY, probability)));
     /* Until a row has its first samples, it soon asks for them again. */
-    uint64_t longest =
-        LOAD_RELAXED(&tally->row->samples) < FIRST_SAMPLES ? 1 + age / 2 : STRETCH_MIN + age / 4;
+    uint64_t longest = spreads_first_samples(tally, now)                    ? spread_stretch(tally)
+                       : LOAD_RELAXED(&tally->row->samples) < FIRST_SAMPLES ? 1 + age / 2
+                                                                            : STRETCH_MIN + age / 4;
     longest = longest > STRETCH_MAX ? STRETCH_MAX : longest;
     uint32_t stretch = weight < longest ? weight : (uint32_t)longest;
     uint32_t place = (uint32_t)((uint64_t)sampler_random() * weight >> 32);
@@ -223,6 +250,9 @@ float sampler_choose(tally_t *tally)
         return 0;
     }
     uint64_t now = sampler_clock();
+    if (own_roles & IN_FLUSH) {
+        STORE_RELAXED(&benchmark_ends_ns, now + NS_PER_S);
+    }
     if (tally->usual_length == 0) {
         note_new_row(tally);
     }
@@ -286,9 +316,12 @@ void sampler_learn(row_t *row, uint64_t raw_ns)
     STORE_RELAXED(&stalls_since_a_sample, 0);
 }
 
-void sampler_back_off(uint64_t stall_ns)
+void sampler_back_off(const row_t *row, uint64_t stall_ns)
 {
-    stalls_since_a_sample++;
+    /* Where a new row begins, a profiler or a library often sets itself up. That happens once. */
+    if (stalls_since_a_sample++ == 0 && row && LOAD_RELAXED(&row->samples) == 0) {
+        return;
+    }
     /* First samples go on in any case, and must not run up a debt that lasts for minutes. */
     uint64_t now = sampler_clock();
     if (budget_balance_ns(&stall_budget, now) >= 0) {

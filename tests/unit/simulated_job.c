@@ -4,12 +4,14 @@
 
 #include "proto/base/system.h"
 #include "shim/host/settings.h"
+#include "shim/record/labels.h"
 #include "shim/record/sampler.h"
 #include "tests/unit/unit.h"
 
 enum { LAYERS_MAX = 8, LAUNCHES = 20000, SAMPLE_COST_NS = 6000 };
 
 settings_t settings = {.timing = TIMING_SAMPLED};
+THREAD_LOCAL uint32_t own_roles;
 static uint64_t now_ns;
 
 uint64_t fake_clock(void) __asm__("__wrap_monotonic_ns");

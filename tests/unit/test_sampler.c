@@ -1,12 +1,14 @@
 /* The sampler, on a clock that the test moves. */
 #include "proto/base/system.h"
 #include "shim/host/settings.h"
+#include "shim/record/labels.h"
 #include "shim/record/sampler.h"
 #include "tests/unit/unit.h"
 
 enum { FIRST_BUDGET_NS = 48000000 };
 
 settings_t settings = {.timing = TIMING_SAMPLED};
+THREAD_LOCAL uint32_t own_roles;
 static uint64_t now_ns;
 
 uint64_t fake_clock(void) __asm__("__wrap_monotonic_ns");
@@ -20,6 +22,7 @@ typedef struct {
     tally_t tally;
     time_history_t history;
     double weight;
+    double squared_weight;
 } subject_t;
 
 static void begin(subject_t *subjects, size_t count)
@@ -38,6 +41,7 @@ static bool launch(subject_t *subject, uint64_t period_ns)
     weight = subject->tally.may_gate ? weight : 0;
     subject->tally.launches++;
     subject->weight += weight;
+    subject->squared_weight += weight * weight;
     if (weight > 0) {
         sampler_charge(&subject->row, USUAL_SAMPLE_COST_NS);
     }
@@ -136,7 +140,7 @@ static void stalls_slow_the_timing_and_stop_no_first_sample(void **state)
     subject_t subject;
     begin(&subject, 1);
     for (int i = 0; i < 100; i++) {
-        sampler_back_off(4 * NS_PER_MS);
+        sampler_back_off(&subject.row, 4 * NS_PER_MS);
     }
     sampler_learn(&subject.row, 1000); /* so they do not persist */
     for (int i = 0; i < 1000; i++) {
@@ -149,6 +153,90 @@ static void stalls_slow_the_timing_and_stop_no_first_sample(void **state)
     assert_true(subject.row.samples > 5);
 }
 
+/* As when a profiler is started anew for each point of a sweep. */
+static void one_stall_where_each_row_begins_slows_nothing(void **state)
+{
+    (void)state;
+    subject_t subjects[10];
+    begin(subjects, COUNT_OF(subjects));
+    for (subject_t *subject = subjects; subject < subjects + COUNT_OF(subjects); subject++) {
+        sampler_back_off(&subject->row, 4 * NS_PER_MS);
+        sampler_learn(&subject->row, 5000);
+        for (int i = 0; i < 1000; i++) {
+            launch(subject, 20000);
+        }
+        assert_true(subject->row.samples > 30);
+    }
+}
+
+static double effective_samples(const subject_t *subject)
+{
+    return subject->weight * subject->weight / subject->squared_weight;
+}
+
+/* Points of one function, each with a flush before every call. */
+static void run_sweep(subject_t *points, size_t count, uint32_t flush_role, int (*length)(size_t))
+{
+    subject_t flush;
+    begin(&flush, 1);
+    begin(points, count);
+    for (size_t i = 0; i < count; i++) {
+        points[i].row.history = &points[0].history;
+        for (int call = 0; call < length(i); call++) {
+            own_roles = flush_role;
+            if (launch(&flush, 80000)) {
+                sampler_learn(&flush.row, 80000);
+            }
+            own_roles = 0;
+            if (launch(&points[i], 30000)) {
+                sampler_learn(&points[i].row, 30000);
+            }
+        }
+    }
+}
+
+static int thousand(size_t point)
+{
+    (void)point;
+    return 1000;
+}
+
+static void every_point_of_a_long_sweep_has_a_good_median(void **state)
+{
+    (void)state;
+    static subject_t points[300];
+    run_sweep(points, COUNT_OF(points), IN_FLUSH, thousand);
+    assert_true(effective_samples(&points[0]) > 30);
+    for (size_t i = 0; i < COUNT_OF(points); i++) {
+        assert_true(effective_samples(&points[i]) > 14);
+    }
+}
+
+static int long_and_short(size_t point)
+{
+    return point % 2 ? 40 : 250;
+}
+
+static int two_hundred(size_t point)
+{
+    (void)point;
+    return 200;
+}
+
+/* These outlast the allowance. */
+static void short_points_have_medians_with_flushes_or_if_they_are_alike(void **state)
+{
+    (void)state;
+    static subject_t points[400];
+    for (int has_flushes = 0; has_flushes < 2; has_flushes++) {
+        run_sweep(points, COUNT_OF(points), has_flushes ? IN_FLUSH : 0,
+                  has_flushes ? long_and_short : two_hundred);
+        for (size_t i = 0; i < COUNT_OF(points); i++) {
+            assert_true(points[i].row.samples >= 3);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +246,9 @@ int main(void)
         cmocka_unit_test(the_choice_is_blind_to_pauses),
         cmocka_unit_test(the_total_of_drifting_rows_is_right_among_many_short_ones),
         cmocka_unit_test(stalls_slow_the_timing_and_stop_no_first_sample),
+        cmocka_unit_test(one_stall_where_each_row_begins_slows_nothing),
+        cmocka_unit_test(every_point_of_a_long_sweep_has_a_good_median),
+        cmocka_unit_test(short_points_have_medians_with_flushes_or_if_they_are_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
