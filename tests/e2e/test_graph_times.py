@@ -4,6 +4,7 @@ import json
 
 import pytest
 from harness import TESTING
+from synthetic import load_processes
 
 # `through_twin` replays until both the twin and the graph itself have run, and checks that every
 # replay did the same work. It returns the digest of that work.
@@ -89,6 +90,35 @@ def test_each_kernel_has_its_time_in_the_default_mode_and_nothing_counts_twice(t
     assert sum(times.values()) == near(replays * 700_000 + 600_000)
     assert times["short_takes_2000ns"] == near(replays * 400_000)
     assert "short_takes_2000ns" in track.ctl("top", "--frames=1").stdout.splitlines()[4]
+
+
+@pytest.mark.parametrize(
+    ("stamp_ns", "gap_ns"),
+    [(640, 0), (760, 0), (990, 350), (2100, 0)],
+    ids=["usual", "lower clock", "longer gaps", "with a fence"],
+)
+def test_a_longer_gap_between_nodes_is_no_part_of_a_kernel(track, stamp_ns, gap_ns):
+    node, replay, stamps, alone = 1, 2, 5, 7  # Row's kinds, and TimingMethods
+    rounds = {"stamp_pair_ns": [900, 640, 700, 640, 800], "stamped_kernel_ns": [2200] * 5}
+    process = {
+        "devices": {"number": 1, "backend": "cuda", "name": "H200"},
+        "calibrations": {"device": 1, **rounds},
+        "functions": {"number": 1, "name": "k"},
+        "graphs": {"number": 1, "kernel_nodes": 1},
+        "rows": [
+            {"number": 1, "kind": replay, "graph": 1, "device": 1},
+            {"number": 2, "kind": node, "graph": 1, "device": 1, "function": 1},
+        ],
+        "counts": {"rows": [1, 2], "launches": [3, 3]},
+        "samples": {
+            "rows": [1, 2] * 3,
+            "raw_ns": [stamp_ns, 1500 + stamp_ns + gap_ns] * 3,
+            "methods": [alone, stamps] * 3,
+            "weights": [1] * 6,
+        },
+    }
+    load_processes(track, [process])
+    assert track.kernels()["k"]["in_graph_total_ns"] == 3 * 1500
 
 
 def test_a_twin_follows_every_kind_of_update(track):

@@ -62,6 +62,7 @@ calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
     series_t kernel = series_of(rounds->empty_kernel_ns, rounds->n_empty_kernel_ns);
     series_t queued = series_of(rounds->queued_kernel_ns, rounds->n_queued_kernel_ns);
     series_t wide = series_of(rounds->wide_kernel_ns, rounds->n_wide_kernel_ns);
+    series_t stamp_pair = series_of(rounds->stamp_pair_ns, rounds->n_stamp_pair_ns);
     double wider_ns =
         by_medians ? wide.median_ns - kernel.median_ns : wide.least_ns - kernel.least_ns;
     double spread_ns = kernel.most_ns - kernel.least_ns;
@@ -70,13 +71,25 @@ calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
                         most_delay_ns),
         .queued = midway(series_of(rounds->queued_pair_ns, rounds->n_queued_pair_ns), queued,
                          most_delay_ns),
-        .stamped =
-            stamped_overhead(series_of(rounds->stamp_pair_ns, rounds->n_stamp_pair_ns),
-                             series_of(rounds->stamped_kernel_ns, rounds->n_stamped_kernel_ns)),
+        .stamped = stamped_overhead(
+            stamp_pair, series_of(rounds->stamped_kernel_ns, rounds->n_stamped_kernel_ns)),
+        .fastest_stamp_pair_ns = stamp_pair.least_ns,
         .parameter_byte_ns = wider_ns > 0 && rounds->wide_kernel_bytes > 0
                                  ? wider_ns / rounds->wide_kernel_bytes
                                  : 0,
         .deviation_ns = spread_ns > 0 ? fmin(spread_ns, DEVIATION_NS) : 0,
         .queued_rounds_vary = queued.most_ns > queued.least_ns,
     };
+}
+
+/* A device can leave a longer gap before each node. There are two gaps between a node's stamps, and
+ * only one from stamp to stamp. Less than the least is a lower clock, and more than the most is the
+ * fence of --capture progress. */
+double calibration_in_graph_ns(const calibration_t *calibration, double stamp_ns)
+{
+    static const double LEAST_GAP_NS = 160;
+    static const double MOST_GAP_NS = 500;
+    double gap_ns = stamp_ns - calibration->fastest_stamp_pair_ns;
+    bool is_longer = calibration->stamped.is_known && gap_ns > LEAST_GAP_NS && gap_ns < MOST_GAP_NS;
+    return stamp_ns + (is_longer ? gap_ns : 0);
 }

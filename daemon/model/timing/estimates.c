@@ -138,7 +138,10 @@ static void read_rows(definitions_t *definitions, const row_set_t *set, estimate
         graph_t *graph = NULL;
         if (row->kind->is_in_graph) {
             HASH_FIND(hh, graphs, &row->graph, sizeof row->graph, graph);
-            row->estimate.stamp_ns = graph ? graph->stamp_ns : NAN;
+            const device_t *device =
+                definitions_device(definitions, (uint32_t)row->label_and_device);
+            row->estimate.stamp_ns =
+                graph ? calibration_in_graph_ns(&device->calibration, graph->stamp_ns) : NAN;
             row->own.mean_ns -= row->estimate.stamp_ns;
         }
         /* It is also not finite if the store has nonsense. */

@@ -12,7 +12,7 @@ typedef struct {
     double offset_ns;
 } sample_meaning_t;
 
-/* `stamp_ns` is the time from stamp to stamp in the row's graph. */
+/* `stamp_ns` is the constant of the row's graph. */
 sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const device_t *device,
                                 double stamp_ns);
 
