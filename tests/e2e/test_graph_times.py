@@ -324,6 +324,44 @@ def test_no_twin_is_made_from_what_the_program_has_destroyed(track):
     assert track.kernels()["gone_takes_7000ns"]["in_graph_p50_ns"] == near(7000)
 
 
+def test_a_graph_that_is_replayed_no_more_leaves_no_upload_behind(track):
+    run(
+        track,
+        """
+        handle = function("k")
+        for nodes, is_busy in ((20, False), (20, True), (1500, False)):
+            library.standin_hold_device(is_busy, 0)
+            for _ in range(2):
+                live = library.standin_execs_live()
+                executable = instantiate(graph(*[node(handle)] * nodes)[0])
+                replay(executable, 3)
+                until(lambda: library.standin_execs_live() == live + 2)
+                time.sleep(0.03)
+                assert library.standin_idle_uploads() == 0
+            through_twin(executable, times=1)
+        """,
+        "--timing=all",
+        env={"TRACK_GRAPH_MEMORY": "100"},
+    )
+
+
+def test_a_large_twin_is_not_uploaded_behind_the_hosts_work_and_runs_as_soon_as_it_can(track):
+    run(
+        track,
+        """
+        executable = instantiate(graph(*[node(function("k"))] * 1500)[0])
+        replay(executable)
+        library.standin_hold_device(1, 0)
+        launch(function("busy"))
+        until(lambda: replay(executable) or library.standin_idle_uploads() == 1)
+        library.standin_hold_device(0, 0)
+        until(lambda: replay(executable) or library.standin_stamps_run() > 0)
+        assert (library.standin_idle_uploads(), library.standin_largest_waiting_launch()) == (0, 0)
+        """,
+    )
+    assert track.kernels()["k"]["in_graph_p50_ns"] == near(5000)
+
+
 def test_twins_take_turns_within_their_memory_and_each_graph_gets_its_times(track):
     run(
         track,

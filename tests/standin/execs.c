@@ -7,6 +7,7 @@
 struct CUgraphExec_st {
     CUgraph graph; /* NULL for a free slot */
     size_t last_found;
+    enum { NEW, UPLOADED, LAUNCHED } stage;
 };
 
 /* How far a path through a graph has got: in time, and in nodes of the program's own. */
@@ -15,7 +16,7 @@ typedef struct {
     uint64_t depth;
 } progress_t;
 
-static _Atomic unsigned stamps_run, execs_live;
+static _Atomic unsigned stamps_run, execs_live, idle_uploads, largest_waiting_launch;
 
 unsigned standin_stamps_run(void)
 {
@@ -25,6 +26,18 @@ unsigned standin_stamps_run(void)
 unsigned standin_execs_live(void)
 {
     return execs_live;
+}
+
+/* Graphs that were uploaded and then not launched. On a real device they slow the others. */
+unsigned standin_idle_uploads(void)
+{
+    return idle_uploads;
+}
+
+/* The most nodes that a launch had to upload to a busy stream. With thousands, the host waits. */
+unsigned standin_largest_waiting_launch(void)
+{
+    return largest_waiting_launch;
 }
 
 /* Under a name that is not hooked, it gives a graph that the shim never saw made. */
@@ -38,6 +51,7 @@ CUresult standin_instantiate(CUgraphExec *exec, CUgraph graph)
         ++*exec;
     }
     (*exec)->graph = copy;
+    (*exec)->stage = NEW;
     pthread_mutex_unlock(&pool_lock);
     execs_live++;
     return CUDA_SUCCESS;
@@ -69,7 +83,14 @@ CUresult cuGraphExecDestroy(CUgraphExec exec)
 CUresult cuGraphUpload(CUgraphExec exec, CUstream stream)
 {
     (void)stream;
-    return exec && exec->graph ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    if (!exec || !exec->graph) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (exec->stage == NEW) {
+        exec->stage = UPLOADED;
+        idle_uploads++;
+    }
+    return CUDA_SUCCESS;
 }
 
 static _Thread_local CUstream running_on;
@@ -128,9 +149,19 @@ static progress_t run_graph(CUgraph graph, progress_t start, uint64_t *digest)
 
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
-    CUresult result = cuGraphUpload(exec, stream);
-    if (result || (result = begin_work(&stream, false, NULL))) {
+    CUstream resolved = resolve(stream, false);
+    bool was_busy = resolved && stream_is_held(resolved);
+    CUresult result =
+        exec && exec->graph ? begin_work(&stream, false, NULL) : CUDA_ERROR_INVALID_VALUE;
+    if (result) {
         return result;
+    }
+    if (exec->stage == NEW && was_busy && exec->graph->count > largest_waiting_launch) {
+        largest_waiting_launch = (unsigned)exec->graph->count;
+    }
+    if (exec->stage != LAUNCHED) {
+        idle_uploads -= exec->stage == UPLOADED;
+        exec->stage = LAUNCHED;
     }
     uint64_t digest = 0;
     progress_t start = {stream->clock_ns, 0};

@@ -61,6 +61,8 @@ uint64_t standin_work_digest(void);
  */
 unsigned standin_stamps_run(void);
 unsigned standin_execs_live(void);
+unsigned standin_idle_uploads(void);
+unsigned standin_largest_waiting_launch(void);
 
 /* Calls that retain a context or load a kernel. The shim forwards these, so it cannot be told from
  * the caller whether it made one of its own. */

@@ -31,6 +31,7 @@ typedef struct {
 
     twin_t *twin;
     bool wants_twin;
+    bool wants_upload; /* of its twin, by the collector */
     bool has_been_timed;
 } exec_t;
 

@@ -154,7 +154,7 @@ void graphs_cancel_builds(void)
 {
     shim_lock();
     for (exec_t *exec = execs_first_locked(); exec; exec = exec->hh.next) {
-        exec->wants_twin = false;
+        exec->wants_twin = exec->wants_upload = false;
     }
     shim_unlock();
     if (twins_building) {

@@ -25,6 +25,8 @@ struct twin {
     uint64_t serial;  /* its graph's */
     uint32_t version; /* of the contents that it has */
     bool is_retired;
+    bool is_uploaded; /* by its first launch, or else by the collector */
+    bool is_due;      /* it was chosen and had to wait for its upload, so `weight` is still owed */
     state_t state;
     unsigned pins;
     unsigned replays;
@@ -56,6 +58,9 @@ bool twin_builds_are_affordable(void);
 
 /* The collector's. Builds the most wanted twin, and returns whether any was wanted. */
 bool twin_builds_do_one(void);
+
+/* The collector's. Uploads a twin that waits for that, and returns whether one did. */
+bool twin_builds_upload_one(void);
 void twin_builds_reset_in_child(void);
 
 #endif

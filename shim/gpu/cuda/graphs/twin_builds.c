@@ -116,6 +116,11 @@ static exec_t *exec_of_locked(const order_t *order)
     return exec && exec->structure == order->structure ? exec : NULL;
 }
 
+static bool is_usable(const context_t *context)
+{
+    return !context->pool.destroyed && context->pool.destroy_calls == 0 && context->gate;
+}
+
 static bool take_order(order_t *order, twin_t *twin)
 {
     exec_t *best = NULL;
@@ -127,8 +132,7 @@ static bool take_order(order_t *order, twin_t *twin)
             best = exec;
         }
     }
-    bool taken = best && !best->context->pool.destroyed && best->context->pool.destroy_calls == 0 &&
-                 best->context->gate;
+    bool taken = best && is_usable(best->context);
     if (taken) {
         *order = (order_t){best->handle, best->structure, best->flags, best->context,
                            contents_copy(&best->contents)};
@@ -187,14 +191,11 @@ static bool build(const order_t *order, twin_t *twin, const char **obstacle)
     driver_visit_t visit = driver_visit(order->context->handle);
     twin->site = site_of(order->context);
     bool has_place = twin->site && place_stamps(twin);
-    /* Uploading it here spares the host's thread that wait at the first launch. */
     bool built =
         has_place &&
         twin_graph_build(&twin->graph, &order->contents, order->flags, order->context->setup,
                          twin->site->stamps.device + twin->first_stamp * sizeof(uint64_t)) &&
-        DRIVER(cuEventCreate, &twin->done, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
-        DRIVER(cuGraphUpload, twin->graph.exec, twin->site->uploads) == CUDA_SUCCESS &&
-        DRIVER(cuEventRecord, twin->done, twin->site->uploads) == CUDA_SUCCESS;
+        DRIVER(cuEventCreate, &twin->done, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS;
     driver_leave(visit);
     size_t nodes = contents_count(&order->contents) + twin->graph.stamps;
     budget_spend(&build_budget, has_place ? BUILD_NS_PER_NODE * nodes : 0, monotonic_ns());
@@ -222,7 +223,7 @@ bool twin_builds_do_one(void)
         execs_give_up_twin_locked(exec, obstacle);
     }
     if (built) {
-        twin->state = FLYING;
+        twin->state = READY;
         twin->is_retired = !exec;
         twin->used_at_ns = monotonic_ns();
         LL_INSERT_INORDER(twins, twin, by_first_stamp);
@@ -233,12 +234,45 @@ bool twin_builds_do_one(void)
         exec->has_been_timed = true;
     }
     shim_unlock();
-    if (built) {
-        twin_land(twin, false);
-    } else {
+    if (!built) {
         twin_destroy(twin);
     }
     contents_free(&order.contents);
+    twins_building = false;
+    return true;
+}
+
+static twin_t *take_upload(void)
+{
+    twin_t *taken = NULL;
+    shim_lock();
+    for (exec_t *exec = execs_first_locked(); exec && !taken; exec = exec->hh.next) {
+        twin_t *twin = exec->wants_upload ? exec->twin : NULL;
+        exec->wants_upload = false;
+        if (twin && twin->state == READY && !twin->is_uploaded && is_usable(twin->site->context)) {
+            taken = twin;
+            twin->state = CLAIMED;
+            twins_building = true;
+        }
+    }
+    shim_unlock();
+    return taken;
+}
+
+bool twin_builds_upload_one(void)
+{
+    twin_t *twin = take_upload();
+    if (!twin) {
+        return false;
+    }
+    driver_visit_t visit = driver_visit(twin->site->context->handle);
+    bool is_queued = DRIVER(cuGraphUpload, twin->graph.exec, twin->site->uploads) == CUDA_SUCCESS &&
+                     DRIVER(cuEventRecord, twin->done, twin->site->uploads) == CUDA_SUCCESS;
+    driver_leave(visit);
+    shim_lock();
+    twin->is_uploaded = true; /* after a failure, its launch finds out whether it can run */
+    twin->state = is_queued ? FLYING : READY;
+    shim_unlock();
     twins_building = false;
     return true;
 }

@@ -14,6 +14,9 @@
 /* Measured: what a stamp adds to a replay, and an update to its launch. */
 enum { STAMP_COST_NS = 1000, UPDATE_COST_NS = 1500 };
 
+/* About 1,000 nodes, whose upload fits in a stream's queue. */
+enum { SMALL_TWIN_SIZE = 8 << 20 };
+
 _Atomic unsigned twins_in_flight;
 
 twin_t *twins;
@@ -48,10 +51,11 @@ twin_t *twins_claim_locked(exec_t *exec, const tally_t *tally)
     }
     size_t updates = exec->version - twin->version;
     updates = updates < contents_count(&exec->contents) ? updates : contents_count(&exec->contents);
-    twin->weight = settings.captures & CAPTURE_PROGRESS
-                       ? 1
-                       : sampler_choose_twin(tally, STAMP_COST_NS * twin->graph.stamps +
-                                                        UPDATE_COST_NS * updates);
+    uint64_t cost_ns = STAMP_COST_NS * twin->graph.stamps + UPDATE_COST_NS * updates;
+    if (!twin->is_due) {
+        twin->weight =
+            settings.captures & CAPTURE_PROGRESS ? 1 : sampler_choose_twin(tally, cost_ns);
+    }
     if (twin->weight == 0) {
         return NULL;
     }
@@ -91,15 +95,26 @@ static volatile uint64_t *stamps_of(const twin_t *twin)
     return (volatile uint64_t *)twin->site->stamps.host + twin->first_stamp;
 }
 
+/* While a graph is uploaded and has yet to be launched, the device is slower to start the nodes of
+ * every other graph. So a twin is left to its first launch to upload, unless the host would wait
+ * there for the work ahead. */
+static bool needs_upload_first(const twin_t *twin, CUstream stream)
+{
+    return !twin->is_uploaded && twin->graph.size > SMALL_TWIN_SIZE &&
+           DRIVER(cuStreamQuery, stream) != CUDA_SUCCESS;
+}
+
 bool twins_launch(twin_t *twin, exec_t *exec, CUstream stream, bool go)
 {
     bool launched = false;
+    bool is_put_off = false;
     bool was_flying = twin->state == RECLAIMED;
     uint64_t began_ns = monotonic_ns();
     if (go) {
         driver_visit_t visit = driver_visit(twin->site->context->handle);
         memset((void *)stamps_of(twin), 0, was_flying ? 0 : twin->graph.stamps * sizeof(uint64_t));
-        launched = bring_up_to_date(twin, exec) &&
+        is_put_off = needs_upload_first(twin, stream);
+        launched = !is_put_off && bring_up_to_date(twin, exec) &&
                    DRIVER(cuGraphLaunch, twin->graph.exec, stream) == CUDA_SUCCESS;
         if (launched) {
             DRIVER(cuEventRecord, twin->done, stream); /* if this fails, stamps are found missing */
@@ -117,10 +132,15 @@ bool twins_launch(twin_t *twin, exec_t *exec, CUstream stream, bool go)
     twin->stream_handle = progress_handle(stream);
     twin->used_at_ns = monotonic_ns();
     twin->launched_ns = launched ? began_ns : twin->launched_ns;
-    if (go && !launched) {
+    twin->is_uploaded |= launched;
+    twin->is_due = exec->wants_upload = is_put_off;
+    if (go && !launched && !is_put_off) {
         execs_retire_twin_locked(exec);
     }
     shim_unlock();
+    if (is_put_off) {
+        collector_wake();
+    }
     user_objects_release(unwanted);
     return launched;
 }
@@ -344,7 +364,8 @@ bool twins_do_round(twins_task_t task)
         return more;
     }
     twins_destroy_retired();
-    return (twin_builds_are_affordable() && twin_builds_do_one()) || more;
+    return twin_builds_upload_one() || (twin_builds_are_affordable() && twin_builds_do_one()) ||
+           more;
 }
 
 void twins_reset_in_child(void)
