@@ -103,6 +103,8 @@ def calls(track):
 def wall_time(track):
     worker = Worker(track, "trackd")
     for what, *job in (
+        ("Replays of a short graph, beside an unused twin", "graph_beside_an_unused_twin"),
+        ("The user's `do_bench` mean, for a new label", "new_do_bench_off_and_on"),
         ("GPU-bound loop", "loop_off_and_on", "gpu_bound"),
         ("Replays of a short graph", "loop_off_and_on", "graph_replay"),
         ("Chain of dependent launches", "loop_off_and_on", "dependent_chain"),

@@ -174,6 +174,35 @@ def do_bench_off_and_on():
     return alternate({"on": median, "off": off}, 60)
 
 
+def new_do_bench_off_and_on():
+    """With its defaults, and as a new point of a sweep, which gets the most samples."""
+    points = itertools.count()
+
+    def mean(way):
+        with way:
+            return triton.testing.do_bench(prepared("3 us")) / 1e3
+
+    ways = {"on": lambda: mean(label(f"{next(points)}")), "off": lambda: mean(unrecorded())}
+    return alternate(ways, 16)
+
+
+def graph_beside_an_unused_twin():
+    """What a twin does to the device outlasts a switching off, so this is before and after."""
+
+    def replays():
+        with unrecorded():
+            return [seconds(prepared("graph"), 50) for _ in range(20)]
+
+    add, other = prepared("3 us"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(other):
+        for _ in range(20):
+            add()
+    before = replays()
+    seconds(other.replay, 3)
+    time.sleep(0.1)
+    return {"off": before, "on": replays()}
+
+
 @functools.cache
 def single_kernels():
     def matmul(n):

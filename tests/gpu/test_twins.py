@@ -108,6 +108,19 @@ def test_decode_gives_the_same_tokens_after_updates_and_with_nccl_in_the_graph(t
     assert [row for row in track.query("--kernel", "*neRank*,*nccl*") if row["graph_launches"]]
 
 
+def test_a_large_graph_on_a_stream_that_is_never_idle(track):
+    source = """
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            for _ in range(500):
+                step()
+        for _ in range(300):
+            graph.replay()
+        print_digest()
+    """
+    assert_same_with_twins(track, RECURRENCE, source)
+
+
 def test_branches_copies_and_a_change_of_stream(track):
     assert_same_with_twins(
         track,
