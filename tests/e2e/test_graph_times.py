@@ -329,7 +329,7 @@ def test_a_graph_that_is_replayed_no_more_leaves_no_upload_behind(track):
         track,
         """
         handle = function("k")
-        for nodes, is_busy in ((20, False), (20, True), (1500, False)):
+        for nodes, is_busy in ((20, False), (20, True), (2500, False)):
             library.standin_hold_device(is_busy, 0)
             for _ in range(2):
                 live = library.standin_execs_live()
@@ -349,7 +349,7 @@ def test_a_large_twin_is_not_uploaded_behind_the_hosts_work_and_runs_as_soon_as_
     run(
         track,
         """
-        executable = instantiate(graph(*[node(function("k"))] * 1500)[0])
+        executable = instantiate(graph(*[node(function("k"))] * 2500)[0])
         replay(executable)
         library.standin_hold_device(1, 0)
         launch(function("busy"))

@@ -14,8 +14,8 @@
 /* Measured: what a stamp adds to a replay, and an update to its launch. */
 enum { STAMP_COST_NS = 1000, UPDATE_COST_NS = 1500 };
 
-/* About 1,000 nodes, whose upload fits in a stream's queue. */
-enum { SMALL_TWIN_SIZE = 8 << 20 };
+/* About 2,000 nodes. The upload of 3,000 fits in a stream's queue, and that of 5,000 does not. */
+enum { SMALL_TWIN_SIZE = 16 << 20 };
 
 _Atomic unsigned twins_in_flight;
 
