@@ -66,11 +66,13 @@ def test_a_full_launch_queue_still_gives_times(track):
     assert track.problems() == {}
 
 
-def test_the_watchdog_frees_a_launch_that_blocks_and_timing_backs_off(track):
+@pytest.mark.parametrize("pause", [0, 0.2], ids=["by events", "by stamps"])
+def test_the_watchdog_frees_a_launch_that_blocks_and_timing_backs_off(track, pause):
     track.cuda(
-        """
+        f"""
         handle = function("k")
         launch(handle)
+        time.sleep({pause})
         library.standin_make_launches_block()
         began, before = time.monotonic(), library.standin_gates_queued()
         launch(handle, 5000)

@@ -2,6 +2,7 @@
 
 #include "shim/gpu/cuda/brackets.h"
 #include "shim/gpu/cuda/flight/progress.h"
+#include "shim/host/problems.h"
 
 enum { SAMPLES_PER_REFERENCE = 16 };
 
@@ -44,7 +45,12 @@ static bool queue_reference(context_t *context, CUstream stream, Track__TimingMe
     }
     sample->kind = SAMPLE_REFERENCE;
     sample->references = references;
-    return brackets_close(sample, brackets_launch_empty(context, stream, false)) == CLOSED_IN_TIME;
+    closing_t closing = brackets_close(sample, brackets_launch_empty(context, stream, false));
+    /* The launch that it was for then goes untimed. */
+    if (closing == CLOSED_AFTER_STALL) {
+        problem_count(PROBLEM_SAMPLE_DISCARDED, 1, NULL);
+    }
+    return closing == CLOSED_IN_TIME;
 }
 
 sample_t *references_open_sample(context_t *context, CUstream stream, row_t *row,
