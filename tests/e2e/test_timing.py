@@ -180,6 +180,25 @@ def test_a_launch_behind_a_backlog_is_timed_with_no_gate(track, stamps):
     assert (row["device_mean_ns"], row["samples"] > 120) == (pytest.approx(30000, abs=1), True)
 
 
+def test_a_gate_that_opens_before_the_device_gets_there_has_the_backlogs_constant(track):
+    track.cuda(
+        """
+        handle, other = function("k_takes_30000ns"), function("other")
+        launch(other, 2)
+        launch(handle, 2)
+        time.sleep(0.2)  # for the calibration to be read
+        for is_busy in (0, 1) * 10:
+            library.standin_hold_device(is_busy, 0)
+            launch(other)
+            launch(handle)
+        library.standin_hold_device(0, 0)
+        """,
+        "--timing=all",
+        env={"TRACK_STREAM_STAMPS": "off"},
+    )
+    assert track.kernels()["k_takes_30000ns"]["device_mean_ns"] == pytest.approx(30000, abs=1)
+
+
 def test_a_long_stall_keeps_no_kernel_from_its_median_and_gets_no_note(track):
     done = track.cuda("""
         slow = function("held_up")

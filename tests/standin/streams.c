@@ -378,8 +378,9 @@ CUresult begin_work(CUstream *given, bool per_thread, CUfunction function)
     if (!function ||
         (!function->is_transfer && strncmp(function->name, "trackd_", strlen("trackd_")) != 0)) {
         static _Thread_local CUfunction last;
+        bool is_behind_work = stream->just_gated ? stream_is_held(stream) : hold;
         stream->clock_ns += function && function != last && !stream->just_stamped
-                                ? (hold && !stream->just_gated ? COLD_BEHIND_WORK_NS : COLD_NS)
+                                ? (is_behind_work ? COLD_BEHIND_WORK_NS : COLD_NS)
                                 : 0;
         last = function;
     }

@@ -26,6 +26,13 @@ bool brackets_close_gate(context_t *context, CUstream stream)
     return result == CUDA_SUCCESS;
 }
 
+bool brackets_may_queue(const context_t *context, const row_t *row)
+{
+    /* Queueing a whole graph can take longer than a backlog lasts. */
+    return row->key.kind != TRACK__ROW__KIND__GRAPH_REPLAY &&
+           context->device->calibrated_for_backlog && !(pending_unwanted & CAN_TIME_QUEUED);
+}
+
 sample_t *brackets_open(context_t *context, CUstream stream, row_t *row, Track__TimingMethod method,
                         bool by_stamps)
 {
@@ -34,12 +41,19 @@ sample_t *brackets_open(context_t *context, CUstream stream, row_t *row, Track__
         return NULL;
     }
     bool needs_gate = method == TRACK__TIMING_METHOD__GATED_EVENTS;
+    if (needs_gate && !by_stamps && row && brackets_may_queue(context, row)) {
+        gate_watch_arrival(context->gate, stream);
+    }
     sample->gated = needs_gate && brackets_close_gate(context, stream);
     if (sample->gated != needs_gate) {
         sample->spoiled = true;
     } else if (by_stamps) {
         stamps_open(sample);
     } else {
+        /* What a start adds varies more right after a kernel than after another event. */
+        if (method == TRACK__TIMING_METHOD__QUEUED_EVENTS) {
+            samples_record(sample, sample->end);
+        }
         samples_record(sample, sample->start);
     }
     return sample;
@@ -63,6 +77,10 @@ closing_t brackets_close(sample_t *sample, bool launched)
         stamps_close(sample);
     } else {
         samples_record(sample, sample->end);
+    }
+    /* A gate that opens before the device gets there holds nothing back. */
+    if (sample->gated && gate_is_unreached(context->gate)) {
+        sample->method = TRACK__TIMING_METHOD__QUEUED_EVENTS;
     }
     /* With the launch queue full the watchdog comes first. That does no harm, and neither does
      * having no gate, as long as the device has yet to reach the start. */

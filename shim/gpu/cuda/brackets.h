@@ -5,6 +5,9 @@
 
 #include "shim/gpu/cuda/contexts.h"
 
+/* Whether a sample of `row` may be one behind a backlog. */
+bool brackets_may_queue(const context_t *context, const row_t *row);
+
 /* `row` is NULL for a calibration. With `by_stamps`, `method` only says whether there is a gate.
  * NULL if the pool has no sample to lend. */
 sample_t *brackets_open(context_t *context, CUstream stream, row_t *row, Track__TimingMethod method,

@@ -6,6 +6,9 @@
 #include "shim/host/background.h"
 #include "shim/host/lock.h"
 
+/* The word of a gate's page to which the device writes the ticket that it has arrived with. */
+enum { ARRIVED = 32 };
+
 static gate_t *_Atomic gates;
 
 static bool let_through(gate_t *gate, uint32_t ticket)
@@ -62,6 +65,20 @@ CUresult gate_close(gate_t *gate, CUstream stream)
         gate_open(gate);
     }
     return result;
+}
+
+void gate_watch_arrival(gate_t *gate, CUstream stream)
+{
+    uint32_t ticket = gate->ticket + 1;
+    CUdeviceptr address = gate->device_address + ARRIVED * sizeof ticket;
+    if (DRIVER(cuStreamWriteValue32, stream, address, ticket, 0) == CUDA_SUCCESS) {
+        gate->watched_ticket = ticket;
+    }
+}
+
+bool gate_is_unreached(const gate_t *gate)
+{
+    return gate->watched_ticket == gate->ticket && gate->opened[ARRIVED] != gate->ticket;
 }
 
 bool gate_open(gate_t *gate)

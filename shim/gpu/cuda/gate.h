@@ -15,6 +15,7 @@ typedef struct gate {
     CUdeviceptr device_address;
     _Atomic uint32_t ticket;
     uint32_t ticket_at_last_look;
+    uint32_t watched_ticket;
     struct gate *next;
 } gate_t;
 
@@ -23,6 +24,11 @@ gate_t *gate_new(const setup_t *setup);
 
 /* On a failure the gate is open. */
 CUresult gate_close(gate_t *gate, CUstream stream);
+
+/* Call it just before gate_close, for the second to have an answer. That one is true if the device
+ * is known to be still at the work ahead of the gate. */
+void gate_watch_arrival(gate_t *gate, CUstream stream);
+bool gate_is_unreached(const gate_t *gate);
 
 /* False if the watchdog got there first. */
 bool gate_open(gate_t *gate);

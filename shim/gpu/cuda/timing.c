@@ -6,12 +6,16 @@
 #include "shim/gpu/cuda/stamps/references.h"
 #include "shim/gpu/cuda/stamps/stamps.h"
 #include "shim/host/settings.h"
-#include "shim/record/pending.h"
 #include "shim/record/sampler.h"
 
 /* What a sample adds to a busy stream, as docs/timing.md states it. A host's time above
  * the last is taken for a thread that lost its core. */
-enum { QUEUED_COST_NS = 4400, GATED_COST_NS = 7000, HOST_COST_MAX_NS = 40000 };
+enum {
+    STAMPS_COST_NS = 4400,
+    EVENTS_COST_NS = 5700,
+    GATED_COST_NS = 7000,
+    HOST_COST_MAX_NS = 40000
+};
 
 /* Work that has waited for the first of these is a backlog. After the second, a newer sample is
  * watched, since an old one's end says little of what is queued now. */
@@ -93,17 +97,14 @@ static sample_t *start_claimed(context_t *context, CUstream stream, tally_t *tal
     }
     driver_visit_t visit = driver_visit(context->handle);
     sample_t *sample = NULL;
-    /* Queueing a whole graph can take longer than a backlog lasts. */
-    bool may_queue = tally->row->key.kind != TRACK__ROW__KIND__GRAPH_REPLAY &&
-                     context->device->calibrated_for_backlog &&
-                     !(pending_unwanted & CAN_TIME_QUEUED);
     if (work == WORK_MAY_BLOCK) {
         sample =
             brackets_open(context, stream, tally->row, TRACK__TIMING_METHOD__PLAIN_EVENTS, false);
     } else if (tally->row->collective) {
         /* Holding a collective back would hold back every rank. */
         sample = brackets_open(context, stream, tally->row, TRACK__TIMING_METHOD__WAITING, false);
-    } else if (may_queue && (has_backlog(context, stream, now) || !tally->may_gate)) {
+    } else if (brackets_may_queue(context, tally->row) &&
+               (has_backlog(context, stream, now) || !tally->may_gate)) {
         sample =
             open_sample(context, stream, tally->row, TRACK__TIMING_METHOD__QUEUED_EVENTS, work);
         if (sample) {
@@ -149,6 +150,7 @@ void timing_end(sample_t *sample, bool launched)
     uint64_t now = monotonic_ns();
     uint64_t host_ns = sample->host_ns;
     uint64_t timed = 1 + sample->references_ahead;
+    uint64_t queued_ns = sample->stamps ? STAMPS_COST_NS : EVENTS_COST_NS;
     bool is_queued = sample->method == TRACK__TIMING_METHOD__QUEUED_EVENTS;
     /* The device could have begun a graph while the host was still queueing the rest of it. */
     uint64_t held_ns = row->key.kind == TRACK__ROW__KIND__GRAPH_REPLAY && sample->gated
@@ -164,7 +166,7 @@ void timing_end(sample_t *sample, bool launched)
     brackets_close(sample, launched);
     context->pool.claimed = false;
     host_ns += monotonic_ns() - now;
-    sampler_charge(row, is_queued ? timed * QUEUED_COST_NS
+    sampler_charge(row, is_queued ? timed * queued_ns
                                   : held_ns + within(host_ns, timed * GATED_COST_NS,
                                                      timed * HOST_COST_MAX_NS));
 }

@@ -58,7 +58,8 @@ static Track__TimingMethod method_of(const sample_t *sample)
     if (!sample->is_cold || sample->method == TRACK__TIMING_METHOD__WAITING) {
         return sample->method;
     }
-    return sample->gated ? TRACK__TIMING_METHOD__GATED_COLD : TRACK__TIMING_METHOD__QUEUED_COLD;
+    return sample->method == TRACK__TIMING_METHOD__GATED_EVENTS ? TRACK__TIMING_METHOD__GATED_COLD
+                                                                : TRACK__TIMING_METHOD__QUEUED_COLD;
 }
 
 static void record(const sample_t *sample, uint64_t raw_ns, const stream_t *stream)
