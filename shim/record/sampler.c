@@ -20,7 +20,7 @@ static const float LEAST_PROBABILITY = 1e-7F;
 static const float YOUNG_ROW_SAMPLES = 4;    /* launch n of a row is timed with probability 4/n */
 static const float GOOD_MEDIAN_SAMPLES = 20; /* the same, for twice as many effective samples */
 static const float OLD_ROW_PROBABILITY = 1.0F / 1024;
-static const float GREATEST_SLOWDOWN = 0.02F; /* of any one kernel, by the samples for the total */
+static const float GREATEST_SLOWDOWN = 0.02F; /* of any one kernel, by samples beyond 4/n */
 static const float UNKNOWN_KERNEL_NS = 20000;
 static const float HORIZON_NS = 2e9F;
 
@@ -42,6 +42,7 @@ static budget_t stall_budget = {.capacity_ns = 8 * NS_PER_MS, .wall_ns_per_ns = 
 
 static _Atomic float usual_cost_ns = USUAL_SAMPLE_COST_NS;
 static _Atomic uint32_t stalls_since_a_sample;
+static THREAD_LOCAL bool is_at_new_row; /* the launch last chosen is to be a row's first sample */
 
 static _Atomic uint64_t skipped_ns;
 static _Atomic uint64_t benchmark_ends_ns; /* a second after the last flush by do_bench */
@@ -187,29 +188,33 @@ static float probability_for_total(const row_t *row, float launches, uint64_t no
 }
 
 /* One sample in four is 0.9 us off, which often moves the median of eight. This tapers off with the
- * allowance, so that the first rows leave some of it to later ones. */
-static float probability_for_good_median(uint64_t age, uint64_t now)
+ * allowance, so that the first rows leave some of it to later ones. A benchmark sees what they
+ * cost, so that has a limit. */
+static float probability_for_good_median(const row_t *row, uint64_t age, uint64_t now)
 {
     if (own_roles & (IN_FLUSH | IN_TRIAL)) {
         return 0;
     }
     float left = (float)budget_balance_ns(&first_budget, now) / (float)first_budget.capacity_ns;
-    return smaller(1, 4 * left - 2) * GOOD_MEDIAN_SAMPLES / ((float)age + 2 * GOOD_MEDIAN_SAMPLES);
+    float wanted = GOOD_MEDIAN_SAMPLES / ((float)age + 2 * GOOD_MEDIAN_SAMPLES);
+    return smaller(wanted * smaller(1, 4 * left - 2),
+                   GREATEST_SLOWDOWN * expected_ns(row) / LOAD_RELAXED(&usual_cost_ns));
 }
 
-/* So that short kernels get medians too. A short run can afford all that its rows want. */
-static float probability_for_row(const tally_t *tally, float launches, uint64_t now)
+/* So that short kernels get medians too. A short run can afford all that its rows want beyond
+ * `paid`, the probability that they have for the total. */
+static float probability_for_row(const tally_t *tally, float launches, float paid, uint64_t now)
 {
     uint64_t age = LOAD_RELAXED(&tally->launches);
     bool spreads = spreads_first_samples(tally, now);
     float wanted = spreads ? 1 / (float)spread_stretch(tally)
                            : larger(YOUNG_ROW_SAMPLES / ((float)age + 1),
-                                    probability_for_good_median(age, now));
+                                    probability_for_good_median(tally->row, age, now));
     wanted = smaller(GREATEST_PROBABILITY, larger(OLD_ROW_PROBABILITY, wanted));
     float cost_ns = LOAD_RELAXED(&usual_cost_ns);
     if (spreads ? first_budget_allows(tally->usual_length, 0, now)
-                : age >= FIRST_SAMPLES && first_budget_is_rich(now)) {
-        budget_spend(&first_budget, (uint64_t)(launches * wanted * cost_ns), now);
+                : age >= FIRST_SAMPLES && first_budget_is_rich(now) && !(own_roles & IN_FLUSH)) {
+        budget_spend(&first_budget, (uint64_t)(launches * larger(0, wanted - paid) * cost_ns), now);
         return wanted;
     }
     return wanted * smaller(1, pool_ask(&rows_pool, launches * wanted, now) / cost_ns);
@@ -224,8 +229,8 @@ static void plan(tally_t *tally, uint64_t now)
     /* At least this one: a launch that fails is not counted. */
     float launches = larger(1, (float)(uint16_t)(age - tally->launches_at_plan));
     tally->launches_at_plan = (uint16_t)age;
-    float probability = larger(probability_for_total(tally->row, launches, now),
-                               probability_for_row(tally, launches, now));
+    float for_total = probability_for_total(tally->row, launches, now);
+    float probability = larger(for_total, probability_for_row(tally, launches, for_total, now));
     uint32_t weight = (uint32_t)(0.5F + 1 / smaller(GREATEST_PROBABILITY,
                                                     larger(LEAST_PROBABILITY, probability)));
     /* Until a row has its first samples, it soon asks for them again. */
@@ -273,6 +278,7 @@ float sampler_choose(tally_t *tally)
     tally->is_planned = false;
     tally->countdown = 1 + tally->rest_of_stretch;
     tally->rest_of_stretch = 0;
+    is_at_new_row = LOAD_RELAXED(&tally->row->samples) == 0;
     tally->may_gate = is_first || budget_balance_ns(&stall_budget, now) >= 0;
     return weight;
 }
@@ -316,10 +322,10 @@ void sampler_learn(row_t *row, uint64_t raw_ns)
     STORE_RELAXED(&stalls_since_a_sample, 0);
 }
 
-void sampler_back_off(const row_t *row, uint64_t stall_ns)
+void sampler_back_off(uint64_t stall_ns)
 {
     /* Where a new row begins, a profiler or a library often sets itself up. That happens once. */
-    if (stalls_since_a_sample++ == 0 && row && LOAD_RELAXED(&row->samples) == 0) {
+    if (stalls_since_a_sample++ == 0 && is_at_new_row) {
         return;
     }
     /* First samples go on in any case, and must not run up a debt that lasts for minutes. */

@@ -40,9 +40,8 @@ void sampler_charge(row_t *row, uint64_t cost_ns);
 /* A sample of `row` has been read. */
 void sampler_learn(row_t *row, uint64_t raw_ns);
 
-/* A gate held the host up for `stall_ns`, in a launch of `row` or else of the shim's own. Only
- * first samples are gated until that is paid for. */
-void sampler_back_off(const row_t *row, uint64_t stall_ns);
+/* A gate held the host up for `stall_ns`. Only first samples are gated until that is paid for. */
+void sampler_back_off(uint64_t stall_ns);
 
 /* As sampler_choose, for a replay whose twin is ready and would take `cost_ns` longer. It
  * pays for a replay that it chooses. The caller holds shim_lock. */

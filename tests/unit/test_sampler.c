@@ -140,7 +140,7 @@ static void stalls_slow_the_timing_and_stop_no_first_sample(void **state)
     subject_t subject;
     begin(&subject, 1);
     for (int i = 0; i < 100; i++) {
-        sampler_back_off(&subject.row, 4 * NS_PER_MS);
+        sampler_back_off(4 * NS_PER_MS);
     }
     sampler_learn(&subject.row, 1000); /* so they do not persist */
     for (int i = 0; i < 1000; i++) {
@@ -160,8 +160,9 @@ static void one_stall_where_each_row_begins_slows_nothing(void **state)
     subject_t subjects[10];
     begin(subjects, COUNT_OF(subjects));
     for (subject_t *subject = subjects; subject < subjects + COUNT_OF(subjects); subject++) {
-        sampler_back_off(&subject->row, 4 * NS_PER_MS);
-        sampler_learn(&subject->row, 5000);
+        assert_true(launch(subject, 20000));
+        sampler_back_off(4 * NS_PER_MS);
+        sampler_learn(&subject->row, 20000);
         for (int i = 0; i < 1000; i++) {
             launch(subject, 20000);
         }
@@ -237,6 +238,24 @@ static void short_points_have_medians_with_flushes_or_if_they_are_alike(void **s
     }
 }
 
+static void a_short_kernels_benchmark_is_slowed_by_little(void **state)
+{
+    (void)state;
+    enum { KERNEL_NS = 5000, WARM_UP = 250, TIMED = 1000, POINTS = 20 };
+    subject_t subjects[POINTS];
+    begin(subjects, COUNT_OF(subjects));
+    double samples = 0;
+    for (subject_t *subject = subjects; subject < subjects + COUNT_OF(subjects); subject++) {
+        sampler_learn(&subject->row, KERNEL_NS);
+        for (int i = 0; i < WARM_UP + TIMED; i++) {
+            samples += launch(subject, 80000) && i >= WARM_UP;
+        }
+        now_ns += 10 * NS_PER_S;
+    }
+    double added_ns = samples * USUAL_SAMPLE_COST_NS / POINTS / TIMED;
+    assert_true(added_ns < 0.025 * KERNEL_NS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -249,6 +268,7 @@ int main(void)
         cmocka_unit_test(one_stall_where_each_row_begins_slows_nothing),
         cmocka_unit_test(every_point_of_a_long_sweep_has_a_good_median),
         cmocka_unit_test(short_points_have_medians_with_flushes_or_if_they_are_alike),
+        cmocka_unit_test(a_short_kernels_benchmark_is_slowed_by_little),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -91,7 +91,7 @@ closing_t brackets_close(sample_t *sample, bool launched)
     if (stalled) {
         /* However long the launch took, the gate can only have added so much. */
         uint64_t held_ns = monotonic_ns() - sample->began_ns;
-        sampler_back_off(sample->row, held_ns < GATE_LONGEST_NS ? held_ns : GATE_LONGEST_NS);
+        sampler_back_off(held_ns < GATE_LONGEST_NS ? held_ns : GATE_LONGEST_NS);
     }
     if (overtaken) {
         sample->spoiled = true;

@@ -125,7 +125,7 @@ static bool measure_nothing_queued(context_t *context, CUstream stream)
                  measure_nothing(context, stream, SAMPLE_QUEUED_KERNEL) &&
                  measure_nothing(context, stream, SAMPLE_QUEUED_PAIR);
     if (!gate_open(context->gate)) {
-        sampler_back_off(NULL, GATE_LONGEST_NS);
+        sampler_back_off(GATE_LONGEST_NS);
         return false;
     }
     return going;
@@ -158,7 +158,7 @@ bool calibration_queue(context_t *context, CUstream stream)
     }
     calibration_settle(context);
     if (going && context->prepared) {
-        sampler_back_off(NULL, monotonic_ns() - began); /* a second try is not free */
+        sampler_back_off(monotonic_ns() - began); /* a second try is not free */
     }
     return going;
 }
