@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
-from figures import added, alternate, mean_change, megabytes, spread
+from figures import added, alternate, mean_change, megabytes, percent_added, spread
 from harness import finish, reach, resume
 from on_cpu import workload
 
@@ -102,9 +102,11 @@ def calls(track):
 
 def wall_time(track):
     worker = Worker(track, "trackd")
+    means = worker.do("new_do_bench_off_and_on")
+    change = percent_added(means["on"], means["off"])
+    yield "The user's `do_bench` mean, for a new label", f"{change:%|+.1f}", "", None
     for what, *job in (
         ("Replays of a short graph, beside an unused twin", "graph_beside_an_unused_twin"),
-        ("The user's `do_bench` mean, for a new label", "new_do_bench_off_and_on"),
         ("GPU-bound loop", "loop_off_and_on", "gpu_bound"),
         ("Replays of a short graph", "loop_off_and_on", "graph_replay"),
         ("Chain of dependent launches", "loop_off_and_on", "dependent_chain"),

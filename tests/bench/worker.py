@@ -175,15 +175,20 @@ def do_bench_off_and_on():
 
 
 def new_do_bench_off_and_on():
-    """With its defaults, and as a new point of a sweep, which gets the most samples."""
-    points = itertools.count()
+    """With its defaults, and as a new point of a sweep, which gets the most samples. Those move
+    the mean alone, while both figures move by a tenth from one call to the next."""
+    points, x = itertools.count(), torch.zeros(1 << 20, device="cuda")
 
-    def mean(way):
+    def mean_over_median(way):
         with way:
-            return triton.testing.do_bench(prepared("3 us")) / 1e3
+            times = triton.testing.do_bench(x.neg_, return_mode="all")
+        return statistics.mean(times) / statistics.median(times)
 
-    ways = {"on": lambda: mean(label(f"{next(points)}")), "off": lambda: mean(unrecorded())}
-    return alternate(ways, 16)
+    ways = {
+        "on": lambda: mean_over_median(label(f"{next(points)}")),
+        "off": lambda: mean_over_median(unrecorded()),
+    }
+    return alternate(ways, 20)
 
 
 def graph_beside_an_unused_twin():
