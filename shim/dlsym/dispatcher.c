@@ -9,6 +9,7 @@
 #include "shim/gpu/cublas/hooks.h"
 #include "shim/gpu/cuda/backend.h"
 #include "shim/gpu/cuda/stamps/profilers.h"
+#include "shim/gpu/cuda/stamps/proton.h"
 #include "shim/gpu/hip/backend.h"
 #include "shim/gpu/level_zero/backend.h"
 #include "shim/host/compiler.h"
@@ -61,6 +62,9 @@ static void *find_module_entry(void *handle, const char *name)
 
 RUNS_EARLY static dlsym_t *finder_of(void *handle, const char *name)
 {
+    if (has_prefix(name, "cupti") && handle != RTLD_DEFAULT) {
+        return proton_find_filtered;
+    }
     if (has_prefix(name, CUPTI_ENABLE_NAME)) {
         profilers_note_lookup();
     }

@@ -66,9 +66,10 @@ def test_it_exports_only_hooks_and_labels():
     assert [name for name in exported if not re.fullmatch(allowed, name)] == []
 
 
-def test_it_names_nothing_of_cupti_but_the_two_calls_that_it_watches():
+def test_it_names_nothing_of_cupti_but_the_calls_that_it_watches():
     names = re.findall(rb"(?:lib)?cupti\w*", SHIM.read_bytes())
-    assert set(names) == {b"cuptiActivityEnable", b"cuptiActivityDisable"}
+    calls = b"ActivityEnable ActivityDisable Subscribe ActivityGetNextRecord PCSampling"
+    assert set(names) - {b"cupti"} == {b"cupti" + call for call in calls.split()}
 
 
 def test_the_programs_need_only_what_every_node_has():

@@ -32,6 +32,41 @@ void PyInit__C(void) {}
 int trace(int on, int kind) { return on ? cuptiActivityEnable(kind) : cuptiActivityDisable(kind); }
 """
 
+TRACING_CUPTI = """
+struct record { int kind; char between[100]; const char *name; } records[1000];
+int count;
+void (*subscriber)(void *, int, unsigned, const void *);
+void trace(const char *name) {
+    subscriber(0, 1, 0, 0);
+    records[count++] = (struct record){10, "", name};
+    records[count++] = (struct record){1, "", (char *)8};  /* a copy's, which has no name there */
+}
+int cuptiSubscribe(void *handle, void *callback, void *user) { subscriber = callback; return 0; }
+int cuptiActivityEnable(int kind) { return 0; }
+int cuptiPCSamplingStart(void) { return 0; }
+int cuptiActivityGetNextRecord(void *buffer, long size, struct record **record) {
+    *record = *record ? *record + 1 : records;
+    return *record < records + count ? 0 : 12;
+}
+"""
+
+PROTON = """
+#include <dlfcn.h>
+int calls;
+void on_call(void *user, int domain, unsigned call, const void *data) { calls++; }
+int call(const char *name, void *a, void *b, void *c) {
+    int (*function)(void *, void *, void *) = dlsym(dlopen("./libcupti.so", RTLD_NOW), name);
+    return function(a, b, c);
+}
+void start(void) { call("cuptiSubscribe", 0, on_call, 0); call("cuptiActivityEnable", 0, 0, 0); }
+int count_calls(void) { return calls; }
+int count_records(void) {
+    int count = 0;
+    for (void *record = 0; call("cuptiActivityGetNextRecord", 0, 0, &record) == 0; count++) {}
+    return count;
+}
+"""
+
 
 def run(track, source, **keywords):
     done = track.cuda(CALIBRATED + source, "--timing=all", **keywords)
@@ -191,9 +226,30 @@ def test_stamps_pause_while_torch_profiler_traces_kernels(track):
     run(track, source)
 
 
+@pytest.mark.parametrize("profiler", ["proton", "another"])
+def test_stamps_go_on_beside_proton_alone_and_it_sees_none(track, profiler):
+    build(track, "cupti", TRACING_CUPTI)
+    build(track, profiler, PROTON)
+    source = f"""
+    profiler = ctypes.CDLL("./lib{profiler}.so")
+    calibrate()
+    profiler.start()
+    cupti = ctypes.CDLL("./libcupti.so")
+    library.standin_trace_launches(cupti.trace)
+    stamps = stamps_for(twenty)
+    assert stamps >= 40 if {profiler == "proton"} else stamps == 0
+    assert profiler.count_calls() == 20
+    copies = ctypes.c_int.in_dll(cupti, "count").value // 2
+    assert profiler.count_records() == 20 + copies
+    profiler.call(b"cuptiPCSamplingStart", None, None, None)
+    assert stamps_for(twenty) == 0
+    """
+    run(track, source)
+
+
 @pytest.mark.parametrize("symbol", ["cuptiActivityEnable", "PyInit__C"])
 def test_stamps_end_when_a_profiler_cannot_be_followed(track, symbol):
-    """Proton looks CUPTI's functions up, and some builds of PyTorch have them inside."""
+    """JAX looks CUPTI's functions up, and some builds of PyTorch have them inside."""
     build(track, "torch_cpu", CUPTI + TORCH, "-Wl,-Bsymbolic")
     source = f"""
     calibrate()

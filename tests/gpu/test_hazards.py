@@ -114,27 +114,38 @@ def test_nccl_between_two_ranks(track):
 
 
 def test_proton_gives_its_usual_profile(track):
+    """The runtime's launches give their correlation id to those of the shim, from the first on."""
     source = """
-        import triton.profiler as proton
-        launch = vector_add(1 << 22)
+        import time, triton.profiler as proton
         proton.start("profile")
+        launch, x = vector_add(1 << 22), torch.empty(1 << 22, device="cuda")
         for _ in range(300):
             launch()
+            with proton.scope("negating"):
+                x.neg_()
+            time.sleep(0.0003)
         torch.cuda.synchronize()
         proton.finalize()
     """
 
-    def protons_metrics():
-        [root, _] = json.loads((track.root / "profile.hatchet").read_text())
-        return {child["frame"]["name"]: child["metrics"] for child in root["children"]}
+    def protons_metrics(node=None, path=""):
+        node = node or json.loads((track.root / "profile.hatchet").read_text())[0]
+        path += f"/{node['frame']['name']}"
+        metrics = {path: node["metrics"]}
+        for child in node["children"]:
+            metrics |= protons_metrics(child, path)
+        return metrics
 
     track.python(source, prelude=TORCH)
     beside_us = protons_metrics()
     track.call([sys.executable, track.root / "script.py"])
     alone = protons_metrics()
-    assert set(beside_us) == set(alone) == {"add"}
-    assert beside_us["add"]["count"] == track.counts()["add"] == 300
-    assert beside_us["add"]["time (ns)"] == pytest.approx(alone["add"]["time (ns)"], rel=0.1)
+    assert {path: each.get("count") for path, each in beside_us.items()} == {
+        path: each.get("count") for path, each in alone.items()
+    }
+    ours, theirs = beside_us["/ROOT/add"], alone["/ROOT/add"]
+    assert ours["count"] == track.counts()["add"] == 300
+    assert ours["time (ns)"] == pytest.approx(theirs["time (ns)"], rel=0.1)
 
 
 def test_a_profile_in_mid_run_has_only_the_programs_kernels(track):

@@ -5,6 +5,12 @@
 #include "tests/standin/standin.h"
 
 static _Atomic bool refuses_stamps;
+static void (*tracer)(const char *kernel);
+
+void standin_trace_launches(void (*callback)(const char *kernel))
+{
+    tracer = callback;
+}
 
 void standin_refuse_stamps(void)
 {
@@ -86,6 +92,9 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
         result = capture(stream, config, &kernel);
     } else if (!result && !(result = begin_work(&stream, per_thread, function))) {
         run(stream, config, &kernel, follows_stamp);
+        if (tracer) {
+            tracer(kernel_function(&kernel)->name);
+        }
     }
     free(kernel.arguments);
     return result;

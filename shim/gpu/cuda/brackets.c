@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "proto/base/system.h"
+#include "shim/gpu/cuda/stamps/proton.h"
 #include "shim/gpu/cuda/stamps/stamps.h"
 #include "shim/record/pending.h"
 #include "shim/record/sampler.h"
@@ -103,7 +104,10 @@ closing_t brackets_close(sample_t *sample, bool launched)
 bool brackets_launch_empty(const context_t *context, CUstream stream, bool is_wide)
 {
     static char parameter[WIDE_KERNEL_BYTES];
-    return DRIVER(cuLaunchKernel,
-                  is_wide ? context->setup->wide_kernel : context->setup->empty_kernel, 1, 1, 1, 1,
-                  1, 1, 0, stream, is_wide ? (void *[]){parameter} : NULL, NULL) == CUDA_SUCCESS;
+    launching_own_kernel = true;
+    CUresult result =
+        DRIVER(cuLaunchKernel, is_wide ? context->setup->wide_kernel : context->setup->empty_kernel,
+               1, 1, 1, 1, 1, 1, 0, stream, is_wide ? (void *[]){parameter} : NULL, NULL);
+    launching_own_kernel = false;
+    return result == CUDA_SUCCESS;
 }

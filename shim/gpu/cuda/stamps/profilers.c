@@ -4,7 +4,7 @@
 #include "shim/host/loader.h"
 
 /* From cupti_activity.h. */
-enum { KIND_KERNEL = 3, KIND_CONCURRENT_KERNEL = 10, CUPTI_SUCCESS = 0 };
+enum { KIND_KERNEL = 3, KIND_CONCURRENT_KERNEL = 10 };
 
 typedef int switch_t(int kind);
 
@@ -12,9 +12,14 @@ static switch_t *_Atomic enable, *_Atomic disable;
 static _Atomic unsigned kinds_traced; /* a bit for each */
 static _Atomic bool is_unwatched;
 
+bool profilers_is_kernel(int kind)
+{
+    return kind == KIND_KERNEL || kind == KIND_CONCURRENT_KERNEL;
+}
+
 static unsigned bit_of(int kind)
 {
-    return kind == KIND_KERNEL || kind == KIND_CONCURRENT_KERNEL ? 1U << kind : 0;
+    return profilers_is_kernel(kind) ? 1U << kind : 0;
 }
 
 static int on_enable(int kind)

@@ -1,6 +1,7 @@
 #include "shim/gpu/cuda/stamps/stamps.h"
 
 #include "shim/gpu/cuda/stamps/profilers.h"
+#include "shim/gpu/cuda/stamps/proton.h"
 #include "shim/host/settings.h"
 #include "shim/record/pending.h"
 
@@ -11,9 +12,13 @@ static bool launch_stamp(const context_t *context, CUstream stream, size_t place
                                    .value.programmaticStreamSerializationAllowed = 1};
     CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, stream, &dependent, is_closing};
     CUdeviceptr address = context->stamps.device + place * sizeof(uint64_t);
-    return DRIVER(cuLaunchKernelEx, &config,
-                  is_closing ? context->setup->closing_stamp : context->setup->opening_stamp,
-                  (void *[]){&address}, NULL) == CUDA_SUCCESS;
+    launching_own_kernel = true;
+    CUresult result =
+        DRIVER(cuLaunchKernelEx, &config,
+               is_closing ? context->setup->closing_stamp : context->setup->opening_stamp,
+               (void *[]){&address}, NULL);
+    launching_own_kernel = false;
+    return result == CUDA_SUCCESS;
 }
 
 void stamps_prepare(context_t *context, CUstream stream)
