@@ -20,7 +20,8 @@ static void add_samples(totals_t *totals, time_sum_t *time, const launch_row_t *
                 weight += stored_sketch_weight(sketch);
             } else if (meaning.is_usable &&
                        sketch_merge(&time->sketch, sketch, (double)stored->launches / weight,
-                                    meaning.offset_ns)) {
+                                    meaning.offset_ns +
+                                        sketch_quantile_offset_ns(sketch, row->device))) {
                 totals->methods |= 1U << sketch->method;
             }
         }

@@ -51,13 +51,34 @@ def test_a_busy_calibration_hardly_moves_a_kernels_time(track, method, parameter
     assert record(track, "busy", BUSY, method, parameter_bytes) == pytest.approx(quiet, abs=250)
 
 
+STAMPED = QUIET | {
+    "stamp_pair_ns": "1088 608 576 1408 640",
+    "stamped_kernel_ns": "2176 2944 2272 3100 3008",
+}
+STAMPS_NS = (608 + 2272) // 2 + 100
+
+
 def test_stamps_have_a_constant_of_their_own_and_no_time_without_it(track):
-    rounds = QUIET | {
-        "stamp_pair_ns": "1088 608 576 1408 640",
-        "stamped_kernel_ns": "2176 2944 2272 3100 3008",
-    }
-    assert record(track, "job", rounds, STREAM_STAMPS, 4000) == 3500 - (608 + 2272) / 2 - 100
+    assert record(track, "job", STAMPED, STREAM_STAMPS, 4000) == 3500 - STAMPS_NS
     assert record(track, "lost", QUIET, STREAM_STAMPS) is None
+
+
+@pytest.mark.parametrize(
+    ("times_ns", "median_ns"),
+    [
+        ([ns + late for ns in range(4000, 6001, 100) for late in (0, 0, 0, 900)], 5000),
+        ([5000] * 30 + [5900] * 10, 5000),
+        ([2000] + [5000] * 39, 5000),
+        ([5000], 5000),
+        ([2000] * 18 + [9000] * 22, 9000 - 900),
+    ],
+    ids=["spread", "steady", "one fast", "one launch", "never more than a step"],
+)
+def test_late_starts_after_a_stamp_are_kept_out_of_the_median(track, times_ns, median_ns):
+    raw_ns = [ns + STAMPS_NS for ns in times_ns]
+    mean_ns = record(track, "job", STAMPED, STREAM_STAMPS, raw_ns=raw_ns)
+    assert mean_ns == round(sum(times_ns) / len(times_ns))
+    assert track.kernels()["add"]["device_p50_ns"] == pytest.approx(median_ns, abs=100)
 
 
 @pytest.mark.parametrize("delay_ns", [1000, 2_000_000])

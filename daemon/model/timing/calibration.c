@@ -63,6 +63,7 @@ calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
     series_t queued = series_of(rounds->queued_kernel_ns, rounds->n_queued_kernel_ns);
     series_t wide = series_of(rounds->wide_kernel_ns, rounds->n_wide_kernel_ns);
     series_t stamp_pair = series_of(rounds->stamp_pair_ns, rounds->n_stamp_pair_ns);
+    series_t stamped = series_of(rounds->stamped_kernel_ns, rounds->n_stamped_kernel_ns);
     double wider_ns =
         by_medians ? wide.median_ns - kernel.median_ns : wide.least_ns - kernel.least_ns;
     double spread_ns = kernel.most_ns - kernel.least_ns;
@@ -71,14 +72,14 @@ calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
                         most_delay_ns),
         .queued = midway(series_of(rounds->queued_pair_ns, rounds->n_queued_pair_ns), queued,
                          most_delay_ns),
-        .stamped = stamped_overhead(
-            stamp_pair, series_of(rounds->stamped_kernel_ns, rounds->n_stamped_kernel_ns)),
+        .stamped = stamped_overhead(stamp_pair, stamped),
         .fastest_stamp_pair_ns = stamp_pair.least_ns,
         .parameter_byte_ns = wider_ns > 0 && rounds->wide_kernel_bytes > 0
                                  ? wider_ns / rounds->wide_kernel_bytes
                                  : 0,
         .deviation_ns = spread_ns > 0 ? fmin(spread_ns, DEVIATION_NS) : 0,
         .queued_rounds_vary = queued.most_ns > queued.least_ns,
+        .stamped_rounds_vary = stamped.most_ns > stamped.least_ns,
     };
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     double parameter_byte_ns;     /* what each byte of a kernel's parameters adds with events */
     double deviation_ns;          /* of the overhead's error, from one process to the next */
     bool queued_rounds_vary;
+    bool stamped_rounds_vary;
 } calibration_t;
 
 /* Sorts the rounds in place. With `by_medians`, a disturbed one is taken as it is. */

@@ -84,3 +84,33 @@ sample_meaning_t sketch_meaning(const Track__StoredSketch *sketch, const Track__
     }
     return meaning;
 }
+
+/* The mean over one sample's worth of weight around that fraction, since a row has few samples. */
+static double smooth_quantile(const Track__StoredSketch *sketch, double fraction)
+{
+    double total = stored_sketch_weight(sketch);
+    double reach = fmin(fraction, 0.5 * sketch->squared_weights / (total * total)) * total;
+    double from = fraction * total - reach;
+    double to = fraction * total + reach;
+    double below = 0;
+    double sum_ns = 0;
+    for (size_t i = 0; i < sketch->n_buckets; below += sketch->weights[i++]) {
+        double inside = fmin(to, below + sketch->weights[i]) - fmax(from, below);
+        sum_ns += fmax(0, inside) * sketch_bucket_ns(sketch->buckets[i]);
+    }
+    return sum_ns / (to - from);
+}
+
+/* About one launch in four starts a step late after its stamp. The kernel's own median is then
+ * two fifths of the way up its samples, and never more than that step below theirs. */
+double sketch_quantile_offset_ns(const Track__StoredSketch *sketch, const device_t *device)
+{
+    static const double STEP_NS = 900;
+    double median_ns = stored_sketch_quantile(sketch, 0.5);
+    if (sketch->method != TRACK__TIMING_METHOD__STREAM_STAMPS ||
+        !device->calibration.stamped_rounds_vary || isnan(median_ns)) {
+        return 0;
+    }
+    double late_ns = median_ns - smooth_quantile(sketch, 0.4);
+    return late_ns > 0 ? fmin(STEP_NS, late_ns) : 0;
+}

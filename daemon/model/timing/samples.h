@@ -20,4 +20,7 @@ sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const de
 sample_meaning_t sketch_meaning(const Track__StoredSketch *sketch, const Track__Row *row,
                                 const device_t *device, double stamp_ns);
 
+/* What else to take off that sketch for its quantiles, and not for its mean. */
+double sketch_quantile_offset_ns(const Track__StoredSketch *sketch, const device_t *device);
+
 #endif
