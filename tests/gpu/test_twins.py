@@ -116,6 +116,7 @@ def test_a_large_graph_on_a_stream_that_is_never_idle(track):
                 step()
         for _ in range(300):
             graph.replay()
+            time.sleep(0.003)  # less than a replay takes, and in all enough to build its twin
         print_digest()
     """
     assert_same_with_twins(track, RECURRENCE, source)
