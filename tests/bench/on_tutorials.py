@@ -20,7 +20,8 @@ def start_tutorials(track, directory):
     runs = []
     for how, number in RUNS:
         [path] = Path(directory).resolve().glob(f"{number}-*.py")
-        command = track.run_command([sys.executable, script, path, how], [f"--label={how}{number}"])
+        options = [f"--label={how}{number}", f"--timing={os.environ.get('TRACK_TIMING', 'auto')}"]
+        command = track.run_command([sys.executable, script, path, how], options)
         runs.append(track.start(command, env={"MPLBACKEND": "agg", "OMP_NUM_THREADS": 1}))
     return runs
 
