@@ -206,6 +206,22 @@ def test_events_take_over_when_the_driver_refuses_a_stamp(track, first):
     assert track.problems() == {}
 
 
+def test_a_stamp_that_was_refused_is_not_taken_for_a_backlog(track):
+    source = """
+    calibrate()
+    other = function("other")
+    launch(other)
+    time.sleep(0.01)
+    library.standin_refuse_stamps()
+    launch(other)
+    time.sleep(0.01)
+    gates = library.standin_gates_queued()
+    launch(other)
+    assert library.standin_gates_queued() == gates + 1
+    """
+    run(track, source)
+
+
 def test_stamps_pause_while_torch_profiler_traces_kernels(track):
     build(track, "cupti", CUPTI)
     build(track, "torch_cpu", TORCH, "-L.", "-lcupti", "-Wl,-rpath,$ORIGIN,-z,now,-z,relro")

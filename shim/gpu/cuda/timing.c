@@ -72,7 +72,8 @@ static bool has_backlog(context_t *context, CUstream stream, uint64_t now)
         (!context->watched.is_behind && now - context->watched.at_ns < BACKLOG_NS)) {
         return false;
     }
-    const _Atomic uint64_t *stamp = context->watched.closing_stamp;
+    /* A stamp that the driver refused never comes. */
+    const _Atomic uint64_t *stamp = context->has_stamps ? context->watched.closing_stamp : NULL;
     bool waiting =
         context->watched.stream == stream && stream != CU_STREAM_PER_THREAD &&
         (stamp ? *stamp == 0 : DRIVER(cuEventQuery, context->watched.end) == CUDA_ERROR_NOT_READY);
