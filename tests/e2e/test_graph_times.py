@@ -338,6 +338,7 @@ def test_a_graph_that_is_replayed_no_more_leaves_no_upload_behind(track):
                 until(lambda: library.standin_execs_live() == live + 2)
                 time.sleep(0.03)
                 assert library.standin_idle_uploads() == 0
+            library.standin_hold_device(0, 0)  # a quick twin may have had the third replay
             through_twin(executable, times=1)
         """,
         "--timing=all",
