@@ -55,6 +55,7 @@ add_library(plugin SHARED programs/plugin.c)
 target_link_libraries(plugin PRIVATE standin)
 add_library(interposer SHARED programs/interposer.c)
 add_library(unsafe_malloc SHARED programs/unsafe_malloc.c)
+add_library(locking_library SHARED programs/locking_library.c)
 
 require_library(ze_loader libze_loader.so libze-dev)
 add_library(ze_standin SHARED standin/level_zero.c)

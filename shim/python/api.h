@@ -56,6 +56,9 @@ typedef struct {
 #define DECLARE_MEMBER(result, name, ...) __typeof__(result) (*(name))(__VA_ARGS__);
     PYTHON_FUNCTIONS(DECLARE_MEMBER)
 #undef DECLARE_MEMBER
+    /* NULL but in Python 3.11. Only there can asking for a frame start a garbage collection. */
+    int (*PyGC_Disable)(void);
+    int (*PyGC_Enable)(void);
 } python_api_t;
 
 extern python_api_t python;

@@ -141,9 +141,14 @@ source_line_t python_place(void)
     int state = python.PyGILState_Ensure();
     PyObject *error[3];
     python.PyErr_Fetch(&error[0], &error[1], &error[2]);
+    /* A finalizer could want a lock that the thread's library holds. */
+    bool paused_gc = python.PyGC_Disable && python.PyGC_Disable();
     source_line_t place = place_from(python.PyEval_GetFrame());
     if (!place.file) {
         place = place_of_backward();
+    }
+    if (paused_gc) {
+        python.PyGC_Enable();
     }
     python.PyErr_Restore(error[0], error[1], error[2]);
     python.PyGILState_Release(state);
