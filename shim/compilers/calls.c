@@ -8,7 +8,7 @@
 #include "shim/host/loader.h"
 #include "shim/host/settings.h"
 #include "shim/process/stalls.h"
-#include "shim/python/places.h"
+#include "shim/python/line_reader.h"
 
 enum { LOG_MAX_SIZE = 4000, SYMBOL_SIZE = 64, OUTPUTS_MAX = 3 };
 
@@ -83,12 +83,12 @@ static bool read_result(const call_t *call, const char *name, buffer_t *out)
     return room && get(call->arguments[0], room) == 0;
 }
 
-/* Taking the GIL inside a library's lock could deadlock, so the line must be asked for. */
+/* The default mode never takes the GIL, so the line must be asked for. */
 static stall_t new_stall(const compiler_t *compiler, const char *step, subject_t subject)
 {
     stall_t stall = {.compiler = compiler->name, .step = step, .subject = subject};
     if (settings.captures & CAPTURE_CALLSITES) {
-        source_line_t line = python_place();
+        source_line_t line = line_reader_ask();
         track__stack_frame__init(&stall.caller);
         stall.caller.file = (char *)line.file;
         SET_FIELD(&stall.caller, line, line.line);

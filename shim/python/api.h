@@ -34,7 +34,6 @@ enum { METH_VARARGS = 1, PY_FILE_INPUT = 257 };
     X(PyObject *, PyDict_GetItemString, PyObject *, const char *)                                  \
     X(void, PyErr_Fetch, PyObject **, PyObject **, PyObject **)                                    \
     X(void, PyErr_Restore, PyObject *, PyObject *, PyObject *)                                     \
-    X(PyObject *, PyEval_GetFrame, void)                                                           \
     X(PyObject *, PyFrame_GetBack, PyObject *)                                                     \
     X(PyObject *, PyFrame_GetCode, PyObject *)                                                     \
     X(int, PyFrame_GetLineNumber, PyObject *)                                                      \
@@ -44,6 +43,9 @@ enum { METH_VARARGS = 1, PY_FILE_INPUT = 257 };
     X(PyObject *, PyObject_CallNoArgs, PyObject *)                                                 \
     X(PyObject *, PyObject_GetAttrString, PyObject *, const char *)                                \
     X(PyObject *, PySys_GetObject, const char *)                                                   \
+    X(void *, PyInterpreterState_Main, void)                                                       \
+    X(PyObject *, PyThreadState_GetFrame, void *)                                                  \
+    X(void *, PyThreadState_New, void *)                                                           \
     X(const char *, PyUnicode_AsUTF8, PyObject *)                                                  \
     X(void, Py_IncRef, PyObject *)                                                                 \
     X(int, PyGILState_Check, void)                                                                 \

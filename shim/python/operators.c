@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "shim/python/line_reader.h"
 #include "shim/python/places.h"
 #include "shim/record/labels.h"
 
@@ -33,13 +34,11 @@ static void make_release_key(void)
     pthread_key_create(&release_key, release);
 }
 
-/* The GIL is taken as an operator begins, where PyTorch expects it. At a launch inside one, its
- * locks may be held. */
-static source_line_t current_place(const operators_t *stack)
+static source_line_t current_place(const operators_t *stack, source_line_t (*read)(void))
 {
     const operator_t *innermost =
         stack && stack->depth ? &stack->operators[stack->depth - 1] : NULL;
-    return innermost && innermost->is_native ? innermost->place : python_place();
+    return innermost && innermost->is_native ? innermost->place : read();
 }
 
 void operators_enter(const void *operator_id, const char *name)
@@ -54,7 +53,8 @@ void operators_enter(const void *operator_id, const char *name)
     if (stack && stack->depth < OPERATORS_MAX && name &&
         strncmp(name, "autograd::engine::", 18) != 0) {
         bool is_native = strncmp(name, "aten::", 6) == 0;
-        source_line_t place = is_native ? current_place(stack) : (source_line_t){0};
+        /* PyTorch itself may take the GIL as an operator begins. */
+        source_line_t place = is_native ? current_place(stack, python_place) : (source_line_t){0};
         stack->calls[stack->depth] = (operator_call_t){.name = name};
         stack->operators[stack->depth++] = (operator_t){operator_id, place, is_native};
     }
@@ -74,12 +74,14 @@ void operators_leave(const void *operator_id)
 uint32_t operators_call_site(const function_t *function, uint32_t label)
 {
     operators_t *stack = own_operators;
-    return call_sites_count_launch(current_place(stack), stack ? stack->calls : NULL,
-                                   stack ? stack->depth : 0, function,
-                                   labels_key_less_ranges(label));
+    /* Triton's launcher holds no lock. */
+    source_line_t place =
+        current_place(stack, function && function->is_triton ? python_place : line_reader_ask);
+    return call_sites_count_launch(place, stack ? stack->calls : NULL, stack ? stack->depth : 0,
+                                   function, labels_key_less_ranges(label));
 }
 
 uint32_t operators_line(void)
 {
-    return call_sites_count_launch(current_place(own_operators), NULL, 0, NULL, 0);
+    return call_sites_count_launch(current_place(own_operators, line_reader_ask), NULL, 0, NULL, 0);
 }

@@ -89,13 +89,13 @@ static const code_t *code_of(PyObject *frame)
     return known;
 }
 
-/* Code between kernel[grid] and the launch is a wrapper's, such as an autotuner's subclass. */
+/* Takes the reference to `frame`. Code between kernel[grid] and the launch is a wrapper's, such as
+ * an autotuner's subclass. */
 static source_line_t place_from(PyObject *frame)
 {
     source_line_t place = {0};
     unsigned frames_left = 0;
     bool is_in_launch = false;
-    python.Py_IncRef(frame);
     for (const code_t *code;
          frame && (!place.file || frames_left-- > 0) && (code = code_of(frame));) {
         if (code->is_launch) {
@@ -126,24 +126,28 @@ static source_line_t place_of_backward(void)
     for (ssize_t at = 0; frames && python.PyDict_Next(frames, &at, NULL, &frame);) {
         const code_t *code = code_of(frame);
         if (code && code->runs_backward) {
-            place = waiting++ ? (source_line_t){0} : place_from(frame);
+            python.Py_IncRef(frame);
+            place = place_from(frame);
+            waiting++;
         }
     }
     python.Py_DecRef(frames);
-    return place;
+    return waiting == 1 ? place : (source_line_t){0};
 }
 
-source_line_t python_place(void)
+void *python_own_thread(void)
 {
-    if (!python_find() || !python.Py_IsInitialized() || !python.PyGILState_GetThisThreadState()) {
-        return (source_line_t){0};
-    }
-    int state = python.PyGILState_Ensure();
+    return python_find() && python.Py_IsInitialized() ? python.PyGILState_GetThisThreadState()
+                                                      : NULL;
+}
+
+source_line_t python_place_of(void *thread)
+{
     PyObject *error[3];
     python.PyErr_Fetch(&error[0], &error[1], &error[2]);
     /* A finalizer could want a lock that the thread's library holds. */
     bool paused_gc = python.PyGC_Disable && python.PyGC_Disable();
-    source_line_t place = place_from(python.PyEval_GetFrame());
+    source_line_t place = place_from(python.PyThreadState_GetFrame(thread));
     if (!place.file) {
         place = place_of_backward();
     }
@@ -151,6 +155,17 @@ source_line_t python_place(void)
         python.PyGC_Enable();
     }
     python.PyErr_Restore(error[0], error[1], error[2]);
+    return place;
+}
+
+source_line_t python_place(void)
+{
+    void *thread = python_own_thread();
+    if (!thread) {
+        return (source_line_t){0};
+    }
+    int state = python.PyGILState_Ensure();
+    source_line_t place = python_place_of(thread);
     python.PyGILState_Release(state);
     return place;
 }

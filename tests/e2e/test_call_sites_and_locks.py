@@ -42,6 +42,30 @@ def lines(track, kind="kernel"):
     }
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"), [("LAUNCH", "kernel"), ("WAIT", "sync"), ("FILL", "fill")]
+)
+def test_a_thread_that_wants_the_lock_with_the_gil_held_costs_only_the_line(track, name, kind):
+    source = f"""
+        call_against_rival({name})
+        assert without_gil.call_with_lock(*{name}, False) == 0  # alone
+    """
+    run(track, source)
+    assert lines(track, kind) == {None: 1, track.place_of("# alone"): 1}
+    assert track.problems() == {"capture_skipped": 1}
+    assert "GIL" in track.ctl("query", "--kind", kind).stderr
+
+
+def test_waits_in_vain_are_bounded_and_lines_come_back_after_them(track):
+    source = """
+        assert sum(call_against_rival(LAUNCH) >= 0.1 for _ in range(40)) < 20
+        time.sleep(1.1)
+        assert without_gil.call_with_lock(*LAUNCH, False) == 0  # later
+    """
+    run(track, source)
+    assert lines(track) == {None: 40, track.place_of("# later"): 1}
+
+
 @pytest.mark.parametrize("through", ["without_gil", "with_gil"])
 def test_no_finalizer_runs_inside_the_call(track, through):
     source = f"""
@@ -62,3 +86,43 @@ def test_no_finalizer_runs_inside_the_call(track, through):
     """
     run(track, source)
     assert lines(track) == {track.place_of("# here"): 29}
+
+
+def test_threads_and_forked_children_get_their_own_lines(track):
+    source = """
+        def first():
+            for _ in range(200):
+                without_gil.call_with_lock(*LAUNCH, False)  # first
+        def second():
+            for _ in range(300):
+                library.cuLaunchKernel(handle, 1, 1, 1, 32, 1, 1, 0, None, None, None)  # second
+        def in_context(work):
+            call("cuCtxSetCurrent", context)
+            work()
+        for _ in range(2):
+            threads = [threading.Thread(target=in_context, args=[work]) for work in (first, second)]
+            [thread.start() for thread in threads]
+            [thread.join() for thread in threads]
+            if os.fork():
+                os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
+        os._exit(0)
+    """
+    run(track, source)
+    assert lines(track) == {track.place_of("# first"): 400, track.place_of("# second"): 600}
+
+
+def test_python_ends_as_usual_while_daemon_threads_launch(track):
+    source = """
+        def keep_launching():
+            call("cuCtxSetCurrent", context)
+            launch(handle)
+            launched.set()
+            launch(handle, 10**9)
+        launched = threading.Event()
+        for _ in range(3):
+            threading.Thread(target=keep_launching, daemon=True).start()
+        launched.wait()
+        time.sleep(0.02)
+    """
+    run(track, source, "--timing=off")  # the stand-in aborts if a timed launch outlasts it
+    assert sum(lines(track).values()) > 0
