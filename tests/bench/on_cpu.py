@@ -138,6 +138,24 @@ def bystander(track):
     yield "A process that never touches a GPU", measured, "+0.3 ms", same and extra.median <= 0.3
 
 
+def call_sites(track):
+    """As CuPy's and custom operators' are, these launches are made without the GIL."""
+    source = """
+        handle = function("k")
+        launch(handle, 1000)
+        began = time.perf_counter()
+        launch(handle, 10_000)
+        print((time.perf_counter() - began) * 100)
+    """
+
+    def launch_us(*options):
+        return float(track.cuda(source, *options).stdout)
+
+    us = alternate({"off": launch_us, "on": partial(launch_us, "--capture=callsites")}, 11)
+    what = "Added by `--capture callsites` to a launch that is not ATen's or Triton's"
+    yield what, f"{added(us['on'], us['off']): us|.1f}", "", None
+
+
 def compile_time(track):
     source = """
         import json, time
@@ -283,6 +301,7 @@ MEASURES = [
     hip_launch,
     memory,
     bystander,
+    call_sites,
     compile_time,
     ingest_rate,
     query,
