@@ -1,4 +1,4 @@
-/* The Python files that all probes share, and the probes of torch.distributed and of PyTorch's allocator. */
+/* The Python files that all probes share, and torch.distributed's probe. */
 #include "shim/python/modules.inc"
 
     begin probes_bootstrap_py
@@ -10,6 +10,3 @@
 
     begin distributed_modules
     modules python, distributed
-
-    begin allocator_modules
-    modules python, allocator

@@ -8,10 +8,6 @@
 #include "shim/process/lifecycle.h"
 #include "shim/python/distributed.h"
 #include "shim/python/operators.h"
-#include "shim/python/probes.h"
-#include "shim/python/services.h"
-
-extern const char allocator_modules[]; /* from sources.S */
 
 /* at::RecordFunctionCallback, as it has been since PyTorch 1.12. The flags after its scopes, and
  * the room after those, stay zero. */
@@ -51,21 +47,6 @@ static void on_end(const void *function, void *context)
     operators_leave(function);
 }
 
-/* As if an operator were under way, whose line is taken now. */
-SERVICE(hold_place)
-{
-    int holds;
-    if (!python.PyArg_ParseTuple(arguments, "p", &holds)) {
-        return NULL;
-    }
-    if (holds) {
-        operators_enter(allocator_modules, "aten::empty_cache");
-    } else {
-        operators_leave(allocator_modules);
-    }
-    return python_none();
-}
-
 bool torch_is_in(void *library)
 {
     return real_dlsym(library, "_ZN2at14RecordFunction3endEv") != NULL;
@@ -80,9 +61,6 @@ void torch_attach(void *library)
         return;
     }
     attached = true;
-    static PyMethodDef services[] = {OFFER(hold_place), {NULL, NULL, 0, NULL}};
-    static probe_t probe = {.modules = allocator_modules, .services = services};
-    probes_start(&probe);
     uint64_t (*add)(callback_t) = (uint64_t(*)(callback_t))real_dlsym(
         library, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
     name_of = (__typeof__(name_of))real_dlsym(library, "_ZNK2at14RecordFunction4nameEv");
