@@ -1,6 +1,7 @@
 """--capture callsites and trackctl operators. PyTorch's operators are in tests/gpu."""
 
 import re
+from textwrap import dedent
 
 import pytest
 from synthetic import load_processes
@@ -51,6 +52,36 @@ def test_without_the_capture_there_is_no_call_site(track):
     run(track, SOURCE)
     assert track.counts(by="callsite") == {None: 10}
     assert "--capture callsites" in track.refusal("operators", status=1)
+
+
+@pytest.mark.parametrize("callers", [1, 2])
+def test_autograds_thread_has_the_line_of_backward_if_only_one_is_under_way(track, callers):
+    (track.root / "torch.py").write_text(
+        dedent("""
+        import queue
+        from cuda_driver import library
+        began, ended = queue.SimpleQueue(), queue.SimpleQueue()
+        def _engine_run_backward():
+            began.put(None)
+            ended.get()
+        def evaluate(context, kernel, callers):
+            library.cuCtxSetCurrent(context)
+            [began.get() for _ in range(callers)]
+            library.cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, None, None, None)
+            [ended.put(None) for _ in range(callers)]
+        """)
+    )
+    source = f"""
+        import torch
+        def step():
+            torch._engine_run_backward()  # backward
+        for _ in range({callers}):
+            threading.Thread(target=step).start()
+        threading.Thread(target=torch.evaluate, args=(context, function("k"), {callers})).start()
+    """
+    track.cuda(source, "--capture=callsites")
+    line = track.place_of("# backward") if callers == 1 else None
+    assert track.counts(by="callsite") == {line: 1}
 
 
 def load_model(track, ranks=2):
