@@ -81,11 +81,16 @@ static int note_if_named(struct dl_phdr_info *library, size_t size, void *argume
            snprintf(search->path, sizeof search->path, "%s", library->dlpi_name) > 0;
 }
 
-void *loaded_library_like(const char *prefix, const void *function)
+bool is_in_library_like(const char *prefix, const void *code)
 {
     Dl_info holder;
+    return code && dladdr(code, &holder) && is_named_like(holder.dli_fname, prefix);
+}
+
+void *loaded_library_like(const char *prefix, const void *function)
+{
     search_t search = {.prefix = prefix};
-    bool is_held = function && dladdr(function, &holder) && is_named_like(holder.dli_fname, prefix);
+    bool is_held = is_in_library_like(prefix, function);
     return loaded_library(!is_held && dl_iterate_phdr(note_if_named, &search) ? search.path : NULL,
                           function);
 }

@@ -31,4 +31,7 @@ void *library_symbol(void *library, const char *name);
  * names. Of several, it prefers the one that holds `function`. */
 void *loaded_library_like(const char *prefix, const void *function);
 
+/* Whether `code`, which may be NULL, is in such a library. */
+bool is_in_library_like(const char *prefix, const void *code);
+
 #endif

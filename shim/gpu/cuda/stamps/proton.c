@@ -1,8 +1,6 @@
 #include "shim/gpu/cuda/stamps/proton.h"
 
-#include <dlfcn.h>
-#include <string.h>
-
+#include "proto/base/text.h"
 #include "shim/gpu/cuda/stamps/profilers.h"
 #include "shim/host/loader.h"
 
@@ -25,11 +23,6 @@ static subscribe_t *_Atomic subscribe;
 static next_record_t *_Atomic next_record;
 static callback_t *_Atomic protons_callback;
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return text && strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* Proton would wait for the record of a launch that it had been told of. */
 static void on_call(void *user, int domain, uint32_t call, const void *data)
 {
@@ -50,20 +43,14 @@ static int on_next_record(uint8_t *buffer, size_t size, record_t **record)
     int result;
     do {
         result = next_record(buffer, size, record);
-    } while (result == CUPTI_SUCCESS && profilers_is_kernel((*record)->kind) &&
-             starts_with((*record)->name, "trackd_"));
+    } while (result == CUPTI_SUCCESS && profilers_is_kernel((*record)->kind) && (*record)->name &&
+             text_starts_with((*record)->name, "trackd_"));
     return result;
-}
-
-static bool is_in_proton(const void *code)
-{
-    Dl_info library;
-    return dladdr(code, &library) && starts_with(strrchr(library.dli_fname, '/'), "/libproton.");
 }
 
 void *proton_find_filtered(void *handle, const char *name)
 {
-    bool is_protons = is_in_proton(__builtin_return_address(0));
+    bool is_protons = is_in_library_like("libproton.", __builtin_return_address(0));
     void *found = real_dlsym(handle, name);
     if (found && is_protons && strcmp(name, "cuptiSubscribe") == 0) {
         subscribe = (subscribe_t *)found;
@@ -74,10 +61,10 @@ void *proton_find_filtered(void *handle, const char *name)
         return (void *)on_next_record;
     }
     /* Samples of the program counter come by another way, as may a later Proton's records. */
-    if (starts_with(name, CUPTI_ENABLE_NAME)
+    if (text_starts_with(name, CUPTI_ENABLE_NAME)
             ? !is_protons || !protons_callback
-            : is_protons && (starts_with(name, "cuptiPCSampling") ||
-                             starts_with(name, "cuptiActivityGetNextRecord"))) {
+            : is_protons && (text_starts_with(name, "cuptiPCSampling") ||
+                             text_starts_with(name, "cuptiActivityGetNextRecord"))) {
         profilers_note_lookup();
     }
     return found;
