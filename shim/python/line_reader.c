@@ -14,7 +14,7 @@
 
 enum { PATIENCE_NS = 100 * NS_PER_MS, SPIN_NS = 50000 };
 
-/* It lies on the stack of the thread that asks. Its state changes under shim_lock. */
+/* It lies on the stack of the thread that asks. It leaves the queue under shim_lock. */
 typedef struct request {
     void *thread;
     _Atomic enum { QUEUED, BEING_READ, ANSWERED } state;
@@ -63,9 +63,7 @@ static bool answer_requests(bool awaited)
     fork_guard_resume(was_inside);
     for (request_t *request; (request = take_request());) {
         request->place = python_place_of(request->thread);
-        shim_lock();
         request->state = ANSWERED;
-        shim_unlock();
     }
     python.PyEval_SaveThread();
     return false;
@@ -85,21 +83,20 @@ static void watch_forks(void)
     pthread_atfork(NULL, NULL, reset_in_child);
 }
 
-/* Its frames must stand still while they are read, which waits for nothing. */
+/* False if it is too late, and then it has its answer. */
 static bool withdraw(request_t *request)
 {
     shim_lock();
-    while (request->state == BEING_READ) {
-        shim_unlock();
-        background_await_round(&reader, monotonic_ns() + NS_PER_MS);
-        shim_lock();
-    }
-    bool is_withdrawn = request->state == QUEUED;
-    if (is_withdrawn) {
+    bool is_queued = request->state == QUEUED;
+    if (is_queued) {
         LL_DELETE(requests, request);
     }
     shim_unlock();
-    return is_withdrawn;
+    /* Its frames must stand still while they are read, which waits for nothing. */
+    while (request->state == BEING_READ) {
+        background_await_round(&reader, monotonic_ns() + NS_PER_MS);
+    }
+    return is_queued;
 }
 
 static bool await_answer(request_t *request)
