@@ -175,15 +175,16 @@ static double effective_samples(const subject_t *subject)
     return subject->weight * subject->weight / subject->squared_weight;
 }
 
-/* Points of one function, each with a flush before every call. */
-static void run_sweep(subject_t *points, size_t count, uint32_t flush_role, int (*length)(size_t))
+/* Points of one function, each with a flush before every call. Their lengths alternate. */
+static void run_sweep(subject_t *points, size_t count, uint32_t flush_role, int even_calls,
+                      int odd_calls)
 {
     subject_t flush;
     begin(&flush, 1);
     begin(points, count);
     for (size_t i = 0; i < count; i++) {
         points[i].row.history = &points[0].history;
-        for (int call = 0; call < length(i); call++) {
+        for (int call = 0; call < (i % 2 ? odd_calls : even_calls); call++) {
             own_roles = flush_role;
             if (launch(&flush, 80000)) {
                 sampler_learn(&flush.row, 80000);
@@ -196,32 +197,15 @@ static void run_sweep(subject_t *points, size_t count, uint32_t flush_role, int 
     }
 }
 
-static int thousand(size_t point)
-{
-    (void)point;
-    return 1000;
-}
-
 static void every_point_of_a_long_sweep_has_a_good_median(void **state)
 {
     (void)state;
     static subject_t points[300];
-    run_sweep(points, COUNT_OF(points), IN_FLUSH, thousand);
+    run_sweep(points, COUNT_OF(points), IN_FLUSH, 1000, 1000);
     assert_true(effective_samples(&points[0]) > 30);
     for (size_t i = 0; i < COUNT_OF(points); i++) {
         assert_true(effective_samples(&points[i]) > 14);
     }
-}
-
-static int long_and_short(size_t point)
-{
-    return point % 2 ? 40 : 250;
-}
-
-static int two_hundred(size_t point)
-{
-    (void)point;
-    return 200;
 }
 
 /* These outlast the allowance. */
@@ -230,8 +214,8 @@ static void short_points_have_medians_with_flushes_or_if_they_are_alike(void **s
     (void)state;
     static subject_t points[400];
     for (int has_flushes = 0; has_flushes < 2; has_flushes++) {
-        run_sweep(points, COUNT_OF(points), has_flushes ? IN_FLUSH : 0,
-                  has_flushes ? long_and_short : two_hundred);
+        run_sweep(points, COUNT_OF(points), has_flushes ? IN_FLUSH : 0, has_flushes ? 250 : 200,
+                  has_flushes ? 40 : 200);
         for (size_t i = 0; i < COUNT_OF(points); i++) {
             assert_true(points[i].row.samples >= 3);
         }
