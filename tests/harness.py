@@ -1,4 +1,4 @@
-"""Drives the real binaries, with a socket and a store of the test's own."""
+"""Drives the real binaries, with a socket, a store and a TMPDIR of the test's own."""
 
 import contextlib
 import json
@@ -55,6 +55,10 @@ def frame(text):
 class Track:
     def __init__(self, **variables):
         self.root = Path(tempfile.mkdtemp(prefix="trackd-", dir="/tmp"))  # short, for the socket
+        # Tests run side by side, and programs keep fixed names there: mpirun, as it ends, removes
+        # the folder that another is making.
+        self.temporary = Path(tempfile.mkdtemp(prefix="trackd-tmp-", dir="/tmp"))
+        self.temporary.chmod(0o1777)  # some tests act as other users
         self.directory = self.root / "d"
         self.socket = self.directory / "trackd.sock"
         self.trackctl = TRACKCTL
@@ -66,7 +70,7 @@ class Track:
         helpers = [ROOT / "tests/programs", ROOT / "tests/standin", ROOT / "docs/examples"]
         inherited = os.environ.get("PYTHONPATH", "").split(":")
         self.env["PYTHONPATH"] = ":".join(map(str, filter(None, helpers + inherited)))
-        self.env.update(TRACK_DIR=str(self.directory), **variables)
+        self.env.update(TRACK_DIR=str(self.directory), TMPDIR=str(self.temporary), **variables)
         self.started = []
 
     def close(self):
@@ -80,6 +84,7 @@ class Track:
         log = self.directory / "trackd.log"
         logged = errors + (log.read_text() if log.exists() else "")
         shutil.rmtree(self.root)
+        shutil.rmtree(self.temporary, ignore_errors=True)  # a job's orphans may still be in it
         assert "Sanitizer" not in logged, logged
         assert "runtime error" not in logged, logged
 

@@ -33,6 +33,12 @@ def section(track, name, *arguments):
 
 
 @pytest.mark.unsanitized
+def test_mpirun_shares_no_folder_with_another_tests(track):
+    folders = track.run(*mpirun("printenv", "PMIX_SERVER_TMPDIR")).stdout.split()
+    assert [folder.startswith(f"{track.temporary}/") for folder in folders] == 4 * [True]
+
+
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("through", ["daemon", "output"])
 @pytest.mark.parametrize("place", ["outside", "inside"])
 def test_four_ranks_under_mpirun(track, place, through):
