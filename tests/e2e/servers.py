@@ -1,5 +1,6 @@
 """Debian's Prometheus and ClickHouse, on loopback ports and in a directory of the test's own."""
 
+import contextlib
 import json
 import socket
 import urllib.parse
@@ -16,9 +17,13 @@ def program(path):
     return found
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+@contextlib.contextmanager
+def reserved_port():
+    """Bound, so that the kernel gives it to no other test. A server may still listen on it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 def fetch(url):
@@ -45,10 +50,10 @@ class Prometheus:
         job = {"job_name": "trackd", "static_configs": [{"targets": [target]}]}
         settings = {"global": {"scrape_interval": "200ms"}, "scrape_configs": [job]}
         (track.root / "prometheus.yml").write_text(json.dumps(settings))
-        self.port = free_port()
         flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=tsdb"]
-        flags.append(f"--web.listen-address=127.0.0.1:{self.port}")
-        start_server(track, [program("bin/prometheus"), *flags], self.port)
+        with reserved_port() as self.port:
+            flags.append(f"--web.listen-address=127.0.0.1:{self.port}")
+            start_server(track, [program("bin/prometheus"), *flags], self.port)
 
     def query(self, expression):
         """Values by their kernel; empty until it is ready."""
@@ -64,17 +69,21 @@ class Prometheus:
 
 class ClickHouse:
     def __init__(self, track):
-        self.track, self.port = track, free_port()
-        (track.root / "clickhouse.xml").write_text(f"""<yandex>
+        self.track, settings = track, track.root / "clickhouse.xml"
+        with reserved_port() as self.port:
+            settings.write_text(self.settings())
+            command = [program("sbin/clickhouse-server"), f"--config-file={settings}"]
+            start_server(track, command, self.port)
+
+    def settings(self):
+        return f"""<yandex>
             <logger><console>1</console><level>warning</level></logger>
             <listen_host>127.0.0.1</listen_host><tcp_port>{self.port}</tcp_port>
-            <path>{track.root}/clickhouse/</path><mark_cache_size>1000000</mark_cache_size>
+            <path>{self.track.root}/clickhouse/</path><mark_cache_size>1000000</mark_cache_size>
             <users_config>clickhouse.xml</users_config>
             <profiles><default/></profiles><quotas><default/></quotas>
             <users><default><password/><networks><ip>127.0.0.1</ip></networks>
-                <profile>default</profile><quota>default</quota></default></users></yandex>""")
-        flag = f"--config-file={track.root}/clickhouse.xml"
-        start_server(track, [program("sbin/clickhouse-server"), flag], self.port)
+                <profile>default</profile><quota>default</quota></default></users></yandex>"""
 
     def client(self, *options, stdin=""):
         address = ["--host=127.0.0.1", f"--port={self.port}"]
