@@ -124,5 +124,5 @@ def test_python_ends_as_usual_while_daemon_threads_launch(track):
         launched.wait()
         time.sleep(0.02)
     """
-    run(track, source, "--timing=off")  # the stand-in aborts if a timed launch outlasts it
+    run(track, source)
     assert sum(lines(track).values()) > 0

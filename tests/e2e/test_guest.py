@@ -104,6 +104,40 @@ def test_exit_is_clean_with_work_pending(track):
     assert session["problems"]["unfinished_at_exit"] > 0
 
 
+WORK_DURING_EXIT = {
+    "kernels": "launch(handle, on=on)",
+    "fills": 'call("cuMemsetD8Async", memory, 0, ctypes.c_size_t(8), on)',
+    "replays": "replay(executable, on=on)",
+}
+
+
+@pytest.mark.parametrize("delay_us", [0, 300_000], ids=["short", "outlasting the exit"])
+@pytest.mark.parametrize("work", WORK_DURING_EXIT)
+def test_timing_ends_before_the_driver_does_while_a_thread_goes_on(track, work, delay_us):
+    """The stand-in aborts if an event is used after its exit handler. The pause comes later."""
+    source = f"""
+        import threading, time
+        from cuda_driver import *
+        libc = ctypes.CDLL(None)
+        getattr(libc, "__cxa_atexit")(libc.usleep, c_void_p(500_000), None)
+        context = start()
+        handle, on, memory = function("k"), stream(), make("cuMemAlloc_v2", c_size_t(8))
+        executable = instantiate(graph(node(handle))[0])
+        def go_on():
+            call("cuCtxSetCurrent", context)
+            while True:
+                {WORK_DURING_EXIT[work]}
+                time.sleep(0.001)
+        launch(handle)
+        threading.Thread(target=go_on, daemon=True).start()
+        time.sleep(0.2)
+        library.standin_hold_device(0, {delay_us})
+        time.sleep(0.02)
+        libc.exit(7)
+    """
+    track.python(source, "--timing=all", status=7, env={"TRACK_STREAM_STAMPS": "off"})
+
+
 @pytest.mark.parametrize(
     ("steps", "launches", "status"),
     [

@@ -5,6 +5,7 @@
 #include "proto/base/system.h"
 #include "shim/gpu/cuda/stamps/proton.h"
 #include "shim/gpu/cuda/stamps/stamps.h"
+#include "shim/gpu/timing/collector.h"
 #include "shim/record/pending.h"
 #include "shim/record/sampler.h"
 
@@ -74,6 +75,15 @@ static bool is_unreached(const context_t *context, const sample_t *sample)
 closing_t brackets_close(sample_t *sample, bool launched)
 {
     context_t *context = context_of(sample->pool);
+    /* The launch may have outlasted the driver. */
+    if (collector_has_stopped()) {
+        if (sample->gated) {
+            gate_open(context->gate);
+        }
+        sample->spoiled = true;
+        samples_close(sample, launched);
+        return CLOSED_TOO_LATE;
+    }
     if (sample->stamps) {
         stamps_close(sample);
     } else {

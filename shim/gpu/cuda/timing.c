@@ -61,7 +61,7 @@ void timing_prepare(context_t *context, CUstream stream)
         driver_leave(visit);
         context->prepared = true;
     }
-    context->pool.claimed = false;
+    samples_release(&context->pool);
 }
 
 /* A sample that was queued a while ago, and that the device has still not finished. A younger one
@@ -128,7 +128,9 @@ sample_t *timing_begin(context_t *context, CUstream stream, tally_t *tally, time
     sample_t *sample = NULL;
     if (context->prepared && samples_claim(&context->pool)) {
         sample = start_claimed(context, stream, tally, work, began);
-        context->pool.claimed = sample != NULL;
+        if (!sample) {
+            samples_release(&context->pool);
+        }
     }
     if (sample) {
         sample->weight = weight;
@@ -165,7 +167,7 @@ void timing_end(sample_t *sample, bool launched)
         context->watched.at_ns = now;
     }
     brackets_close(sample, launched);
-    context->pool.claimed = false;
+    samples_release(&context->pool);
     host_ns += monotonic_ns() - now;
     sampler_charge(row, is_queued ? timed * queued_ns
                                   : held_ns + within(host_ns, timed * GATED_COST_NS,

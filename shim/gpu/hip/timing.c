@@ -82,7 +82,9 @@ sample_t *hip_timing_begin(hip_device_t *device, void *stream, tally_t *tally)
         sample = samples_open(&device->pool, stream, tally->row,
                               tally->row->collective ? TRACK__TIMING_METHOD__WAITING
                                                      : TRACK__TIMING_METHOD__PLAIN_EVENTS);
-        device->pool.claimed = sample != NULL;
+        if (!sample) {
+            samples_release(&device->pool);
+        }
         if (!sample && !collector_has_stopped()) {
             obstacle = "2,048 samples are under way, or the runtime gave no event";
         }
@@ -119,5 +121,5 @@ void hip_timing_end(sample_t *sample, bool is_tied, bool succeeded)
         samples_record(sample, sample->end);
     }
     samples_close(sample, succeeded);
-    pool->claimed = false;
+    samples_release(pool);
 }

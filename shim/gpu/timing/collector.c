@@ -28,6 +28,7 @@ static _Atomic unsigned pending_count;
 static _Atomic bool giving_up;
 static _Atomic bool exiting;
 static _Atomic unsigned finishing;
+static _Atomic int threads_timing; /* the host's, between collector_admit and collector_dismiss */
 
 /* `raw_ns` is NULL if it measured nothing. */
 static void retire(sample_t *sample, const uint64_t *raw_ns, bool reusable)
@@ -270,6 +271,10 @@ static void stop_before_driver_does(int status, void *unused)
     (void)unused;
     collector_finish();
     exiting = true;
+    uint64_t deadline = monotonic_ns() + FINISH_WAIT_NS;
+    while (threads_timing > 0 && monotonic_ns() < deadline) {
+        nanosleep(&(struct timespec){.tv_nsec = (long)NS_PER_MS}, NULL);
+    }
     bool is_busy = false;
     for (size_t i = 0; i < DRIVERS_MAX; i++) {
         is_busy |= chores_at(i) && chores_at(i)->is_in_long_call();
@@ -295,6 +300,22 @@ bool collector_start(const event_driver_t *driver)
 bool collector_has_stopped(void)
 {
     return exiting;
+}
+
+/* It is counted first, so either the exit sees this thread or this thread sees the exit. */
+bool collector_admit(void)
+{
+    threads_timing++;
+    bool is_admitted = !exiting;
+    if (!is_admitted) {
+        threads_timing--;
+    }
+    return is_admitted;
+}
+
+void collector_dismiss(void)
+{
+    threads_timing--;
 }
 
 void collector_add_pool_locked(sample_pool_t *pool, const event_driver_t *driver,
@@ -356,4 +377,5 @@ void collector_reset_in_child(void)
     pending_count = 0;
     giving_up = false;
     finishing = 0;
+    threads_timing = 0;
 }

@@ -11,6 +11,12 @@ bool collector_start(const event_driver_t *driver);
 
 bool collector_has_stopped(void);
 
+/* Call these around a host thread's use of our events. False, with nothing to dismiss, once the
+ * process is exiting. The exit waits up to 0.1 s for an admitted thread, and a launch can take
+ * longer: after one, ask collector_has_stopped. */
+bool collector_admit(void);
+void collector_dismiss(void);
+
 /* `pool` is all zeros. The caller holds shim_lock. */
 void collector_add_pool_locked(sample_pool_t *pool, const event_driver_t *driver,
                                const void *context);

@@ -5,6 +5,24 @@
 #include "shim/host/lock.h"
 #include "shim/record/launch_cache.h"
 
+bool samples_claim(sample_pool_t *pool)
+{
+    if (!collector_admit()) {
+        return false;
+    }
+    bool is_taken = atomic_exchange(&pool->claimed, true);
+    if (is_taken) {
+        collector_dismiss();
+    }
+    return !is_taken;
+}
+
+void samples_release(sample_pool_t *pool)
+{
+    pool->claimed = false;
+    collector_dismiss();
+}
+
 static sample_t *new_sample(sample_pool_t *pool)
 {
     if (pool->made == SAMPLES_PER_POOL_MAX) {
@@ -50,7 +68,7 @@ sample_t *samples_open(sample_pool_t *pool, void *stream, row_t *row, Track__Tim
 
 void samples_record(sample_t *sample, void *event)
 {
-    if (!sample->pool->driver->record(event, sample->stream)) {
+    if (collector_has_stopped() || !sample->pool->driver->record(event, sample->stream)) {
         sample->spoiled = true;
     }
 }

@@ -60,17 +60,15 @@ struct sample {
     sample_t *next;
 };
 
-/* It never waits. The claimant clears `claimed` when it is done. */
-static inline bool samples_claim(sample_pool_t *pool)
-{
-    return !atomic_exchange(&pool->claimed, true);
-}
+/* It never waits. False if another thread has the pool, or the process is exiting. */
+bool samples_claim(sample_pool_t *pool);
+void samples_release(sample_pool_t *pool);
 
 /* Lends the claimant a sample, which is pending from now on. NULL if too many are pending, the
  * driver gives no events, or the process is exiting. */
 sample_t *samples_open(sample_pool_t *pool, void *stream, row_t *row, Track__TimingMethod method);
 
-/* Records one of its two events on its stream. A failure spoils it. */
+/* Records one of its two events on its stream. A failure spoils it, and so does the exit. */
 void samples_record(sample_t *sample, void *event);
 
 /* Gives it up to the collector. */

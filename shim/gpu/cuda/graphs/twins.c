@@ -110,16 +110,18 @@ bool twins_launch(twin_t *twin, exec_t *exec, CUstream stream, bool go)
     bool is_put_off = false;
     bool was_flying = twin->state == RECLAIMED;
     uint64_t began_ns = monotonic_ns();
+    go = go && collector_admit();
     if (go) {
         driver_visit_t visit = driver_visit(twin->site->context->handle);
         memset((void *)stamps_of(twin), 0, was_flying ? 0 : twin->graph.stamps * sizeof(uint64_t));
         is_put_off = needs_upload_first(twin, stream);
         launched = !is_put_off && bring_up_to_date(twin, exec) &&
                    DRIVER(cuGraphLaunch, twin->graph.exec, stream) == CUDA_SUCCESS;
-        if (launched) {
+        if (launched && !collector_has_stopped()) {
             DRIVER(cuEventRecord, twin->done, stream); /* if this fails, stamps are found missing */
         }
         driver_leave(visit);
+        collector_dismiss();
     }
     bool is_flying = launched || was_flying;
     user_objects_t *unwanted = is_flying ? NULL : twin->user_objects;
@@ -162,8 +164,9 @@ twin_t *twins_pin_flying_locked(const exec_t *exec)
 
 void twins_make_stream_wait(twin_t *twin, CUstream stream)
 {
-    if (!twin->site->context->pool.destroyed) {
+    if (!twin->site->context->pool.destroyed && collector_admit()) {
         DRIVER(cuStreamWaitEvent, stream, twin->done, 0);
+        collector_dismiss();
     }
     shim_lock();
     twin->pins--;
