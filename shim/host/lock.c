@@ -16,6 +16,16 @@ void shim_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
+bool shim_lock_inherit(void)
+{
+    bool was_free = pthread_mutex_trylock(&lock) == 0;
+    if (!was_free) {
+        pthread_mutex_init(&lock, NULL);
+        shim_lock();
+    }
+    return was_free;
+}
+
 void keep_reachable(const void *pointers, size_t size)
 {
     static buffer_t kept;

@@ -10,7 +10,7 @@
 bool host_exits_unseen(void);
 
 /* Call it from a thread that lasts as long as the process and blocks all signals. `finish` runs in
- * that thread's stead, with its thread-local data. It may meet a lock that a dead thread holds, so
+ * that thread's stead, with its thread-local data. It may meet a dead thread's lock in malloc, so
  * it is killed after a second. Of the host's descriptors it keeps only `socket`, which may be -1.
  */
 void survivor_start(void (*finish)(void), int socket);

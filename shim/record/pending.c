@@ -208,6 +208,25 @@ bool pending_is_filling(void)
            BUFFER_COUNT(&label_changes.labels, uint32_t) > LABEL_CHANGES_MAX / 4;
 }
 
+static void count_lost(problem_kind_t kind, size_t count, const char *why)
+{
+    if (count > 0) {
+        problem_count_locked(kind, count, why);
+    }
+}
+
+void pending_abandon(const char *why)
+{
+    count_lost(PROBLEM_EVENTS_DROPPED, event_count, why);
+    count_lost(PROBLEM_SAMPLE_DISCARDED, BUFFER_COUNT(&samples.rows, uint32_t), why);
+    count_lost(PROBLEM_LABEL_SPANS_DROPPED, BUFFER_COUNT(&label_changes.labels, uint32_t), why);
+    events = (buffer_t){0};
+    event_count = 0;
+    memset(&samples, 0, sizeof samples);
+    memset(&timed, 0, sizeof timed);
+    memset(&label_changes, 0, sizeof label_changes);
+}
+
 void pending_reset_in_child(void)
 {
     buffer_clear(&events);

@@ -44,6 +44,10 @@ size_t pending_take(buffer_t *batch);
 /* The caller holds shim_lock. Whether so much waits that it should be taken soon. */
 bool pending_is_filling(void);
 
+/* The caller holds shim_lock. Counts all that waits as lost, and neither reads nor frees it: a
+ * thread may have died while it added to that. */
+void pending_abandon(const char *why);
+
 /* The caller holds shim_lock. */
 void pending_reset_in_child(void);
 

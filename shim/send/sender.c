@@ -3,9 +3,11 @@
 #include "proto/base/system.h"
 #include "shim/host/background.h"
 #include "shim/host/loader.h"
+#include "shim/host/lock.h"
 #include "shim/host/problems.h"
 #include "shim/host/settings.h"
 #include "shim/host/survivor.h"
+#include "shim/record/pending.h"
 #include "shim/send/gather.h"
 #include "shim/send/outbox.h"
 #include "shim/send/self_report.h"
@@ -74,6 +76,10 @@ static void send_last(void)
 static void send_posthumously(void)
 {
     if (!is_in_round && ending_how == TRACK__ENDING__HOW__RESUMED) {
+        if (!shim_lock_inherit()) {
+            pending_abandon("a Go program ended while one of its threads was recording");
+        }
+        shim_unlock();
         ending_how = TRACK__ENDING__HOW__EXITED;
         ending_status = -1;
         ending_is_new = true;

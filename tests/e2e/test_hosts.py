@@ -117,6 +117,23 @@ static int start(void) {
         cuModuleGetFunction(&kernel, module, "k");
 }
 static int launch(void) { return cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, 0, 0, 0); }
+
+// A new label takes memory while it holds the shim's lock.
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+static __thread int is_doomed;
+void *__libc_realloc(void *, size_t);
+void *realloc(void *old, size_t size) {
+    if (is_doomed) syscall(SYS_exit_group, 4);
+    return __libc_realloc(old, size);
+}
+static void end_in_the_shim(void) {
+    void (*push)(const char *) = dlsym(0, "track_shim_label_push");
+    push("first");
+    is_doomed = 1;
+    for (;;) push("next");
+}
 */
 import "C"
 import (
@@ -145,6 +162,8 @@ func main() {
         syscall.Exec("/bin/sleep", []string{"sleep", "1"}, nil)
     case "relock":
         syscall.Exec("/usr/bin/flock", []string{"flock", "--nonblock", "lock", "true"}, nil)
+    case "locked":
+        C.end_in_the_shim()
     case "pause":
         os.Stdout.WriteString("a\\n")
         os.Stdin.Read(make([]byte, 1))
@@ -169,6 +188,14 @@ def test_a_short_go_program_records_every_launch(track, go_program, way_out, sta
     track.run(go_program, way_out, status=status)
     assert track.counts() == {"k": 1000}
     assert (track.session()["state"], track.session()["exit_status"]) == ("ended", status)
+
+
+def test_a_go_programs_launches_are_sent_although_a_dead_thread_has_the_lock(track, go_program):
+    track.run(go_program, "locked", status=4)
+    assert track.counts() == {"k": 1000}
+    assert track.session()["state"] == "ended"
+    assert track.problems()["label_spans_dropped"] > 0
+    assert "a Go program ended while" in track.ctl("query").stderr
 
 
 def test_a_go_program_records_without_a_daemon_and_leaves_no_process(track, go_program):
