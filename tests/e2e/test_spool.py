@@ -116,6 +116,7 @@ def test_an_output_that_is_removed_says_so_and_gets_the_counts_again(track):
     job = track.start_workload("kernel=early launch=5 pause=a launch=2", "--output=out")
     reach(job, "a")
     wait_until(lambda: written(track, b"\x05early"), "the kernel is in a file")
+    wait_until(lambda: len(list(track.root.glob("out/*.spool"))) == 2, "run has its own file")
     (track.root / "out").rename(track.root / "elsewhere")
     resume(job)
     assert "out was removed or emptied during the run" in finish(job)[1]
