@@ -27,12 +27,18 @@ SANITIZER_RUNTIME = os.environ.get("TRACKD_SANITIZER_RUNTIME")
 DEADLINE_S = 300
 
 
+class NoSessionError(AssertionError):
+    """A job is running before the daemon has heard of it, so wait_until asks again."""
+
+
 def wait_until(condition, what):
     deadline = time.monotonic() + 60
-    while not (result := condition()):
+    while True:
+        with contextlib.suppress(NoSessionError):
+            if result := condition():
+                return result
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
         time.sleep(0.01)
-    return result
 
 
 def has_exited(pid):
@@ -98,6 +104,8 @@ class Track:
         done = subprocess.run(
             command, env=self.environment(env), capture_output=True, timeout=DEADLINE_S, **options
         )
+        if status == 0 and done.returncode == 1 and "no session" in str(done.stderr):
+            raise NoSessionError(done.stderr)
         assert status in (None, done.returncode), f"{done.returncode}\n{done.stdout}{done.stderr}"
         return done
 
@@ -152,7 +160,9 @@ class Track:
         return {row["kernel"]: row for row in self.query("--by", "kernel", *arguments)}
 
     def session(self, *arguments):
-        return self.rows("sessions", *arguments)[0]
+        if not (sessions := self.rows("sessions", *arguments)):
+            raise NoSessionError(arguments)
+        return sessions[0]
 
     def problems(self, *arguments):
         """Less discarded samples, which a busy machine causes at any time."""

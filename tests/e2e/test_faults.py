@@ -97,7 +97,7 @@ def test_counts_arrive_even_with_no_room_for_a_spool(track):
     reach(process, "b")
     kill(daemon)
     track.start_daemon()
-    wait_until(lambda: track.rows("sessions") and track.counts() == {"k": 2_400_009}, "it is back")
+    wait_until(lambda: track.counts() == {"k": 2_400_009}, "it is back")
     finish(process)
     assert "batches that have not arrived" in track.ctl("query").stderr
 
@@ -162,14 +162,14 @@ def test_a_restart_keeps_the_directory_and_a_new_store_gets_the_names_again(trac
     inode = track.directory.stat().st_ino
     process = track.start_workload("push=inner kernel=named launch=5 pause=a launch=2 pause=b")
     reach(process, "a")
-    wait_until(lambda: track.rows("sessions") and track.counts() == {"named": 5}, "it is stored")
+    wait_until(lambda: track.counts() == {"named": 5}, "it is stored")
     kill(daemon)
     assert track.socket.is_socket()
     os.remove(track.directory / "store.mdb")
     track.start_daemon()
     resume(process)
     reach(process, "b")
-    wait_until(lambda: track.rows("sessions") and track.counts() == {"named": 7}, "it is back")
+    wait_until(lambda: track.counts() == {"named": 7}, "it is back")
     assert track.query()[0]["label"] == "workload/inner"
     assert track.directory.stat().st_ino == inode
     finish(process)

@@ -56,7 +56,7 @@ def test_a_failed_build_and_its_retry_are_listed(anyone):
 def test_a_build_that_hangs_is_seen(intel):
     command = [sys.executable, intel.script(PRELUDE, 'build(b"hangs", "-g")')]
     process = intel.start(intel.run_command(command))
-    wait_until(lambda: intel.rows("sessions") and intel.rows("compiles"), "it is seen")
+    wait_until(lambda: intel.rows("compiles"), "it is seen")
     assert [(row["status"], row["flags"]) for row in intel.rows("compiles")] == [("running", "-g")]
     process.terminate()
     finish(process, -signal.SIGTERM)

@@ -46,7 +46,7 @@ def test_rows_past_a_sessions_limit_fold_and_keep_their_counts(track):
     steps = "kernel=k grids=30 launch=30 pause=a sleep=1000 push=late grids=500 launch=500"
     process = track.start_workload(steps, "--label=j")
     reach(process, "a")
-    wait_until(lambda: track.rows("sessions") and track.counts() == {"k": 30}, "they are stored")
+    wait_until(lambda: track.counts() == {"k": 30}, "they are stored")
     resume(process)
     assert "lost their label and grid, but not their count" in finish(process)[1]
     rows = track.query()

@@ -260,7 +260,7 @@ def test_top_shows_the_time_that_a_kernel_takes_now(track):
 def test_a_running_job_has_windows_before_any_has_been_written(track):
     job = track.start_workload("kernel=k launch=500 pause=a")
     reach(job, "a")
-    wait_until(lambda: track.rows("sessions") and track.counts() == {"k": 500}, "they have come")
+    wait_until(lambda: track.counts() == {"k": 500}, "they have come")
     assert track.counts("--last=1h") == {"k": 500}
     resume(job)
     finish(job)
