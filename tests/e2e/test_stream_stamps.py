@@ -122,8 +122,33 @@ def test_the_constant_follows_a_drift_that_has_no_known_cause_at_a_bounded_cost(
     source = """
     calibrate()
     library.standin_drift_stamps(None, 600)
-    launch(function("meanwhile"), 80)
+    launch(function("meanwhile"), 128)
     assert 2 * 320 < stamps_for(lambda: launch(handle, 320)) < 2 * 400
+    """
+    run(track, source)
+
+
+def test_a_run_of_late_references_is_not_taken_for_a_drift(track):
+    """On an H200, every other reference is late."""
+    source = """
+    calibrate()
+    launch(handle, 128)
+    library.standin_delay_references(900)
+    launch(handle, 96)
+    """
+    run(track, source)
+
+
+def test_an_early_reference_is_not_taken_for_a_drift(track):
+    """As when one falls between two of a profiler's sessions."""
+    source = """
+    calibrate()
+    library.standin_drift_stamps(None, 400)
+    launch(function("meanwhile"), 128)
+    library.standin_drift_stamps(None, 0)
+    launch(function("meanwhile"), 16)
+    library.standin_drift_stamps(None, 400)
+    twenty()
     """
     run(track, source)
 

@@ -5,6 +5,7 @@
 #include "tests/standin/standin.h"
 
 static _Atomic bool refuses_stamps;
+static _Atomic unsigned reference_delay_ns;
 static void (*tracer)(const char *kernel);
 
 void standin_trace_launches(void (*callback)(const char *kernel))
@@ -15,6 +16,11 @@ void standin_trace_launches(void (*callback)(const char *kernel))
 void standin_refuse_stamps(void)
 {
     refuses_stamps = true;
+}
+
+void standin_delay_references(unsigned ns)
+{
+    reference_delay_ns = ns;
 }
 
 void standin_drift_stamps(CUstream stream, unsigned ns)
@@ -53,7 +59,8 @@ static void run(CUstream stream, const CUlaunchConfig *config, const kernel_t *k
     } else if (is_dependent(config)) {
         stream->clock_ns -= LAUNCH_LATENCY_NS;
     } else if (follows_stamp) {
-        stream->clock_ns += stream->stamp_drift_ns;
+        bool is_reference = strcmp(kernel_function(kernel)->name, "trackd_calibration") == 0;
+        stream->clock_ns += stream->stamp_drift_ns + (is_reference ? reference_delay_ns : 0);
     }
     if (kernel_is_stamp(kernel)) {
         bool waits = strstr(kernel_function(kernel)->name, "_dependent") != NULL;

@@ -50,6 +50,9 @@ void standin_refuse_stamps(void);
 /* From now on, a kernel starts so much later after a stamp in that stream. */
 void standin_drift_stamps(CUstream stream, unsigned ns);
 
+/* The same in every stream, for the shim's empty kernel alone. */
+void standin_delay_references(unsigned ns);
+
 /* As CUPTI is told of each kernel that is launched into a stream. */
 void standin_trace_launches(void (*callback)(const char *kernel));
 

@@ -46,7 +46,7 @@ static overhead_t midway(series_t pair, series_t kernel, double most_delay_ns)
     return isnan(ns) ? (overhead_t){0} : (overhead_t){true, ns};
 }
 
-/* The shim refers each sample to the round a fifth of the way up, by the fastest of four new ones.
+/* The shim refers each sample to the round a fifth of the way up, by new rounds in its stream.
  * On a real device, a usual launch starts a little later than that. */
 static overhead_t stamped_overhead(series_t pair, series_t kernel)
 {

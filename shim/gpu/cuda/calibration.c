@@ -44,11 +44,16 @@ static int ascending(const void *left, const void *right)
            (*(const uint64_t *)left < *(const uint64_t *)right);
 }
 
-/* What the fastest of a few rounds is expected to be. It sorts them. */
-static uint32_t usual_fastest_ns(uint64_t *raw_ns, size_t count)
+void calibration_sort(uint64_t *raw_ns, size_t count)
 {
     qsort(raw_ns, count, sizeof *raw_ns, ascending);
-    return (uint32_t)raw_ns[count / (REFERENCES_KEPT + 1)];
+}
+
+/* The round that the daemon takes the constant from. It sorts them. */
+static uint32_t usual_fastest_ns(uint64_t *raw_ns, size_t count)
+{
+    calibration_sort(raw_ns, count);
+    return (uint32_t)raw_ns[count / 5];
 }
 
 static bool has_enough(const calibration_t *calibration, sample_kind_t kind)

@@ -5,7 +5,7 @@
 #include "shim/gpu/cuda/events.h"
 #include "shim/gpu/cuda/gate.h"
 
-enum { CALIBRATION_ROUNDS = 15, REFERENCES_KEPT = 4, REFERENCED_STREAMS_MAX = 32 };
+enum { CALIBRATION_ROUNDS = 15, REFERENCES_KEPT = 16, REFERENCED_STREAMS_MAX = 32 };
 
 typedef enum {
     SAMPLE_EMPTY_PAIR,
@@ -36,14 +36,16 @@ typedef struct {
     uint64_t raw_ns[CALIBRATION_KINDS][CALIBRATION_ROUNDS];
 } calibration_t;
 
-/* One stream's: see stamps/references.h. The claimant has the first four, and the collector the
+/* One stream's: see stamps/references.h. The claimant has the first five, and the collector the
  * rest. */
 typedef struct {
     const void *stream;
     uint32_t streams_in_use; /* at its last sample */
     uint32_t samples;
     uint8_t owed;
-    uint32_t taken;
+    uint8_t generation; /* a new one begins when the earlier references no longer hold */
+    uint8_t generation_taken;
+    uint32_t taken; /* of that generation */
     uint32_t recent_ns[REFERENCES_KEPT];
     int32_t drift_ns;
 } references_t;

@@ -35,7 +35,8 @@ struct sample {
     unsigned index;           /* among the pool's */
     _Atomic uint64_t *stamps; /* if not NULL, the device writes the times here; 0 until it has */
     bool ends_with_stamp;     /* and `end` is not recorded */
-    uint8_t references_ahead; /* these two are the backend's */
+    uint8_t references_ahead; /* these three are the backend's */
+    uint8_t references_generation;
     void *references;
     sample_pool_t *pool;
     void *stream;

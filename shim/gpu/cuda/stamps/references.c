@@ -1,13 +1,20 @@
 #include "shim/gpu/cuda/stamps/references.h"
 
 #include "shim/gpu/cuda/brackets.h"
+#include "shim/gpu/cuda/calibration.h"
 #include "shim/gpu/cuda/flight/progress.h"
 #include "shim/host/problems.h"
 
-enum { SAMPLES_PER_REFERENCE = 16 };
+enum { FIRST_REFERENCES = 6, SAMPLES_PER_REFERENCE = 8 };
 
 /* A reference that is later than this has waited for other streams' kernels. */
 enum { DRIFT_MAX_NS = 1500 };
+
+static void start_anew(references_t *references)
+{
+    references->owed = FIRST_REFERENCES;
+    references->generation++;
+}
 
 /* With more streams than there is room for, they take turns. */
 static references_t *references_of(context_t *context, const void *stream)
@@ -20,7 +27,7 @@ static references_t *references_of(context_t *context, const void *stream)
     references_t *oldest =
         &context->references[context->referenced_streams++ % REFERENCED_STREAMS_MAX];
     oldest->stream = stream;
-    oldest->owed = REFERENCES_KEPT;
+    start_anew(oldest);
     return oldest;
 }
 
@@ -30,7 +37,7 @@ static void add_to_owed(references_t *references)
     uint32_t in_use = streams_count();
     if (references->streams_in_use != in_use) {
         references->streams_in_use = in_use;
-        references->owed = REFERENCES_KEPT;
+        start_anew(references);
     } else if (references->owed == 0 && ++references->samples % SAMPLES_PER_REFERENCE == 0) {
         references->owed = 1;
     }
@@ -45,6 +52,7 @@ static bool queue_reference(context_t *context, CUstream stream, Track__TimingMe
     }
     sample->kind = SAMPLE_REFERENCE;
     sample->references = references;
+    sample->references_generation = references->generation;
     closing_t closing = brackets_close(sample, brackets_launch_empty(context, stream, false));
     /* The launch that it was for then goes untimed. */
     if (closing == CLOSED_AFTER_STALL) {
@@ -72,7 +80,14 @@ sample_t *references_open_sample(context_t *context, CUstream stream, row_t *row
     return sample;
 }
 
-/* A reference can be held up, and never hastened. */
+/* Every other reference is late, and now and then one is early. So this is the third fastest of a
+ * full set, and the fastest of a few. It sorts them. */
+static uint32_t on_time_ns(uint64_t *raw_ns, size_t count)
+{
+    calibration_sort(raw_ns, count);
+    return (uint32_t)raw_ns[count < 4 ? 0 : (count - 4) / 5];
+}
+
 void references_record(const sample_t *sample, uint64_t raw_ns)
 {
     references_t *references = sample->references;
@@ -80,12 +95,17 @@ void references_record(const sample_t *sample, uint64_t raw_ns)
     if (raw_ns > usual_ns + DRIFT_MAX_NS) {
         return;
     }
-    references->recent_ns[references->taken++ % REFERENCES_KEPT] = (uint32_t)raw_ns;
-    uint32_t fastest_ns = (uint32_t)raw_ns;
-    for (size_t i = 0; i < REFERENCES_KEPT && i < references->taken; i++) {
-        fastest_ns = references->recent_ns[i] < fastest_ns ? references->recent_ns[i] : fastest_ns;
+    if (references->generation_taken != sample->references_generation) {
+        references->generation_taken = sample->references_generation;
+        references->taken = 0;
     }
-    references->drift_ns = (int32_t)fastest_ns - (int32_t)usual_ns;
+    references->recent_ns[references->taken++ % REFERENCES_KEPT] = (uint32_t)raw_ns;
+    uint64_t recent_ns[REFERENCES_KEPT];
+    size_t count = 0;
+    for (; count < REFERENCES_KEPT && count < references->taken; count++) {
+        recent_ns[count] = references->recent_ns[count];
+    }
+    references->drift_ns = (int32_t)on_time_ns(recent_ns, count) - (int32_t)usual_ns;
 }
 
 int32_t references_drift_ns(const sample_t *sample)
