@@ -45,6 +45,20 @@ static size_t find_samples(Track__Batch *batch, bool remove, uint32_t first, uin
     return samples ? find_samples_by(samples, samples->methods, remove, first, last) : 0;
 }
 
+/* With `remove`, each `method` becomes `older`. */
+static bool find_method(uint32_t *methods, size_t count, bool remove, uint32_t method,
+                        uint32_t older)
+{
+    bool found = false;
+    for (size_t i = 0; i < count; i++) {
+        if (methods[i] == method) {
+            found = true;
+            methods[i] = remove ? older : method;
+        }
+    }
+    return found;
+}
+
 static found_t find_queued_times(Track__Batch *batch, bool remove)
 {
     uint32_t method = TRACK__TIMING_METHOD__QUEUED_EVENTS;
@@ -52,13 +66,9 @@ static found_t find_queued_times(Track__Batch *batch, bool remove)
     found_t found = {find_samples(batch, remove, method, method) +
                          find_samples(batch, remove, cold, cold),
                      false};
-    for (size_t i = 0; batch->samples && i < batch->samples->n_methods; i++) {
-        if (batch->samples->methods[i] == TRACK__TIMING_METHOD__GATED_COLD) {
-            found.serves = true;
-            batch->samples->methods[i] =
-                remove ? TRACK__TIMING_METHOD__GATED_EVENTS : TRACK__TIMING_METHOD__GATED_COLD;
-        }
-    }
+    found.serves = batch->samples && find_method(batch->samples->methods, batch->samples->n_methods,
+                                                 remove, TRACK__TIMING_METHOD__GATED_COLD,
+                                                 TRACK__TIMING_METHOD__GATED_EVENTS);
     for (size_t i = 0; i < batch->n_calibrations; i++) {
         Track__Calibration *calibration = batch->calibrations[i];
         found.serves |= calibration->n_queued_pair_ns + calibration->n_queued_kernel_ns +
@@ -79,14 +89,35 @@ static found_t find_queued_times(Track__Batch *batch, bool remove)
 
 static found_t find_stream_stamps(Track__Batch *batch, bool remove)
 {
-    uint32_t method = TRACK__TIMING_METHOD__STREAM_STAMPS;
-    found_t found = {find_samples(batch, remove, method, method), false};
+    found_t found = {find_samples(batch, remove, TRACK__TIMING_METHOD__STREAM_STAMPS,
+                                  TRACK__TIMING_METHOD__GATED_STAMPS),
+                     false};
     for (size_t i = 0; i < batch->n_calibrations; i++) {
         Track__Calibration *calibration = batch->calibrations[i];
         found.serves |= calibration->n_stamp_pair_ns + calibration->n_stamped_kernel_ns > 0;
         if (remove) {
             calibration->n_stamp_pair_ns = calibration->n_stamped_kernel_ns = 0;
         }
+    }
+    return found;
+}
+
+static bool find_gated(uint32_t *methods, size_t count, bool remove)
+{
+    return find_method(methods, count, remove, TRACK__TIMING_METHOD__GATED_STAMPS,
+                       TRACK__TIMING_METHOD__STREAM_STAMPS);
+}
+
+static found_t find_gated_stamps(Track__Batch *batch, bool remove)
+{
+    Track__Samples *samples = batch->samples;
+    found_t found = {0, samples && find_gated(samples->methods, samples->n_methods, remove)};
+    for (size_t i = 0; i < batch->n_arguments; i++) {
+        found.serves |= find_gated(&batch->arguments[i]->method, 1, remove);
+    }
+    for (size_t i = 0; i < batch->n_timeline; i++) {
+        Track__TimedLaunches *timed = batch->timeline[i]->timed;
+        found.serves |= timed && find_gated(timed->methods, timed->n_methods, remove);
     }
     return found;
 }
@@ -354,6 +385,7 @@ static const struct {
     {"flights", "streams' progress and the driver's errors", find_flights},
     {"timed-launches", NULL, find_timed_launches},
     {"stream-stamps", "samples by stamps in a stream", find_stream_stamps},
+    {"gated-stamps", NULL, find_gated_stamps},
 };
 _Static_assert(ALL_CAPABILITIES == (1 << COUNT_OF(CAPABILITIES)) - 1, "each has a row");
 

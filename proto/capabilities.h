@@ -24,7 +24,8 @@ typedef enum {
     CAN_STORE_FLIGHTS = 1 << 15,
     CAN_STORE_TIMED_LAUNCHES = 1 << 16,
     CAN_TIME_BY_STREAM_STAMPS = 1 << 17,
-    ALL_CAPABILITIES = (1 << 18) - 1,
+    CAN_TELL_GATED_STAMPS = 1 << 18,
+    ALL_CAPABILITIES = (1 << 19) - 1,
 } capability_t;
 
 /* A set of capability_t. */

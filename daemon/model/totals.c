@@ -67,7 +67,8 @@ static void add_row(totals_t *totals, const launch_row_t *row, bool flat)
         uint32_t method = stored->sketches[i]->method;
         bool is_gated = method == TRACK__TIMING_METHOD__GATED_EVENTS ||
                         method == TRACK__TIMING_METHOD__GATED_COLD ||
-                        method == TRACK__TIMING_METHOD__STREAM_STAMPS;
+                        method == TRACK__TIMING_METHOD__STREAM_STAMPS ||
+                        method == TRACK__TIMING_METHOD__GATED_STAMPS;
         totals->uncalibrated_samples += is_gated ? stored->sketches[i]->samples : 0;
     }
     const row_estimate_t *estimate = estimate_of_row(row);

@@ -5,7 +5,7 @@ import struct
 from synthetic import FIELDS, delimited, varint
 
 FIRST_LINE = b"trackd spool 1\n"
-STAMPS, STREAM_STAMPS = 5, 11  # of TimingMethod
+STAMPS, STREAM_STAMPS, GATED_STAMPS = 5, 11, 12  # of TimingMethod
 
 
 def read_varint(data, at):
@@ -53,7 +53,7 @@ def replacing(message, data, wanted, change):
 
 def kernels_part_ns(raw_ns, method):
     """A little less than the kernel's part of a raw time."""
-    return max(0, raw_ns - {STAMPS: 1000, STREAM_STAMPS: 2000}.get(method, 3000))
+    return max(0, raw_ns - {STAMPS: 1000, STREAM_STAMPS: 2000, GATED_STAMPS: 2000}.get(method, 3000))
 
 
 def slow_down(path, symbol, factor):

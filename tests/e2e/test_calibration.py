@@ -14,7 +14,7 @@ BUSY = {
     "empty_kernel_ns": "3584 3296 3456 3648 2752 3424 3200 2816 2784 3424 2656 2848 2656 3392 3808",
     "wide_kernel_ns": "4832 4096 4000 2944 4192 3136 3808 2944 2912 2912 3680 3648 3648 3616 2944",
 }
-GATED, QUEUED, QUEUED_COLD, STREAM_STAMPS = 1, 4, 9, 11
+GATED, QUEUED, QUEUED_COLD, STREAM_STAMPS, GATED_STAMPS = 1, 4, 9, 11, 12
 
 
 def record(
@@ -58,9 +58,10 @@ STAMPED = QUIET | {
 STAMPS_NS = (608 + 2272) // 2 + 100
 
 
-def test_stamps_have_a_constant_of_their_own_and_no_time_without_it(track):
-    assert record(track, "job", STAMPED, STREAM_STAMPS, 4000) == 3500 - STAMPS_NS
-    assert record(track, "lost", QUIET, STREAM_STAMPS) is None
+@pytest.mark.parametrize("method", [STREAM_STAMPS, GATED_STAMPS])
+def test_stamps_have_a_constant_of_their_own_and_no_time_without_it(track, method):
+    assert record(track, "job", STAMPED, method, 4000) == 3500 - STAMPS_NS
+    assert record(track, "lost", QUIET, method) is None
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,12 @@ def test_late_starts_after_a_stamp_are_kept_out_of_the_median(track, times_ns, m
     mean_ns = record(track, "job", STAMPED, STREAM_STAMPS, raw_ns=raw_ns)
     assert mean_ns == round(sum(times_ns) / len(times_ns))
     assert track.kernels()["add"]["device_p50_ns"] == pytest.approx(median_ns, abs=100)
+
+
+def test_behind_a_gate_the_median_is_the_middle_sample(track):
+    times_ns = [11_700] * 18 + [12_400] * 12 + [13_100] * 10
+    record(track, "job", STAMPED, GATED_STAMPS, raw_ns=[ns + STAMPS_NS for ns in times_ns])
+    assert track.kernels()["add"]["device_p50_ns"] == pytest.approx(12_400, abs=140)
 
 
 @pytest.mark.parametrize("delay_ns", [1000, 2_000_000])

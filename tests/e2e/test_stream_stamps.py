@@ -1,6 +1,9 @@
 """When a launch is timed by stamps, and when by events. Both read the same on the stand-in."""
 
 import pytest
+from stall_records import read
+
+STREAM_STAMPS, GATED_STAMPS = 11, 12  # of TimingMethod
 
 CALIBRATED = """
     def stamps_for(work):
@@ -100,6 +103,20 @@ def test_stamps_time_idle_and_busy_streams_whatever_the_kernel_and_its_parameter
     row = track.kernels()["wide_takes_1000ns"]
     assert (row["device_mean_ns"], row["timing"]) == (1000, "gated events")
     assert row["samples"] > 80
+
+
+@pytest.mark.parametrize(("is_busy", "method"), [(False, GATED_STAMPS), (True, STREAM_STAMPS)])
+def test_a_sample_tells_whether_it_had_a_gate(track, is_busy, method):
+    """Only those without one can start late."""
+    source = f"""
+    calibrate()
+    library.standin_hold_device({is_busy:d}, 100)
+    launch(handle, 200)
+    library.standin_hold_device(0, 0)
+    """
+    track.cuda(CALIBRATED + source, "--timing=all", "--output=out")
+    packed = [b"".join(batch["methods"]) for batch in read(track.root / "out", "samples")]
+    assert b"".join(packed).count(method) > 150
 
 
 @pytest.mark.parametrize("streams", [8, 40])

@@ -2,6 +2,7 @@
 
 #include "proto/base/system.h"
 #include "proto/base/text.h"
+#include "proto/capabilities.h"
 #include "proto/env/location.h"
 #include "proto/env/option_lists.h"
 #include "tests/unit/unit.h"
@@ -98,6 +99,44 @@ static void the_socket_is_found_in_order(void **state)
     assert_memory_equal(location.directory, "/var/tmp/trackd-", strlen("/var/tmp/trackd-"));
 }
 
+static void an_older_daemon_gets_gated_stamps_as_plain_ones_or_counts_them_lost(void **state)
+{
+    (void)state;
+    enum {
+        GATED = TRACK__TIMING_METHOD__GATED_STAMPS,
+        PLAIN = TRACK__TIMING_METHOD__STREAM_STAMPS
+    };
+    Track__Samples samples = TRACK__SAMPLES__INIT;
+    samples.n_rows = samples.n_raw_ns = samples.n_weights = samples.n_methods = 2;
+    samples.rows = (uint32_t[]){1, 1};
+    samples.raw_ns = (uint64_t[]){5000, 5000};
+    samples.weights = (float[]){1, 1};
+    samples.methods = (uint32_t[]){GATED, PLAIN};
+    Track__TimedLaunches timed = TRACK__TIMED_LAUNCHES__INIT;
+    timed.n_methods = 1;
+    timed.methods = (uint32_t[]){GATED};
+    Track__TimelineRun run = TRACK__TIMELINE_RUN__INIT;
+    run.timed = &timed;
+    Track__Arguments arguments = TRACK__ARGUMENTS__INIT;
+    arguments.method = GATED;
+    Track__Batch batch = TRACK__BATCH__INIT;
+    batch.samples = &samples;
+    batch.n_timeline = batch.n_arguments = 1;
+    batch.timeline = (Track__TimelineRun *[]){&run};
+    batch.arguments = (Track__Arguments *[]){&arguments};
+
+    assert_true(batch_needs(&batch) & CAN_TELL_GATED_STAMPS);
+    assert_int_equal(samples.methods[0], GATED);
+    assert_int_equal(batch_leave_out(&batch, CAN_TELL_GATED_STAMPS), 0);
+    assert_int_equal(samples.methods[0], PLAIN);
+    assert_int_equal(timed.methods[0], PLAIN);
+    assert_int_equal(arguments.method, PLAIN);
+
+    samples.methods[0] = GATED;
+    assert_int_equal(batch_leave_out(&batch, CAN_TIME_BY_STREAM_STAMPS | CAN_TELL_GATED_STAMPS), 2);
+    assert_int_equal(samples.n_methods, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +146,7 @@ int main(void)
         cmocka_unit_test(tags_survive_the_variable),
         cmocka_unit_test(numbers_are_digits_within_a_bound),
         cmocka_unit_test(the_socket_is_found_in_order),
+        cmocka_unit_test(an_older_daemon_gets_gated_stamps_as_plain_ones_or_counts_them_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

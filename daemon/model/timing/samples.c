@@ -33,6 +33,7 @@ sample_meaning_t sample_meaning(uint32_t method, const Track__Row *row, const de
     case TRACK__TIMING_METHOD__QUEUED_COLD:
         return less_overhead(calibration->queued, parameters_ns + COLD_BEHIND_WORK_NS);
     case TRACK__TIMING_METHOD__STREAM_STAMPS:
+    case TRACK__TIMING_METHOD__GATED_STAMPS:
         return less_overhead(calibration->stamped, 0);
     case TRACK__TIMING_METHOD__TIMESTAMPS:
         return (sample_meaning_t){true, TIME_DEVICE, 0};
@@ -101,8 +102,9 @@ static double smooth_quantile(const Track__StoredSketch *sketch, double fraction
     return sum_ns / (to - from);
 }
 
-/* About one launch in four starts a step late after its stamp. The kernel's own median is then
- * two fifths of the way up its samples, and never more than that step below theirs. */
+/* Behind a backlog, about one launch in four starts a step late after its stamp. The kernel's own
+ * median is then two fifths of the way up its samples, and never more than that step below theirs.
+ */
 double sketch_quantile_offset_ns(const Track__StoredSketch *sketch, const device_t *device)
 {
     static const double STEP_NS = 900;

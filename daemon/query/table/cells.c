@@ -25,7 +25,7 @@ static const char *timing_of(const totals_t *totals)
     } NAMES[] = {
         {1U << TRACK__TIMING_METHOD__GATED_EVENTS | 1U << TRACK__TIMING_METHOD__QUEUED_EVENTS |
              1U << TRACK__TIMING_METHOD__GATED_COLD | 1U << TRACK__TIMING_METHOD__QUEUED_COLD |
-             1U << TRACK__TIMING_METHOD__STREAM_STAMPS,
+             1U << TRACK__TIMING_METHOD__STREAM_STAMPS | 1U << TRACK__TIMING_METHOD__GATED_STAMPS,
          "gated events"},
         {1U << TRACK__TIMING_METHOD__PLAIN_EVENTS, "plain events"},
         {1U << TRACK__TIMING_METHOD__TIMESTAMPS, "timestamps"},
