@@ -2,6 +2,7 @@
 
 #include "proto/base/system.h"
 #include "shim/host/settings.h"
+#include "shim/record/benchmark_calls.h"
 #include "shim/record/budget.h"
 #include "shim/record/labels.h"
 
@@ -19,8 +20,9 @@ static const float GREATEST_PROBABILITY = 0.5F;
 static const float LEAST_PROBABILITY = 1e-7F;
 static const float YOUNG_ROW_SAMPLES = 4;    /* launch n of a row is timed with probability 4/n */
 static const float GOOD_MEDIAN_SAMPLES = 20; /* the same, for twice as many effective samples */
+static const float BENCHMARK_SAMPLES = 40;   /* the same, in do_bench */
 static const float OLD_ROW_PROBABILITY = 1.0F / 1024;
-static const float GREATEST_SLOWDOWN = 0.02F; /* of any one kernel, by samples beyond 4/n */
+static const float GREATEST_SLOWDOWN = 0.02F; /* of a kernel or a call, by samples beyond 4/n */
 static const float UNKNOWN_KERNEL_NS = 20000;
 static const float HORIZON_NS = 2e9F;
 
@@ -201,8 +203,26 @@ static float probability_for_good_median(const row_t *row, uint64_t age, uint64_
                    GREATEST_SLOWDOWN * expected_ns(row) / LOAD_RELAXED(&usual_cost_ns));
 }
 
+/* do_bench runs for a fixed time, so samples in its loop make no job longer, and need no budget.
+ * They lengthen the call that it times. A short kernel in a long call thus gets as many as the
+ * others. */
+static float probability_for_benchmark(const tally_t *tally, float launches, uint64_t now)
+{
+    float mean_ns = LOAD_RELAXED(&tally->row->mean_ns);
+    if (own_roles & IN_FLUSH) {
+        benchmark_calls_set_flush_time(LOAD_RELAXED(&tally->row->history->mean_ns));
+    }
+    if (own_roles & (IN_FLUSH | IN_TRIAL)) {
+        return 0;
+    }
+    float age = (float)LOAD_RELAXED(&tally->launches);
+    return smaller(BENCHMARK_SAMPLES / (age + 2 * BENCHMARK_SAMPLES),
+                   GREATEST_SLOWDOWN * benchmark_calls_add(launches, mean_ns, now) /
+                       LOAD_RELAXED(&usual_cost_ns));
+}
+
 /* So that short kernels get medians too. A short run can afford all that its rows want beyond
- * `paid`, the probability that they have for the total. */
+ * `paid`, the probability that they have for other reasons. */
 static float probability_for_row(const tally_t *tally, float launches, float paid, uint64_t now)
 {
     uint64_t age = LOAD_RELAXED(&tally->launches);
@@ -229,8 +249,9 @@ static void plan(tally_t *tally, uint64_t now)
     /* At least this one: a launch that fails is not counted. */
     float launches = larger(1, (float)(uint16_t)(age - tally->launches_at_plan));
     tally->launches_at_plan = (uint16_t)age;
-    float for_total = probability_for_total(tally->row, launches, now);
-    float probability = larger(for_total, probability_for_row(tally, launches, for_total, now));
+    float paid = larger(probability_for_total(tally->row, launches, now),
+                        probability_for_benchmark(tally, launches, now));
+    float probability = larger(paid, probability_for_row(tally, launches, paid, now));
     uint32_t weight = (uint32_t)(0.5F + 1 / smaller(GREATEST_PROBABILITY,
                                                     larger(LEAST_PROBABILITY, probability)));
     /* Until a row has its first samples, it soon asks for them again. */
@@ -281,6 +302,13 @@ float sampler_choose(tally_t *tally)
     is_at_new_row = LOAD_RELAXED(&tally->row->samples) == 0;
     tally->may_gate = is_first || budget_balance_ns(&stall_budget, now) >= 0;
     return weight;
+}
+
+void sampler_note_flush(void)
+{
+    if (!(own_roles & IN_TRIAL)) {
+        benchmark_calls_note_flush(sampler_clock());
+    }
 }
 
 void sampler_carry(tally_t *tally, float weight)

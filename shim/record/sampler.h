@@ -30,6 +30,9 @@ static inline void sampler_put_off(tally_t *tally, uint16_t launches)
  * `may_gate`. */
 float sampler_choose(tally_t *tally);
 
+/* do_bench is about to flush the cache, before a call that it times. */
+void sampler_note_flush(void);
+
 /* A chosen launch was not timed after all: the row's next sample stands for it too. */
 void sampler_carry(tally_t *tally, float weight);
 

@@ -5,6 +5,7 @@
 #include "shim/process/label_api.h"
 #include "shim/record/functions.h"
 #include "shim/record/labels.h"
+#include "shim/record/sampler.h"
 #include "shim/triton/pass_reports.h"
 
 static const void *as_pointer(unsigned long long address)
@@ -54,6 +55,9 @@ SERVICE(swap_role)
     }
     uint32_t role = strcmp(name, "trial") == 0 ? IN_TRIAL : IN_FLUSH;
     bool was_on = own_roles & role;
+    if (role == IN_FLUSH && on && !was_on) {
+        sampler_note_flush();
+    }
     own_roles = on ? own_roles | role : own_roles & ~role;
     return python.Py_BuildValue("i", was_on);
 }

@@ -105,6 +105,8 @@ def wall_time(track):
     means = worker.do("new_do_bench_off_and_on")
     change = percent_added(means["on"], means["off"])
     yield "The user's `do_bench` mean, for a new label", f"{change:%|+.1f}", "", None
+    change = mean_change(**worker.do("long_call_off_and_on"))
+    yield "The same, for a call of six kernels", f"{change}", "", None
     for what, *job in (
         ("Replays of a short graph, beside an unused twin", "graph_beside_an_unused_twin"),
         ("GPU-bound loop", "loop_off_and_on", "gpu_bound"),

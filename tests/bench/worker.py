@@ -191,6 +191,19 @@ def new_do_bench_off_and_on():
     return alternate(ways, 20)
 
 
+def long_call_off_and_on():
+    """The same for a call of one long kernel and five short ones, which all get samples for it."""
+    points = itertools.count()
+    large, small = (torch.zeros(1 << bits, device="cuda") for bits in (27, 20))
+
+    def mean(way):
+        with way:
+            return triton.testing.do_bench(lambda: [x.neg_() for x in (large, *[small] * 5)]) / 1e3
+
+    ways = {"on": lambda: mean(label(f"long{next(points)}")), "off": lambda: mean(unrecorded())}
+    return alternate(ways, 20)
+
+
 def graph_beside_an_unused_twin():
     """What a twin does to the device outlasts a switching off, so this is before and after."""
 

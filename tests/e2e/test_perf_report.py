@@ -140,6 +140,26 @@ def test_the_flush_and_the_count_of_calls_stay_out_of_a_comparison(track):
     assert [(row["kind"], row["launches"]) for row in flushes] == [("flush", 60)] * 2
 
 
+@pytest.mark.unsanitized
+def test_a_short_kernel_in_a_long_call_gets_more_samples_than_its_own_time_pays_for(track):
+    source = """
+    import time
+    class Cache:
+        zero_ = lambda self: cuda_driver.launch(flush)
+    cuda_driver.start()
+    flush = cuda_driver.function("zero_takes_60000")
+    for name in "in_a_job", "in_a_benchmark":
+        short = cuda_driver.function(f"{name}_takes_1000")
+        for _ in range(400):
+            if name == "in_a_benchmark":
+                triton.runtime.driver.active.clear_cache(Cache())
+            cuda_driver.launch(short), time.sleep(0.002)
+    """
+    run(track, PRELUDE + source)
+    samples = {name: row["samples"] for name, row in track.kernels().items()}
+    assert samples["in_a_job_takes_1000"] < 35 < samples["in_a_benchmark_takes_1000"]
+
+
 def test_the_flush_is_known_in_a_recording_of_release_0_1(track):
     import_real(track, "tut02")
     assert "FillFunctor" not in track.ctl("query", "--limit=0").stdout

@@ -240,6 +240,111 @@ static void a_short_kernels_benchmark_is_slowed_by_little(void **state)
     assert_true(added_ns < 0.025 * KERNEL_NS);
 }
 
+typedef struct {
+    uint64_t host_ns; /* of one call */
+    int calls;
+    size_t kernels;
+    uint64_t first_ns; /* of its first kernel */
+    uint64_t others_ns;
+} point_t;
+
+/* Launches as do_bench does, under a new label. Returns what samples add to a timed call. */
+static double do_bench(point_t point, subject_t *kernels)
+{
+    enum { FLUSH_NS = 60000, ESTIMATES = 5 };
+    static time_history_t flushes;
+    subject_t flush = {.row.history = &flushes, .tally = {.countdown = 1, .row = &flush.row}};
+    for (subject_t *kernel = kernels; kernel < kernels + point.kernels; kernel++) {
+        *kernel = (subject_t){.row.history = &kernel->history,
+                              .tally = {.countdown = 1, .row = &kernel->row}};
+    }
+    now_ns += 5 * NS_PER_MS;
+    double samples = 0;
+    for (int first = -point.calls / 4 - ESTIMATES, call = first; call < point.calls; call++) {
+        if (call < first + ESTIMATES || call >= 0) {
+            sampler_note_flush();
+            own_roles |= IN_FLUSH;
+            if (launch(&flush, 20000)) {
+                sampler_learn(&flush.row, FLUSH_NS);
+            }
+            own_roles &= ~(uint32_t)IN_FLUSH;
+        }
+        for (size_t i = 0; i < point.kernels; i++) {
+            if (launch(&kernels[i], point.host_ns / point.kernels)) {
+                sampler_learn(&kernels[i].row, i == 0 ? point.first_ns : point.others_ns);
+                samples += call >= 0;
+            }
+        }
+    }
+    return samples * USUAL_SAMPLE_COST_NS / point.calls;
+}
+
+/* The first is bound by the device, and the second by the host. They outlast the allowance. */
+static void short_kernels_in_a_long_benchmarked_call_have_good_medians(void **state)
+{
+    (void)state;
+    const point_t POINTS[] = {{200000, 60, 4, 2000000, 10000}, {900000, 120, 4, 10000, 10000}};
+    subject_t kernels[4];
+    begin(kernels, 0);
+    for (int i = 0; i < 200; i++) {
+        do_bench(POINTS[i % 2], kernels);
+        assert_true(effective_samples(&kernels[3]) > 15);
+    }
+}
+
+/* Each follows a point whose calls are long. An autotuner's trial gets no samples for this. */
+static void a_benchmarked_call_is_slowed_by_little(void **state)
+{
+    (void)state;
+    enum { ROUNDS = 20 };
+    const struct {
+        point_t point;
+        double call_ns;
+    } CASES[] = {
+        {{20000, 1000, 1, 10000}, 10000},
+        {{90000, 1000, 1, 10000}, 10000},
+        {{60000, 400, 4, 150000, 10000}, 180000},
+        {{900000, 120, 6, 10000, 10000}, 900000},
+        {{2000000, 50, 200, 1000000, 20000}, 5000000},
+        {{3000000, 40, 200, 3000, 3000}, 3000000},
+    };
+    static subject_t kernels[200];
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        double added_ns[2] = {0};
+        for (int in_trial = 0; in_trial < 2; in_trial++) {
+            begin(kernels, 0);
+            own_roles = in_trial ? IN_TRIAL : 0;
+            for (int round = 0; round < ROUNDS; round++) {
+                do_bench((point_t){3000000, 30, 1, 3000000}, kernels);
+                added_ns[in_trial] += do_bench(CASES[i].point, kernels) / ROUNDS;
+            }
+        }
+        own_roles = 0;
+        assert_true(added_ns[0] < 0.03 * CASES[i].call_ns);
+        assert_true(added_ns[1] < 0.013 * CASES[i].call_ns);
+    }
+}
+
+static void the_job_after_a_benchmark_keeps_to_the_budget(void **state)
+{
+    (void)state;
+    enum { STEPS = 200, KERNEL_NS = 200000 };
+    static subject_t subjects[200];
+    subject_t benchmarked;
+    begin(subjects, COUNT_OF(subjects));
+    do_bench((point_t){3000000, 30, 1, 3000000}, &benchmarked);
+    uint64_t began_ns = now_ns;
+    uint64_t samples = 0;
+    for (size_t i = 0; i < STEPS * COUNT_OF(subjects); i++) {
+        subject_t *subject = &subjects[i % COUNT_OF(subjects)];
+        if (launch(subject, KERNEL_NS)) {
+            sampler_learn(&subject->row, KERNEL_NS);
+            samples++;
+        }
+    }
+    assert_true(samples * USUAL_SAMPLE_COST_NS < FIRST_BUDGET_NS + (now_ns - began_ns) / 300);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -253,6 +358,9 @@ int main(void)
         cmocka_unit_test(every_point_of_a_long_sweep_has_a_good_median),
         cmocka_unit_test(short_points_have_medians_with_flushes_or_if_they_are_alike),
         cmocka_unit_test(a_short_kernels_benchmark_is_slowed_by_little),
+        cmocka_unit_test(short_kernels_in_a_long_benchmarked_call_have_good_medians),
+        cmocka_unit_test(a_benchmarked_call_is_slowed_by_little),
+        cmocka_unit_test(the_job_after_a_benchmark_keeps_to_the_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
