@@ -53,7 +53,9 @@ def replacing(message, data, wanted, change):
 
 def kernels_part_ns(raw_ns, method):
     """A little less than the kernel's part of a raw time."""
-    return max(0, raw_ns - {STAMPS: 1000, STREAM_STAMPS: 2000, GATED_STAMPS: 2000}.get(method, 3000))
+    return max(
+        0, raw_ns - {STAMPS: 1000, STREAM_STAMPS: 2000, GATED_STAMPS: 2000}.get(method, 3000)
+    )
 
 
 def slow_down(path, symbol, factor):

@@ -68,7 +68,7 @@ def test_it_exports_only_hooks_and_labels():
 
 def test_it_names_nothing_of_cupti_but_the_calls_that_it_watches():
     names = re.findall(rb"(?:lib)?cupti\w*", SHIM.read_bytes())
-    calls = b"ActivityEnable ActivityDisable Subscribe ActivityGetNextRecord PCSampling"
+    calls = b"ActivityEnable ActivityDisable Subscribe Unsubscribe ActivityGetNextRecord PCSampling"
     assert set(names) - {b"cupti"} == {b"cupti" + call for call in calls.split()}
 
 

@@ -45,6 +45,7 @@ void trace(const char *name) {
     records[count++] = (struct record){1, "", (char *)8};  /* a copy's, which has no name there */
 }
 int cuptiSubscribe(void *handle, void *callback, void *user) { subscriber = callback; return 0; }
+int cuptiUnsubscribe(void *handle) { return 5; }
 int cuptiActivityEnable(int kind) { return 0; }
 int cuptiPCSamplingStart(void) { return 0; }
 int cuptiActivityGetNextRecord(void *buffer, long size, struct record **record) {
@@ -157,7 +158,6 @@ def test_a_run_of_late_references_is_not_taken_for_a_drift(track):
 
 
 def test_an_early_reference_is_not_taken_for_a_drift(track):
-    """As when one falls between two of a profiler's sessions."""
     source = """
     calibrate()
     library.standin_drift_stamps(None, 400)
@@ -301,6 +301,24 @@ def test_stamps_go_on_beside_proton_alone_and_it_sees_none(track, profiler):
     assert profiler.count_records() == 20 + copies
     profiler.call(b"cuptiPCSamplingStart", None, None, None)
     assert stamps_for(twenty) == 0
+    """
+    run(track, source)
+
+
+def test_the_constant_follows_proton_at_once_as_it_starts_and_stops(track):
+    """On an H200, its tracing adds 0.35 us to the time between two stamps."""
+    build(track, "cupti", TRACING_CUPTI)
+    build(track, "proton", PROTON)
+    source = """
+    proton = ctypes.CDLL("./libproton.so")
+    calibrate()
+    for _ in range(3):
+        launch(handle, 128)
+        proton.start()
+        library.standin_drift_stamps(None, 350)
+        launch(handle, 128)
+        assert proton.call(b"cuptiUnsubscribe", None, None, None) == 5
+        library.standin_drift_stamps(None, 0)
     """
     run(track, source)
 

@@ -40,7 +40,7 @@ typedef struct {
  * rest. */
 typedef struct {
     const void *stream;
-    uint32_t streams_in_use; /* at its last sample */
+    uint32_t changes; /* that are known to move the drift, up to its last sample */
     uint32_t samples;
     uint8_t owed;
     uint8_t generation; /* a new one begins when the earlier references no longer hold */

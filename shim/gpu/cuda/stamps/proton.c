@@ -15,13 +15,16 @@ typedef struct {
 
 typedef void callback_t(void *user, int domain, uint32_t call, const void *data);
 typedef int subscribe_t(void *subscriber, callback_t *callback, void *user);
+typedef int unsubscribe_t(void *subscriber);
 typedef int next_record_t(uint8_t *buffer, size_t size, record_t **record);
 
 THREAD_LOCAL bool launching_own_kernel;
 
 static subscribe_t *_Atomic subscribe;
+static unsubscribe_t *_Atomic unsubscribe;
 static next_record_t *_Atomic next_record;
 static callback_t *_Atomic protons_callback;
+static _Atomic uint32_t switches;
 
 /* Proton would wait for the record of a launch that it had been told of. */
 static void on_call(void *user, int domain, uint32_t call, const void *data)
@@ -34,7 +37,19 @@ static void on_call(void *user, int domain, uint32_t call, const void *data)
 static int on_subscribe(void *subscriber, callback_t *callback, void *user)
 {
     protons_callback = callback;
+    switches++;
     return subscribe(subscriber, on_call, user);
+}
+
+static int on_unsubscribe(void *subscriber)
+{
+    switches++;
+    return unsubscribe(subscriber);
+}
+
+uint32_t proton_switches(void)
+{
+    return switches;
 }
 
 /* Within a call of the runtime's, a stamp can have the correlation id of the program's launch. */
@@ -55,6 +70,10 @@ void *proton_find_filtered(void *handle, const char *name)
     if (found && is_protons && strcmp(name, "cuptiSubscribe") == 0) {
         subscribe = (subscribe_t *)found;
         return (void *)on_subscribe;
+    }
+    if (found && is_protons && strcmp(name, "cuptiUnsubscribe") == 0) {
+        unsubscribe = (unsubscribe_t *)found;
+        return (void *)on_unsubscribe;
     }
     if (found && is_protons && strcmp(name, "cuptiActivityGetNextRecord") == 0) {
         next_record = (next_record_t *)found;

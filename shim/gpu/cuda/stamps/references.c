@@ -3,6 +3,7 @@
 #include "shim/gpu/cuda/brackets.h"
 #include "shim/gpu/cuda/calibration.h"
 #include "shim/gpu/cuda/flight/progress.h"
+#include "shim/gpu/cuda/stamps/proton.h"
 #include "shim/host/problems.h"
 
 enum { FIRST_REFERENCES = 6, SAMPLES_PER_REFERENCE = 8 };
@@ -31,12 +32,12 @@ static references_t *references_of(context_t *context, const void *stream)
     return oldest;
 }
 
-/* A stream that is new changes the drift of them all. */
+/* A stream that is new changes the drift of them all, and so does Proton's tracing. */
 static void add_to_owed(references_t *references)
 {
-    uint32_t in_use = streams_count();
-    if (references->streams_in_use != in_use) {
-        references->streams_in_use = in_use;
+    uint32_t changes = streams_count() + proton_switches();
+    if (references->changes != changes) {
+        references->changes = changes;
         start_anew(references);
     } else if (references->owed == 0 && ++references->samples % SAMPLES_PER_REFERENCE == 0) {
         references->owed = 1;
