@@ -7,7 +7,7 @@
 #include "shim/host/loader.h"
 #include "shim/host/problems.h"
 #include "shim/process/lifecycle.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 #include "shim/send/sender.h"
 
 THREAD_LOCAL int *own_errno;

@@ -10,7 +10,7 @@
 #include "shim/host/problems.h"
 #include "shim/python/api.h"
 #include "shim/python/places.h"
-#include "shim/record/budget.h"
+#include "shim/record/sampling/budget.h"
 
 enum { PATIENCE_NS = 100 * NS_PER_MS, SPIN_NS = 50000 };
 

@@ -3,7 +3,7 @@
 #ifndef TRACK_SHIM_RECORD_FUNCTIONS_H
 #define TRACK_SHIM_RECORD_FUNCTIONS_H
 
-#include "shim/record/time_history.h"
+#include "shim/record/sampling/time_history.h"
 
 /* Any member may be NULL. */
 typedef struct {

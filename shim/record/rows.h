@@ -3,7 +3,7 @@
 #define TRACK_SHIM_RECORD_ROWS_H
 
 #include "proto/frame.h"
-#include "shim/record/time_history.h"
+#include "shim/record/sampling/time_history.h"
 
 enum { GRIDS_PER_FUNCTION_MAX = 1024, ROWS_MAX = 1 << 18 };
 

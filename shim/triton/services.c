@@ -5,7 +5,7 @@
 #include "shim/process/label_api.h"
 #include "shim/record/functions.h"
 #include "shim/record/labels.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 #include "shim/triton/pass_reports.h"
 
 static const void *as_pointer(unsigned long long address)

@@ -12,8 +12,8 @@ add_unit_test(test_proto track_proto)
 add_unit_test(test_sketch track_proto)
 add_unit_test(test_ingest track_daemon)
 add_unit_test(test_client track_client)
-set(sampler_sources ${PROJECT_SOURCE_DIR}/shim/record/sampler.c
-                    ${PROJECT_SOURCE_DIR}/shim/record/benchmark_calls.c)
+set(sampler_sources ${PROJECT_SOURCE_DIR}/shim/record/sampling/sampler.c
+                    ${PROJECT_SOURCE_DIR}/shim/record/sampling/benchmark_calls.c)
 add_unit_test(test_sampler track_proto ${sampler_sources})
 target_link_options(test_sampler PRIVATE LINKER:--wrap=monotonic_ns)
 add_unit_test(test_estimates track_daemon simulated_job.c ${sampler_sources})

@@ -5,7 +5,7 @@
 #include "proto/base/system.h"
 #include "shim/host/settings.h"
 #include "shim/record/labels.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 #include "tests/unit/unit.h"
 
 enum { LAYERS_MAX = 8, LAUNCHES = 20000, SAMPLE_COST_NS = 6000 };

@@ -2,7 +2,7 @@
 #include "proto/base/system.h"
 #include "shim/host/settings.h"
 #include "shim/record/labels.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 #include "tests/unit/unit.h"
 
 enum { FIRST_BUDGET_NS = 48000000 };

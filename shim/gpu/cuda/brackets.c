@@ -7,7 +7,7 @@
 #include "shim/gpu/cuda/stamps/stamps.h"
 #include "shim/gpu/timing/collector.h"
 #include "shim/record/pending.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 void brackets_give_up(context_t *context, const char *obstacle)
 {

@@ -4,7 +4,7 @@
 #include "shim/gpu/cuda/brackets.h"
 #include "shim/host/lock.h"
 #include "shim/record/definitions.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 enum { ENOUGH_ROUNDS = 5 };
 

@@ -15,7 +15,7 @@
 #include "shim/record/gemms.h"
 #include "shim/record/labels.h"
 #include "shim/record/launch_cache.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 #include "shim/send/sender.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include "shim/gpu/cuda/stamps/references.h"
 #include "shim/gpu/cuda/stamps/stamps.h"
 #include "shim/host/settings.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 /* What a sample adds to a busy stream, as docs/timing.md states it. A host's time above
  * the last is taken for a thread that lost its core. */

@@ -7,7 +7,7 @@
 #include "shim/host/settings.h"
 #include "shim/python/operators.h"
 #include "shim/record/calls.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 /* Events around a smaller one would mostly time the host. */
 enum { TIMED_LEAST_SIZE = 256 << 10 };

@@ -10,7 +10,7 @@
 #include "shim/host/settings.h"
 #include "shim/python/operators.h"
 #include "shim/record/labels.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 typedef enum { STUB, FUNCTION, GRAPH } handle_kind_t;
 

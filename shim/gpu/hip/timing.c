@@ -3,7 +3,7 @@
 #include "shim/gpu/hip/streams.h"
 #include "shim/gpu/hip/waits.h"
 #include "shim/host/problems.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 /* Without that flag, which older runtimes refuse, each event flushes the caches. */
 static bool create(void **event)

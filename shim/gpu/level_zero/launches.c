@@ -7,7 +7,7 @@
 #include "shim/host/settings.h"
 #include "shim/python/operators.h"
 #include "shim/record/labels.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 #include "shim/send/sender.h"
 
 static list_t *add_list(ze_handle_t handle, list_t like)

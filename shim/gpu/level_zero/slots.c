@@ -8,7 +8,7 @@
 #include "shim/gpu/level_zero/loader.h"
 #include "shim/host/lock.h"
 #include "shim/record/pending.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 enum { SLOTS_PER_CONTEXT = 1024, POLLS_PER_LAUNCH = 2, MISSES_PER_WAIT = 8 };
 

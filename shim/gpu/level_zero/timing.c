@@ -4,7 +4,7 @@
 #include "shim/gpu/level_zero/slots.h"
 #include "shim/host/problems.h"
 #include "shim/host/settings.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 static _Atomic bool given_up;
 

@@ -8,7 +8,7 @@
 #include "shim/record/calls.h"
 #include "shim/record/flight/streams.h"
 #include "shim/record/pending.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 enum { DRIVERS_MAX = 2 };
 static const uint64_t FINISH_WAIT_NS = 100 * NS_PER_MS;

@@ -4,7 +4,7 @@
 #include "shim/gpu/cuda/timing.h"
 #include "shim/host/settings.h"
 #include "shim/python/operators.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 #include "shim/send/sender.h"
 
 /* Up to the first, CUDA promises that a copy from pageable memory does not wait for its stream.

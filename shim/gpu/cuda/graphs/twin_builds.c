@@ -4,7 +4,7 @@
 #include "shim/host/debug.h"
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
-#include "shim/record/budget.h"
+#include "shim/record/sampling/budget.h"
 
 enum {
     STAMPS_PER_CONTEXT = 1 << 15,

@@ -1,6 +1,6 @@
 #include "shim/gpu/cuda/graphs/twin_graph.h"
 
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 /* What the driver takes for a node, in a graph and its executable graph together. */
 enum { DRIVER_NODE_SIZE = 8 << 10, PARAMS_COPIES = 3 };

@@ -9,7 +9,7 @@
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
 #include "shim/record/pending.h"
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 /* Measured: what a stamp adds to a replay, and an update to its launch. */
 enum { STAMP_COST_NS = 1000, UPDATE_COST_NS = 1500 };

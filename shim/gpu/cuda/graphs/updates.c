@@ -6,8 +6,8 @@
 #include "shim/gpu/cuda/graphs/graphs.h"
 #include "shim/host/lock.h"
 #include "shim/host/settings.h"
-#include "shim/record/budget.h"
 #include "shim/record/pending.h"
+#include "shim/record/sampling/budget.h"
 
 enum { EVENTS_MAX = 256, COPY_NS_PER_NODE = 1000 };
 static const char UNFOLLOWED[] = "an updated node could not be followed";

@@ -1,6 +1,6 @@
 /* An allowance of time that grows with the wall time, up to its capacity. Any thread may use it. */
-#ifndef TRACK_SHIM_RECORD_BUDGET_H
-#define TRACK_SHIM_RECORD_BUDGET_H
+#ifndef TRACK_SHIM_RECORD_SAMPLING_BUDGET_H
+#define TRACK_SHIM_RECORD_SAMPLING_BUDGET_H
 
 #include "shim/host/compiler.h"
 

@@ -1,8 +1,8 @@
 /* How long the calls take that do_bench is timing, for each launch in them. A call is what lies
  * between two flushes. Any thread may use this, and an update that is lost in a race does no harm.
  */
-#ifndef TRACK_SHIM_RECORD_BENCHMARK_CALLS_H
-#define TRACK_SHIM_RECORD_BENCHMARK_CALLS_H
+#ifndef TRACK_SHIM_RECORD_SAMPLING_BENCHMARK_CALLS_H
+#define TRACK_SHIM_RECORD_SAMPLING_BENCHMARK_CALLS_H
 
 #include "shim/host/compiler.h"
 

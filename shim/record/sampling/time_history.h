@@ -1,7 +1,7 @@
 /* What the sampler has learnt of a function, or of a family of graphs. Any thread may write it, and
  * an update that is lost in a race does no harm. */
-#ifndef TRACK_SHIM_RECORD_TIME_HISTORY_H
-#define TRACK_SHIM_RECORD_TIME_HISTORY_H
+#ifndef TRACK_SHIM_RECORD_SAMPLING_TIME_HISTORY_H
+#define TRACK_SHIM_RECORD_SAMPLING_TIME_HISTORY_H
 
 #include "shim/host/compiler.h"
 

@@ -1,7 +1,7 @@
 /* Chooses which launches to time, and keeps their cost within a share of the wall time.
  * docs/timing.md explains the rules. */
-#ifndef TRACK_SHIM_RECORD_SAMPLER_H
-#define TRACK_SHIM_RECORD_SAMPLER_H
+#ifndef TRACK_SHIM_RECORD_SAMPLING_SAMPLER_H
+#define TRACK_SHIM_RECORD_SAMPLING_SAMPLER_H
 
 #include "shim/record/rows.h"
 

@@ -1,10 +1,10 @@
-#include "shim/record/sampler.h"
+#include "shim/record/sampling/sampler.h"
 
 #include "proto/base/system.h"
 #include "shim/host/settings.h"
-#include "shim/record/benchmark_calls.h"
-#include "shim/record/budget.h"
 #include "shim/record/labels.h"
+#include "shim/record/sampling/benchmark_calls.h"
+#include "shim/record/sampling/budget.h"
 
 enum {
     FIRST_SAMPLES = 3, /* what a median needs */

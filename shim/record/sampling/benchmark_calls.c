@@ -1,4 +1,4 @@
-#include "shim/record/benchmark_calls.h"
+#include "shim/record/sampling/benchmark_calls.h"
 
 /* After so many times its last period without a flush, a loop is over. */
 enum { PERIODS_TO_END = 4 };
