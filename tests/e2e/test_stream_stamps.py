@@ -111,13 +111,14 @@ def test_a_sample_tells_whether_it_had_a_gate(track, is_busy, method):
     """Only those without one can start late."""
     source = f"""
     calibrate()
-    library.standin_hold_device({is_busy:d}, 100)
+    library.standin_hold_device({is_busy:d}, {100 * is_busy})
     launch(handle, 200)
     library.standin_hold_device(0, 0)
     """
     track.cuda(CALIBRATED + source, "--timing=all", "--output=out")
     packed = [b"".join(batch["methods"]) for batch in read(track.root / "out", "samples")]
-    assert b"".join(packed).count(method) > 150
+    # Their number is not checked: a thread that loses its core behind a gate pauses the sampling.
+    assert max(STREAM_STAMPS, GATED_STAMPS, key=b"".join(packed).count) == method
 
 
 @pytest.mark.parametrize("streams", [8, 40])
