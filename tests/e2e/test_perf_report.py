@@ -160,6 +160,23 @@ def test_a_short_kernel_in_a_long_call_gets_more_samples_than_its_own_time_pays_
     assert samples["in_a_job_takes_1000"] < 35 < samples["in_a_benchmark_takes_1000"]
 
 
+@pytest.mark.unsanitized
+def test_a_kernel_that_is_gated_behind_the_flush_does_not_start_late(track):
+    """Where the host is the slower, the device is behind only just after each flush."""
+    source = """
+    import time
+    cuda_driver.start()
+    flush, kernel = map(cuda_driver.function, ("zero_takes_60000", "k_takes_7000"))
+    cuda_driver.library.standin_start_late(900)
+    for _ in range(400):
+        cuda_driver.library.standin_hold_device(1, 0)
+        clear_cache(flush), cuda_driver.launch(kernel)
+        cuda_driver.library.standin_hold_device(0, 0), time.sleep(0.002)
+    """
+    run(track, PRELUDE + source)
+    assert track.kernels()["k_takes_7000"]["device_p50_ns"] == pytest.approx(7000, rel=0.02)
+
+
 def test_the_flush_is_known_in_a_recording_of_release_0_1(track):
     import_real(track, "tut02")
     assert "FillFunctor" not in track.ctl("query", "--limit=0").stdout

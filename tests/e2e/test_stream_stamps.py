@@ -110,8 +110,9 @@ def test_stamps_time_idle_and_busy_streams_whatever_the_kernel_and_its_parameter
 def test_no_sample_starts_late_and_no_median_is_corrected_for_that(track, is_busy):
     source = f"""
     calibrate()
-    library.standin_start_late(900)
     library.standin_hold_device({is_busy:d}, {100 * is_busy})
+    twenty()  # by which the shim knows of a backlog
+    library.standin_start_late(900)
     launch(handle, 200)
     library.standin_hold_device(0, 0)
     """
@@ -122,7 +123,7 @@ def test_no_sample_starts_late_and_no_median_is_corrected_for_that(track, is_bus
     assert {STREAM_STAMPS, GATED_STAMPS} & set(b"".join(packed)) == {GATED_STAMPS}
 
 
-def test_only_a_sample_without_a_gate_pays_for_spacers(track):
+def test_in_a_job_only_a_sample_without_a_gate_pays_for_spacers(track):
     source = """
     calibrate()
     names = []

@@ -103,7 +103,7 @@ struct CUstream_st {
     _Atomic uint32_t ticket;
     _Atomic bool just_gated;
     _Atomic bool just_stamped;
-    _Atomic unsigned launches_since_work; /* the shim's; a gate counts for LATE_LAUNCHES */
+    _Atomic unsigned launches_since_work; /* the shim's; an idle gate is LATE_LAUNCHES */
     _Atomic unsigned stamp_drift_ns;
     _Atomic bool stuck;
     _Atomic unsigned spin;         /* the spin that it is in, unless that is over */

@@ -267,7 +267,9 @@ CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t va
     stream->gate = (const _Atomic uint32_t *)address; // NOLINT(performance-no-int-to-ptr)
     last_gated = stream == &per_thread_stream ? NULL : stream;
     stream->just_gated = true;
-    stream->launches_since_work = LATE_LAUNCHES;
+    if (!stream_is_held(stream)) {
+        stream->launches_since_work = LATE_LAUNCHES;
+    }
     gates_queued++;
     return CUDA_SUCCESS;
 }

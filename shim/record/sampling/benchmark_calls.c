@@ -25,7 +25,7 @@ static float add(_Atomic float *sum, float more)
     return total;
 }
 
-static bool is_in_loop(uint64_t now)
+bool benchmark_calls_in_loop(uint64_t now)
 {
     return now <= LOAD_RELAXED(&flushed_at_ns) + PERIODS_TO_END * LOAD_RELAXED(&period_ns);
 }
@@ -38,7 +38,7 @@ static bool is_warming_up(uint64_t now)
 
 void benchmark_calls_note_flush(uint64_t now)
 {
-    bool goes_on = is_in_loop(now);
+    bool goes_on = benchmark_calls_in_loop(now);
     uint64_t flushed_at = atomic_exchange(&flushed_at_ns, now);
     uint64_t gap = now > flushed_at ? now - flushed_at : 0;
     uint64_t last_gap = atomic_exchange(&last_gap_ns, gap);
@@ -62,7 +62,7 @@ void benchmark_calls_set_flush_time(float device_ns)
 
 float benchmark_calls_add(float launches, float device_ns, uint64_t now)
 {
-    if (!is_in_loop(now) && !is_warming_up(now)) {
+    if (!benchmark_calls_in_loop(now) && !is_warming_up(now)) {
         return 0;
     }
     float by_host_ns = LOAD_RELAXED(&host_ns) / add(&all_launches, launches);

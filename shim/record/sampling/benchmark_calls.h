@@ -9,6 +9,9 @@
 /* The host is about to queue a flush. */
 void benchmark_calls_note_flush(uint64_t now);
 
+/* Whether the flushes still go on at their pace. */
+bool benchmark_calls_in_loop(uint64_t now);
+
 void benchmark_calls_set_flush_time(float device_ns);
 
 /* Launches that were made lately, each of which takes `device_ns`, or 0 if that is unknown. Returns

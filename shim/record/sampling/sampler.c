@@ -333,6 +333,11 @@ void sampler_note_flush(void)
     }
 }
 
+bool sampler_is_in_benchmark(void)
+{
+    return benchmark_calls_in_loop(sampler_clock());
+}
+
 void sampler_carry(tally_t *tally, float weight)
 {
     tally->weight += weight;

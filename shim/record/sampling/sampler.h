@@ -33,6 +33,9 @@ float sampler_choose(tally_t *tally);
 /* do_bench is about to flush the cache, before a call that it times. */
 void sampler_note_flush(void);
 
+/* Whether do_bench is in its loop of flushes and calls. An autotuner's trials do not count. */
+bool sampler_is_in_benchmark(void);
+
 /* A chosen launch was not timed after all: the row's next sample stands for it too. */
 void sampler_carry(tally_t *tally, float weight);
 

@@ -4,6 +4,7 @@
 #include "shim/gpu/cuda/stamps/proton.h"
 #include "shim/host/settings.h"
 #include "shim/record/pending.h"
+#include "shim/record/sampling/sampler.h"
 
 static bool launch(CUfunction kernel, CUstream stream, bool is_dependent, void **arguments)
 {
@@ -63,14 +64,15 @@ static void give_up(sample_t *sample)
     sample->spoiled = true;
 }
 
-/* Behind a gate the device is idle, and the launch needs no spacers. */
+/* Behind a gate the device is mostly idle, and spacers would cost the budget more than they gain.
+ * But do_bench's flush is often still running when the gate opens. */
 void stamps_open(sample_t *sample)
 {
     const context_t *context = context_of(sample->pool);
     _Atomic uint64_t *all = context->stamps.host;
     sample->stamps = all + place_of(sample, 0);
     sample->stamps[OPENING_STAMP] = sample->stamps[CLOSING_STAMP] = 0;
-    bool is_spaced = !sample->gated;
+    bool is_spaced = !sample->gated || sampler_is_in_benchmark();
     if ((is_spaced && !launch_spacers(context, sample->stream)) ||
         !launch_stamp(context, sample->stream, place_of(sample, OPENING_STAMP), is_spaced)) {
         give_up(sample);

@@ -14,8 +14,8 @@ void stamps_prepare(context_t *context, CUstream stream);
 /* Whether a launch is to be timed by stamps now, and not by events. */
 bool stamps_are_usable(const context_t *context);
 
-/* Each queues one stamp of the sample, and the first also the spacers of a sample with no gate. A
- * failure spoils the sample, and ends the context's stamps. */
+/* Each queues one stamp of the sample, and the first also any spacers that it needs. A failure
+ * spoils the sample, and ends the context's stamps. */
 void stamps_open(sample_t *sample);
 void stamps_close(sample_t *sample);
 
