@@ -195,7 +195,7 @@ def test_proton_viewer_prints_the_tree_with_our_sums(track, timed):
 
 
 def test_pandas_reads_csv_and_json_lines_plain_and_compressed(track):
-    import pandas
+    pandas = pytest.importorskip("pandas", reason="no pandas: ./dev test installs it")
 
     track.ctl("import", EXAMPLE)
     record_hostile(track)

@@ -6,6 +6,8 @@ import pytest
 from recordings import import_real
 from with_triton import each_triton, run, use_triton
 
+pytest.importorskip("matplotlib", reason="perf_report needs matplotlib: ./dev test installs it")
+
 PRELUDE = """
     import cuda_driver, dataclasses
     from triton.testing import Benchmark, perf_report
@@ -84,7 +86,6 @@ def test_rates_are_converted_and_bench_csv_says_what_it_leaves_out(track):
 
 @pytest.mark.unsanitized
 def test_a_point_keeps_an_array_that_it_returned(track):
-    pytest.importorskip("numpy")
     source = """
     import numpy
     units = ["ms", "GB/s", "x"]
