@@ -106,11 +106,12 @@ void references_record(const sample_t *sample, uint64_t raw_ns)
         references->generation_taken = sample->references_generation;
         references->taken = 0;
     }
-    references->recent_ns[references->taken++ % REFERENCES_KEPT] = (uint32_t)raw_ns;
+    uint32_t earlier = references->taken++; /* which can wrap in a long job */
+    references->recent_ns[earlier % REFERENCES_KEPT] = (uint32_t)raw_ns;
     uint64_t recent_ns[REFERENCES_KEPT];
-    size_t count = 0;
-    for (; count < REFERENCES_KEPT && count < references->taken; count++) {
-        recent_ns[count] = references->recent_ns[count];
+    size_t count = earlier < REFERENCES_KEPT ? earlier + 1 : REFERENCES_KEPT;
+    for (size_t i = 0; i < count; i++) {
+        recent_ns[i] = references->recent_ns[i];
     }
     references->drift_ns = (int32_t)on_time_ns(recent_ns, count) - (int32_t)usual_ns;
 }
