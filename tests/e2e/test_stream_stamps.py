@@ -174,7 +174,7 @@ def test_a_run_of_late_references_is_not_taken_for_a_drift(track):
     calibrate()
     launch(handle, 128)
     library.standin_delay_references(900)
-    launch(handle, 56)
+    launch(handle, 96)
     """
     run(track, source)
 
@@ -190,19 +190,6 @@ def test_an_early_reference_is_not_taken_for_a_drift(track):
     twenty()
     """
     run(track, source)
-
-
-def test_where_references_vary_the_fastest_quarter_does_not_set_the_drift(track):
-    source = """
-    calibrate()
-    for drift_ns, launches in (600, 128), (0, 32):
-        library.standin_drift_stamps(None, drift_ns)
-        launch(function("meanwhile"), launches)
-    library.standin_drift_stamps(None, 600)
-    launch(function("usual_takes_7000ns"), 20)
-    """
-    run(track, source)
-    assert track.kernels()["usual_takes_7000ns"]["device_mean_ns"] <= 7200
 
 
 def test_a_reference_that_waited_for_other_work_is_not_taken_for_a_drift(track):

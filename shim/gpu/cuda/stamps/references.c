@@ -81,18 +81,12 @@ sample_t *references_open_sample(context_t *context, CUstream stream, row_t *row
     return sample;
 }
 
-/* Other work makes references late, and now and then one is early. So this is the mean of the
- * faster half, without the fastest eighth. It sorts them. */
+/* Other work makes references late, and now and then one is early. So this is the third fastest of
+ * a full set, and the fastest of a few. It sorts them. */
 static uint32_t on_time_ns(uint64_t *raw_ns, size_t count)
 {
     calibration_sort(raw_ns, count);
-    size_t first = count / 8;
-    size_t end = count / 2 + count % 2;
-    uint64_t sum_ns = 0;
-    for (size_t i = first; i < end; i++) {
-        sum_ns += raw_ns[i];
-    }
-    return (uint32_t)(sum_ns / (end - first));
+    return (uint32_t)raw_ns[count < 4 ? 0 : (count - 4) / 5];
 }
 
 void references_record(const sample_t *sample, uint64_t raw_ns)
