@@ -177,7 +177,7 @@ def test_stamps_keep_the_order_of_a_chain_with_dependent_launches(track):
         assert x.min() == x.max() == 3000
     """
     track.python(source, "--timing=all", prelude=TORCH)
-    assert track.kernels()["increment"]["samples"] > 1000
+    assert track.kernels()["increment"]["samples"] > 1000, track.session()["problems"]
 
 
 @pytest.mark.skipif(not shutil.which("nsys"), reason="Nsight Systems is not installed")
