@@ -1,7 +1,8 @@
 #include "daemon/model/timing/calibration.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+#include "proto/rounds.h"
 
 /* A round can be held up, and never hastened. The rounds take a millisecond of a job's start, so
  * a busy moment can hold up most of them, and that says nothing of the samples that come later.
@@ -13,47 +14,33 @@ static const double DEVIATION_NS = 80;
 
 typedef struct {
     double least_ns;
-    double fifth_ns; /* the round with a fifth of them below it: see Calibration in record.proto */
     double median_ns;
     double most_ns;
 } series_t;
-
-static int ascending(const void *left, const void *right)
-{
-    return (*(const uint64_t *)left > *(const uint64_t *)right) -
-           (*(const uint64_t *)left < *(const uint64_t *)right);
-}
 
 /* NaN if it has no rounds. */
 static series_t series_of(uint64_t *ns, size_t count)
 {
     if (count == 0) {
-        return (series_t){NAN, NAN, NAN, NAN};
+        return (series_t){NAN, NAN, NAN};
     }
-    qsort(ns, count, sizeof *ns, ascending);
+    rounds_sort(ns, count);
     size_t below = (count - 1) / 2;
     size_t above = count / 2;
-    size_t fifth = count / 5;
-    return (series_t){(double)ns[0], (double)ns[fifth], ((double)ns[below] + (double)ns[above]) / 2,
+    return (series_t){(double)ns[0], ((double)ns[below] + (double)ns[above]) / 2,
                       (double)ns[count - 1]};
+}
+
+static overhead_t overhead_of(double ns)
+{
+    return isnan(ns) ? (overhead_t){0} : (overhead_t){true, ns};
 }
 
 /* An empty pair is too short by a launch's latency, and an empty kernel too long by its own run. */
 static overhead_t midway(series_t pair, series_t kernel, double most_delay_ns)
 {
-    double ns = fmin((pair.median_ns + kernel.median_ns) / 2,
-                     (pair.least_ns + kernel.least_ns) / 2 + most_delay_ns);
-    return isnan(ns) ? (overhead_t){0} : (overhead_t){true, ns};
-}
-
-/* The shim refers each sample to the round a fifth of the way up, by new rounds in its stream.
- * On a real device, a usual launch starts a little later than that. */
-static overhead_t stamped_overhead(series_t pair, series_t kernel)
-{
-    static const double USUALLY_LATER_NS = 100;
-    double ns = (pair.fifth_ns + kernel.fifth_ns) / 2 +
-                (kernel.most_ns > kernel.least_ns ? USUALLY_LATER_NS : 0);
-    return isnan(ns) ? (overhead_t){0} : (overhead_t){true, ns};
+    return overhead_of(fmin((pair.median_ns + kernel.median_ns) / 2,
+                            (pair.least_ns + kernel.least_ns) / 2 + most_delay_ns));
 }
 
 calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
@@ -72,7 +59,7 @@ calibration_t calibration_of(const Track__Calibration *rounds, bool by_medians)
                         most_delay_ns),
         .queued = midway(series_of(rounds->queued_pair_ns, rounds->n_queued_pair_ns), queued,
                          most_delay_ns),
-        .stamped = stamped_overhead(stamp_pair, stamped),
+        .stamped = overhead_of(rounds_stamps_constant_ns(rounds)),
         .fastest_stamp_pair_ns = stamp_pair.least_ns,
         .parameter_byte_ns = wider_ns > 0 && rounds->wide_kernel_bytes > 0
                                  ? wider_ns / rounds->wide_kernel_bytes

@@ -1,6 +1,7 @@
 #include "shim/gpu/cuda/calibration.h"
 
 #include "proto/base/system.h"
+#include "proto/rounds.h"
 #include "shim/gpu/cuda/brackets.h"
 #include "shim/host/lock.h"
 #include "shim/record/definitions.h"
@@ -38,21 +39,10 @@ void calibration_record(context_t *context, sample_kind_t kind, uint64_t raw_ns)
     shim_unlock();
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return (*(const uint64_t *)left > *(const uint64_t *)right) -
-           (*(const uint64_t *)left < *(const uint64_t *)right);
-}
-
-void calibration_sort(uint64_t *raw_ns, size_t count)
-{
-    qsort(raw_ns, count, sizeof *raw_ns, ascending);
-}
-
 /* The round that the daemon takes the constant from. It sorts them. */
 static uint32_t usual_fastest_ns(uint64_t *raw_ns, size_t count)
 {
-    calibration_sort(raw_ns, count);
+    rounds_sort(raw_ns, count);
     return (uint32_t)raw_ns[count / 5];
 }
 

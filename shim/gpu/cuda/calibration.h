@@ -15,7 +15,4 @@ void calibration_record(context_t *context, sample_kind_t kind, uint64_t raw_ns)
  * recorded, lets it begin again. */
 void calibration_settle(context_t *context);
 
-/* Fastest first. */
-void calibration_sort(uint64_t *raw_ns, size_t count);
-
 #endif

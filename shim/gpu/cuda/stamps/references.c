@@ -1,7 +1,7 @@
 #include "shim/gpu/cuda/stamps/references.h"
 
+#include "proto/rounds.h"
 #include "shim/gpu/cuda/brackets.h"
-#include "shim/gpu/cuda/calibration.h"
 #include "shim/gpu/cuda/flight/progress.h"
 #include "shim/gpu/cuda/stamps/proton.h"
 #include "shim/host/problems.h"
@@ -85,7 +85,7 @@ sample_t *references_open_sample(context_t *context, CUstream stream, row_t *row
  * a full set, and the fastest of a few. It sorts them. */
 static uint32_t on_time_ns(uint64_t *raw_ns, size_t count)
 {
-    calibration_sort(raw_ns, count);
+    rounds_sort(raw_ns, count);
     return (uint32_t)raw_ns[count < 4 ? 0 : (count - 4) / 5];
 }
 
