@@ -169,6 +169,23 @@ def test_the_constant_follows_a_drift_that_has_no_known_cause_at_a_bounded_cost(
     run(track, source)
 
 
+def test_late_rounds_of_the_calibration_do_not_lengthen_a_whole_jobs_kernels(track):
+    """On an H100 a process can have a dozen of its 15 rounds 0.3 us late."""
+    source = """
+    closed = []
+    def after_launch(name):
+        closed.extend([name] * (name == b"trackd_stamp_dependent"))
+        library.standin_delay_references(300 * (len(closed) < 25))  # two for each round
+    tracer = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(after_launch)
+    library.standin_trace_launches(tracer)
+    handle = function("first")
+    calibrate()
+    library.standin_trace_launches(None)
+    launch(function("k_takes_7000ns"), 20)
+    """
+    run(track, source)
+
+
 def test_a_run_of_late_references_is_not_taken_for_a_drift(track):
     source = """
     calibrate()

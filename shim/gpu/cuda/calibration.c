@@ -39,11 +39,13 @@ void calibration_record(context_t *context, sample_kind_t kind, uint64_t raw_ns)
     shim_unlock();
 }
 
-/* The round that the daemon takes the constant from. It sorts them. */
-static uint32_t usual_fastest_ns(uint64_t *raw_ns, size_t count)
+/* The reference that needs no shift: the daemon's constant, plus the empty kernel's own run. That
+ * run comes from the second fastest rounds, since all but a few can be late. It sorts them. */
+static uint32_t reference_ns(const Track__Calibration *rounds)
 {
-    rounds_sort(raw_ns, count);
-    return (uint32_t)raw_ns[count / 5];
+    double constant_ns = rounds_stamps_constant_ns(rounds);
+    double run_ns = ((double)rounds->stamped_kernel_ns[1] - (double)rounds->stamp_pair_ns[1]) / 2;
+    return (uint32_t)(uint64_t)(constant_ns + run_ns);
 }
 
 static bool has_enough(const calibration_t *calibration, sample_kind_t kind)
@@ -81,8 +83,7 @@ void calibration_settle(context_t *context)
         if (has_stamped) {
             LEND_ROUNDS(&message, stamp_pair_ns, calibration, SAMPLE_STAMP_PAIR);
             LEND_ROUNDS(&message, stamped_kernel_ns, calibration, SAMPLE_STAMPED_KERNEL);
-            context->device->reference_ns =
-                usual_fastest_ns(message.stamped_kernel_ns, message.n_stamped_kernel_ns);
+            context->device->reference_ns = reference_ns(&message);
         }
         context->device->calibrated_for_stamps = has_stamped;
         context->device->calibrated_for_backlog = has_queued;

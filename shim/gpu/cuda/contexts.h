@@ -25,7 +25,7 @@ typedef struct device {
     _Atomic bool calibrated;
     _Atomic bool calibrated_for_backlog;
     _Atomic bool calibrated_for_stamps;
-    _Atomic uint32_t reference_ns; /* what a reference took at that time */
+    _Atomic uint32_t reference_ns; /* what a reference with no drift takes */
     struct device *next;
 } device_t;
 

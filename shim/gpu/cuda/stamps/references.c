@@ -11,6 +11,9 @@ enum { FIRST_REFERENCES = 6, SAMPLES_PER_REFERENCE = 8 };
 /* A reference that is later than this has waited for other streams' kernels. */
 enum { DRIFT_MAX_NS = 1500 };
 
+/* Any launch starts up to this much later than the quick ones. */
+enum { JITTER_NS = 400 };
+
 static void start_anew(references_t *references)
 {
     references->owed = FIRST_REFERENCES;
@@ -81,12 +84,17 @@ sample_t *references_open_sample(context_t *context, CUstream stream, row_t *row
     return sample;
 }
 
-/* Other work makes references late, and now and then one is early. So this is the third fastest of
- * a full set, and the fastest of a few. It sorts them. */
+/* The median of the references that were on time. Other work can make most of them late, and now
+ * and then one is early. So lateness counts from the third fastest of a full set, or the fastest of
+ * a few. It sorts them. */
 static uint32_t on_time_ns(uint64_t *raw_ns, size_t count)
 {
     rounds_sort(raw_ns, count);
-    return (uint32_t)raw_ns[count < 4 ? 0 : (count - 4) / 5];
+    uint64_t latest_ns = raw_ns[count < 4 ? 0 : (count - 4) / 5] + JITTER_NS;
+    while (raw_ns[count - 1] > latest_ns) {
+        count--;
+    }
+    return (uint32_t)raw_ns[(count - 1) / 2];
 }
 
 void references_record(const sample_t *sample, uint64_t raw_ns)
