@@ -175,13 +175,14 @@ def test_late_rounds_of_the_calibration_do_not_lengthen_a_whole_jobs_kernels(tra
     closed = []
     def after_launch(name):
         closed.extend([name] * (name == b"trackd_stamp_dependent"))
-        library.standin_delay_references(300 * (len(closed) < 25))  # two for each round
+        library.standin_delay_references(300 * (len(closed) >= 7))  # after three rounds
     tracer = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(after_launch)
     library.standin_trace_launches(tracer)
     handle = function("first")
     calibrate()
     library.standin_trace_launches(None)
-    launch(function("k_takes_7000ns"), 20)
+    library.standin_delay_references(0)
+    launch(function("k_takes_7000ns"), 20, on=stream())
     """
     run(track, source)
 
