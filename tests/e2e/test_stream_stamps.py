@@ -172,10 +172,11 @@ def test_the_constant_follows_a_drift_that_has_no_known_cause_at_a_bounded_cost(
 def test_late_rounds_of_the_calibration_do_not_lengthen_a_whole_jobs_kernels(track):
     """On an H100 a process can have a dozen of its 15 rounds 0.3 us late."""
     source = """
-    closed = []
+    names = []
     def after_launch(name):
-        closed.extend([name] * (name == b"trackd_stamp_dependent"))
-        library.standin_delay_references(300 * (len(closed) >= 7))  # after three rounds
+        names.append(name)
+        is_late = names.count(b"trackd_stamp_dependent") >= 7  # after three rounds
+        library.standin_delay_references(300 * is_late)
     tracer = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(after_launch)
     library.standin_trace_launches(tracer)
     handle = function("first")

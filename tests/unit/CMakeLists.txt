@@ -36,8 +36,7 @@ add_unit_test(test_outbox outbox_alone)
 target_link_options(test_outbox PRIVATE LINKER:--wrap=monotonic_ns)
 add_unit_test(test_thinning outbox_alone)
 add_unit_test(test_damage track_daemon)
-add_unit_test(test_references track_proto ${PROJECT_SOURCE_DIR}/shim/gpu/cuda/stamps/references.c
-              ${PROJECT_SOURCE_DIR}/shim/gpu/cuda/calibration.c)
+add_unit_test(test_references track_proto ${PROJECT_SOURCE_DIR}/shim/gpu/cuda/stamps/references.c)
 # The linker drops the functions that need a driver.
 target_compile_options(test_references PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(test_references PRIVATE LINKER:--gc-sections)

@@ -4,11 +4,12 @@
 
 enum { USUAL_NS = 2000, DRIFT_NS = 300 };
 
+static device_t device = {.reference_ns = USUAL_NS};
+static context_t context = {.device = &device};
+
 static void the_drift_holds_when_the_count_of_references_wraps(void **unused)
 {
     (void)unused;
-    static device_t device = {.reference_ns = USUAL_NS};
-    static context_t context = {.device = &device};
     references_t references = {0};
     sample_t sample = {.pool = &context.pool, .references = &references};
     /* An early one tells a full set's answer from its fastest member. */
@@ -25,8 +26,6 @@ static void the_drift_holds_when_the_count_of_references_wraps(void **unused)
 
 static int32_t drift_of(const int32_t *later_ns, size_t count)
 {
-    static device_t device = {.reference_ns = USUAL_NS};
-    static context_t context = {.device = &device};
     references_t references = {0};
     sample_t sample = {.pool = &context.pool, .references = &references};
     for (size_t i = 0; i < REFERENCES_KEPT; i++) {
